@@ -1,0 +1,70 @@
+// Package config reads the server's settings: the user's file, then the
+// project's, then the editor's.
+package config
+
+// The values of Settings.Edits.
+const (
+	Apply  = "apply"
+	Review = "review"
+)
+
+// The values of Settings.Mode.
+const (
+	Plan  = "plan"
+	Build = "build"
+	Auto  = "auto"
+)
+
+// The values of Action.Lane.
+const (
+	Quick  = "quick"
+	Agent  = "agent"
+	Answer = "answer" // the quick lane, with the reply shown rather than applied
+)
+
+// Settings are the values in force in one workspace. Callers must not change them.
+type Settings struct {
+	Choice
+	Actions      map[string]Action `json:"actions"` // by name; a built-in's name takes only a Choice
+	Lenses       []string          `json:"lenses"`  // names of actions
+	Edits        string            `json:"edits"`
+	Mode         string            `json:"mode"`
+	Budget       Budget            `json:"budget"`
+	MaxTasks     int               `json:"maxTasks"`
+	Bridge       bool              `json:"bridge"`
+	OpenCodePath string            `json:"opencodePath"`
+	OpenCodeURL  string            `json:"opencodeUrl"`
+}
+
+// A Choice picks among OpenCode's own lists; "" leaves the pick to OpenCode.
+type Choice struct {
+	Model   string `json:"model"`
+	Agent   string `json:"agent"`
+	Variant string `json:"variant"`
+}
+
+// An Action is one of the user's own, or their Choice for a built-in one.
+type Action struct {
+	Choice
+	Title     string   `json:"title"`
+	Prompt    string   `json:"prompt"`
+	Lane      string   `json:"lane"`
+	Languages []string `json:"languages"` // none means all
+}
+
+// A Budget limits one task; 0 turns a limit off.
+type Budget struct {
+	Cost  float64 `json:"cost"`
+	Steps int     `json:"steps"`
+}
+
+// Defaults returns the settings of a user who has set nothing.
+func Defaults() Settings {
+	return Settings{
+		Lenses:   []string{"explain", "refactor", "tests"},
+		Edits:    Apply,
+		Mode:     Build,
+		Budget:   Budget{Cost: 2, Steps: 50},
+		MaxTasks: 5,
+	}
+}

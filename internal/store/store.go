@@ -1,0 +1,75 @@
+// Package store keeps the server's own files, which only the user can read.
+package store
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// MaxAge is how long answers, logs, proposals and what Revert needs are kept.
+const MaxAge = 7 * 24 * time.Hour
+
+// A Dir is a private folder, made on the first write.
+type Dir string
+
+// Cache returns the server's folder in the user's cache.
+func Cache() (Dir, error) {
+	dir, err := os.UserCacheDir()
+	return Dir(filepath.Join(dir, "opencode-lsp")), err
+}
+
+// Key returns a short file name that stands for s, such as a workspace's path.
+func Key(s string) string {
+	sum := sha256.Sum256([]byte(s))
+	return hex.EncodeToString(sum[:8])
+}
+
+// Sub returns a folder inside d.
+func (d Dir) Sub(names ...string) Dir { return Dir(d.Path(filepath.Join(names...))) }
+
+// Path returns the path of a file in d.
+func (d Dir) Path(name string) string { return filepath.Join(string(d), name) }
+
+// Make creates the folder.
+func (d Dir) Make() error { return os.MkdirAll(string(d), 0o700) }
+
+// Write replaces a file whole, so that a reader never sees half of it.
+func (d Dir) Write(name string, data []byte) error {
+	if err := d.Make(); err != nil {
+		return err
+	}
+	return Replace(d.Path(name), data, 0o600)
+}
+
+// Replace puts data at path in one step.
+func Replace(path string, data []byte, mode fs.FileMode) error {
+	f, err := os.CreateTemp(filepath.Dir(path), ".opencode-lsp-*")
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Chmod(mode), f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+	}
+	return err
+}
+
+// Prune removes the files under d that are older than MaxAge, as far as it can.
+func (d Dir) Prune() {
+	_ = filepath.WalkDir(string(d), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > MaxAge {
+				_ = os.Remove(path)
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,159 @@
+package text
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/sergi/go-diff/diffmatchpatch"
+)
+
+// Diff returns the edits, in order and of whole lines, that turn before into after.
+func Diff(before, after string) []Edit {
+	if before == after {
+		return nil
+	}
+	// Most diffs are of one place in a long file: hash only the lines around it.
+	changed := Narrow(before, Edit{Span{0, len(before)}, after})
+	start, tail := LineStart(before, changed.Start), len(before)-NextLine(before, changed.End)
+	before, after = before[start:len(before)-tail], after[start:len(after)-tail]
+
+	dmp := diffmatchpatch.New()
+	a, b, _ := dmp.DiffLinesToRunes(before, after)
+	var edits []Edit
+	old, now, inHunk := 0, 0, false
+	for _, d := range dmp.DiffMainRunes(a, b, false) {
+		lines := utf8.RuneCountInString(d.Text)
+		if d.Type == diffmatchpatch.DiffEqual {
+			size := skipLines(before, old, lines) - old
+			old, now, inHunk = old+size, now+size, inHunk && lines == 0
+			continue
+		}
+		if !inHunk {
+			edits, inHunk = append(edits, Edit{Span: Span{start + old, start + old}}), true
+		}
+		hunk := &edits[len(edits)-1]
+		if d.Type == diffmatchpatch.DiffDelete {
+			old = skipLines(before, old, lines)
+			hunk.End = start + old
+		} else {
+			end := skipLines(after, now, lines)
+			hunk.New, now = hunk.New+after[now:end], end
+		}
+	}
+	return edits
+}
+
+func skipLines(s string, offset, lines int) int {
+	for range lines {
+		offset = NextLine(s, offset)
+	}
+	return offset
+}
+
+// LineStart returns the start of the line that holds offset.
+func LineStart(s string, offset int) int { return strings.LastIndexByte(s[:offset], '\n') + 1 }
+
+// NextLine returns the start of the line after the one that holds offset, or the end of s.
+func NextLine(s string, offset int) int {
+	if i := strings.IndexByte(s[offset:], '\n'); i >= 0 {
+		return offset + i + 1
+	}
+	return len(s)
+}
+
+// CountLines returns the number of lines in s, with or without a last line end.
+func CountLines(s string) int {
+	if s == "" {
+		return 0
+	}
+	return strings.Count(s[:len(s)-1], "\n") + 1
+}
+
+// Narrow drops from an edit of s the whole runes, at either end, that it leaves as they are.
+func Narrow(s string, e Edit) Edit {
+	const block = 256 // compared at memcmp speed
+	old, now := s[e.Start:e.End], e.New
+	head, most := 0, min(len(old), len(now))
+	for head+block <= most && old[head:head+block] == now[head:head+block] {
+		head += block
+	}
+	for head < most && old[head] == now[head] {
+		head++
+	}
+	for head > 0 && head < most && !utf8.RuneStart(old[head]) {
+		head--
+	}
+	old, now = old[head:], now[head:]
+	for _, step := range []int{block, 1} {
+		for len(old) >= step && len(now) >= step && old[len(old)-step:] == now[len(now)-step:] {
+			old, now = old[:len(old)-step], now[:len(now)-step]
+		}
+	}
+	end, newEnd := e.Start+head+len(old), head+len(now)
+	for end < e.End && !utf8.RuneStart(s[end]) {
+		end, newEnd = end+1, newEnd+1
+	}
+	return Edit{Span{e.Start + head, end}, e.New[head:newEnd]}
+}
+
+// Apply returns s after edits, which are in order and do not overlap.
+func Apply(s string, edits ...Edit) string {
+	var b strings.Builder
+	b.Grow(len(s))
+	at := 0
+	for _, e := range edits {
+		b.WriteString(s[at:e.Start])
+		b.WriteString(e.New)
+		at = e.End
+	}
+	b.WriteString(s[at:])
+	return b.String()
+}
+
+// Invert returns the edits that undo edits of s, one for one.
+func Invert(s string, edits []Edit) []Edit {
+	undo := make([]Edit, len(edits))
+	shift := 0
+	for i, e := range edits {
+		undo[i] = Edit{Span{e.Start + shift, e.Start + shift + len(e.New)}, s[e.Start:e.End]}
+		shift += len(e.New) - (e.End - e.Start)
+	}
+	return undo
+}
+
+// Follow returns where a span is after edits. It grows to hold an edit that
+// overlaps it, and leaves out text inserted at either end.
+func Follow(s Span, edits []Edit) Span {
+	out, shift := s, 0
+	for _, e := range edits {
+		start := e.Start + shift
+		shift += len(e.New) - (e.End - e.Start)
+		switch {
+		case e.End <= s.Start:
+			out = Span{s.Start + shift, s.End + shift}
+		case e.Start < s.End || e.Start < s.Start:
+			out = Span{min(out.Start, start), max(s.End, e.End) + shift}
+		}
+	}
+	return out
+}
+
+// Stat counts the lines that turning before into after adds and removes.
+func Stat(before, after string) (added, removed int) {
+	for _, e := range Diff(before, after) {
+		added, removed = added+CountLines(e.New), removed+CountLines(before[e.Start:e.End])
+	}
+	return added, removed
+}
+
+// Unified prints the change from before to after as a unified diff.
+func Unified(beforeName, afterName, before, after string) string {
+	var edits []udiff.Edit
+	for _, e := range Diff(before, after) {
+		edits = append(edits, udiff.Edit{Start: e.Start, End: e.End, New: e.New})
+	}
+	// ToUnified fails only on edits that overlap or are out of range, which Diff's never are.
+	out, _ := udiff.ToUnified(beforeName, afterName, before, edits, udiff.DefaultContextLines)
+	return out
+}

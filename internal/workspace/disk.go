@@ -1,0 +1,68 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+)
+
+// MaxFileSize is the size in bytes of the largest document that is read or followed.
+const MaxFileSize = 32 << 20
+
+// The reasons, besides the system's, for which a file cannot be read.
+var (
+	ErrNotText  = errors.New("it is not UTF-8 text")
+	ErrTooLarge = fmt.Errorf("it is larger than %d MB", MaxFileSize>>20)
+)
+
+// ReadDisk returns a text file's bytes as they are on disk.
+func ReadDisk(path string) (string, error) {
+	info, err := os.Stat(path)
+	switch {
+	case !filepath.IsAbs(path):
+		return "", fs.ErrNotExist
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular():
+		return "", ErrNotText
+	case info.Size() > MaxFileSize:
+		return "", ErrTooLarge
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	raw := string(data)
+	if !IsText(raw) {
+		return "", ErrNotText
+	}
+	return raw, nil
+}
+
+// IsText reports whether s is UTF-8 with no NUL.
+func IsText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
+
+// Resolve returns an absolute path with its symlinks resolved, as far as it exists.
+func Resolve(path string) string {
+	path = filepath.Clean(path)
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(Resolve(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// Rel returns path relative to root, with forward slashes, and whether it is
+// inside root. A path outside comes back whole.
+func Rel(root, path string) (string, bool) {
+	if rel, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(rel) {
+		return filepath.ToSlash(rel), true
+	}
+	return filepath.ToSlash(path), false
+}
