@@ -2,6 +2,11 @@
 // project's, then the editor's.
 package config
 
+import (
+	"slices"
+	"strings"
+)
+
 // The values of Settings.Edits.
 const (
 	Apply  = "apply"
@@ -50,6 +55,10 @@ type Action struct {
 	Prompt    string   `json:"prompt"`
 	Lane      string   `json:"lane"`
 	Languages []string `json:"languages"` // none means all
+
+	// Which of Choice's fields were set: a "" that was set means OpenCode's
+	// default, not the overall choice.
+	hasModel, hasAgent, hasVariant bool
 }
 
 // A Budget limits one task; 0 turns a limit off.
@@ -67,4 +76,33 @@ func Defaults() Settings {
 		Budget:   Budget{Cost: 2, Steps: 50},
 		MaxTasks: 5,
 	}
+}
+
+// For returns the choice for an action: its own, over the overall one.
+func (s Settings) For(action string) Choice {
+	c, own := s.Choice, s.Actions[action]
+	if own.Model != "" || own.hasModel {
+		c.setModel(own.Model)
+	}
+	if own.Agent != "" || own.hasAgent {
+		c.Agent = own.Agent
+	}
+	if own.Variant != "" || own.hasVariant {
+		c.Variant = own.Variant
+	}
+	return c
+}
+
+// setModel drops the variant along with the model that it belongs to.
+func (c *Choice) setModel(model string) {
+	if model != c.Model {
+		c.Model, c.Variant = model, ""
+	}
+}
+
+var builtIns = []string{"explain", "refactor", "fix", "document", "edit", "tests", "agent", "review", "chat"}
+
+// definedElsewhere reports whether name is a built-in action or an OpenCode command.
+func definedElsewhere(name string) bool {
+	return slices.Contains(builtIns, name) || strings.HasPrefix(name, "/")
 }

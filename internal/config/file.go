@@ -1,0 +1,119 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"opencode-lsp/internal/store"
+)
+
+const (
+	fileName    = "lsp.jsonc"
+	maxFileSize = 1 << 20
+)
+
+// Dir returns OpenCode's own config folder, which is the same on every
+// system, or "" if the user has no home.
+func Dir() string {
+	base := os.Getenv("XDG_CONFIG_HOME")
+	if !filepath.IsAbs(base) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return ""
+		}
+		base = filepath.Join(home, ".config")
+	}
+	return cmp.Or(os.Getenv("OPENCODE_CONFIG_DIR"), filepath.Join(base, "opencode"))
+}
+
+// UserFile returns the path of the user's settings, or "" if they have no home.
+func UserFile() string { return inside(Dir(), fileName) }
+
+// ProjectFile returns the path of a workspace's settings, or "" if root is "".
+func ProjectFile(root string) string { return inside(root, ".opencode", fileName) }
+
+func inside(dir string, names ...string) string {
+	if dir == "" {
+		return ""
+	}
+	return filepath.Join(dir, filepath.Join(names...))
+}
+
+// ReadText returns the text of a configuration file, and "" if there is none.
+// An error's text says what is wrong with "it".
+func ReadText(path string) (string, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return "", errors.Unwrap(err)
+	case err != nil:
+		return "", nil //nolint:nilerr // also where a parent is a file, which is not ErrNotExist
+	case !info.Mode().IsRegular():
+		return "", errors.New("it is not a regular file")
+	case info.Size() > maxFileSize:
+		return "", errors.New("it is larger than 1 MB")
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", errors.Unwrap(err)
+	}
+	content, _, err := transform.String(unicode.BOMOverride(encoding.UTF8Validator), string(data))
+	if err != nil || strings.Contains(content, "\x00") {
+		return "", errors.New("it is not saved as UTF-8")
+	}
+	return content, nil
+}
+
+// parse reads JSON with comments. A text of nothing but comments is an empty object.
+func parse(content string) (hujson.Value, error) {
+	if content != "" && !strings.HasSuffix(content, "\n") {
+		content += "\n" // ends a last line comment
+	}
+	tree, err := hujson.Parse([]byte(content))
+	if err == nil {
+		return tree, nil
+	}
+	if tree, err := hujson.Parse([]byte(content + "{}\n")); err == nil {
+		return tree, nil
+	}
+	return tree, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+}
+
+// Unmarshal decodes JSON with comments and trailing commas.
+func Unmarshal(content string, v any) error {
+	tree, err := parse(content)
+	if err != nil {
+		return err
+	}
+	tree.Standardize()
+	return json.Unmarshal(tree.Pack(), v)
+}
+
+// WriteText replaces a configuration file in one step. It keeps the file's
+// mode, and a link to it, such as one into a repository of dotfiles.
+func WriteText(path, content string) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	mode := fs.FileMode(0o644)
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	if mode&0o200 == 0 {
+		return errors.New("it is read-only")
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return store.Replace(path, []byte(content), mode)
+}

@@ -1,0 +1,227 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// An origin says who wrote a layer, and so what it may set.
+type origin int
+
+const (
+	fromUser origin = iota
+	fromProject
+	fromEditor
+)
+
+var errNotForProjects = errors.New("a project's file cannot set that, so move it to your own settings")
+
+// A merger lays layers over the defaults, key by key.
+type merger struct {
+	settings Settings
+	problems []Problem
+
+	source string // of the layer being added
+	origin origin
+
+	// Who set what can be checked only once all layers are in.
+	lensSource    string
+	actionSources map[string]string
+	mayBePicked   map[string]bool
+}
+
+func newMerger() *merger {
+	return &merger{settings: Defaults(), actionSources: map[string]string{}, mayBePicked: map[string]bool{}}
+}
+
+func (m *merger) skip(source, key string, err error) {
+	m.problems = append(m.problems, Problem{Source: source, Key: key, Reason: err.Error()})
+}
+
+func (m *merger) add(l *layer, from origin) {
+	if l.err != nil {
+		m.skip(l.source, "", l.err)
+	}
+	if len(l.values) > 0 {
+		m.source, m.origin = l.source, from
+		_ = m.object("", m.keys())(l.values) // it is an object
+	}
+}
+
+// keys returns the top-level settings.
+func (m *merger) keys() map[string]setter {
+	s := &m.settings
+	ignore := func(any) error { return nil }
+	keys := map[string]setter{
+		"$schema":      ignore,
+		"trace":        ignore, // language clients keep their own tracing switch in the section
+		"actions":      m.actions,
+		"lenses":       m.lenses,
+		"edits":        oneOf(&s.Edits, Apply, Review),
+		"mode":         m.mode,
+		"budget":       m.object("budget.", map[string]setter{"cost": limit(m, &s.Budget.Cost), "steps": limit(m, &s.Budget.Steps)}),
+		"maxTasks":     number(&s.MaxTasks, 1),
+		"bridge":       m.notForProjects(typed(&s.Bridge, "true or false")),
+		"opencodePath": m.notForProjects(executable(&s.OpenCodePath)),
+		"opencodeUrl":  m.notForProjects(typed(&s.OpenCodeURL, "a string")),
+	}
+	maps.Copy(keys, choiceKeys(&s.Choice))
+	return keys
+}
+
+// object sets an object's keys in sorted order, which puts a model before its
+// variant. A null is a key that is not set.
+func (m *merger) object(prefix string, keys map[string]setter) setter {
+	return func(value any) error {
+		object, ok := asObject(value)
+		if !ok {
+			return mustBe("an object")
+		}
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			if set := keys[key]; set == nil {
+				m.skip(m.source, prefix+key, unknown("setting", key, slices.Sorted(maps.Keys(keys))))
+			} else if object[key] != nil {
+				if err := set(object[key]); err != nil {
+					m.skip(m.source, prefix+key, err)
+				}
+			}
+		}
+		return nil
+	}
+}
+
+func (m *merger) notForProjects(set setter) setter {
+	if m.origin == fromProject {
+		return func(any) error { return errNotForProjects }
+	}
+	return set
+}
+
+func (m *merger) mode(value any) error {
+	var mode string
+	if err := oneOf(&mode, Plan, Build, Auto)(value); err != nil {
+		return err
+	}
+	if m.origin == fromProject && mode == Auto {
+		return errNotForProjects
+	}
+	if m.origin == fromProject && mode == Build && m.settings.Mode == Plan {
+		return errors.New(`a project's file cannot lift your "plan"`)
+	}
+	m.settings.Mode = mode
+	return nil
+}
+
+// limit sets a part of the budget, which a project can only lower.
+func limit[T int | float64](m *merger, to *T) setter {
+	return func(value any) error {
+		var n T
+		if err := number(&n, 0)(value); err != nil {
+			return err
+		}
+		if m.origin == fromProject && *to != 0 && (n == 0 || n > *to) {
+			return fmt.Errorf("a project's file can only lower your limit of %v", *to)
+		}
+		*to = n
+		return nil
+	}
+}
+
+func (m *merger) lenses(value any) error {
+	err := names(&m.settings.Lenses)(value)
+	if err == nil {
+		m.lensSource = m.source
+	}
+	return err
+}
+
+func (m *merger) actions(value any) error {
+	object, _ := asObject(value)
+	keys := map[string]setter{}
+	for name := range object {
+		keys[name] = func(value any) error { return m.action(name, value) }
+	}
+	return m.object("actions.", keys)(value)
+}
+
+func (m *merger) action(name string, value any) error {
+	if name == "" || strings.ContainsFunc(name, unicode.IsSpace) {
+		return errors.New(`an action's name must be one word, and its "title" can be longer`)
+	}
+	a := m.settings.Actions[name]
+	keys := choiceKeys(&a.Choice)
+	for key, has := range map[string]*bool{"model": &a.hasModel, "agent": &a.hasAgent, "variant": &a.hasVariant} {
+		set := keys[key]
+		keys[key] = func(value any) error {
+			err := set(value)
+			*has = *has || err == nil
+			return err
+		}
+	}
+	for key, set := range map[string]setter{
+		"title":     typed(&a.Title, "a string"),
+		"prompt":    typed(&a.Prompt, "a string"),
+		"lane":      oneOf(&a.Lane, Quick, Agent, Answer),
+		"languages": names(&a.Languages),
+	} {
+		if definedElsewhere(name) {
+			set = func(any) error {
+				return fmt.Errorf("%q takes only a model, agent and variant, so give your own action another name", name)
+			}
+		}
+		keys[key] = set
+	}
+	if err := m.object("actions."+name+".", keys)(value); err != nil {
+		return err
+	}
+	if m.settings.Actions == nil {
+		m.settings.Actions = map[string]Action{}
+	}
+	m.settings.Actions[name], m.actionSources[name] = a, m.source
+	m.mayBePicked[name] = m.origin == fromUser && (a.hasModel || a.hasAgent || a.hasVariant)
+	return nil
+}
+
+// finish drops the actions and lenses that no layer defined, and fills in the rest.
+func (m *merger) finish() (Settings, []Problem) {
+	s := &m.settings
+	known := slices.Clone(builtIns)
+	for _, name := range slices.Sorted(maps.Keys(s.Actions)) {
+		switch a := s.Actions[name]; {
+		case definedElsewhere(name):
+		case strings.TrimSpace(a.Prompt) != "":
+			a.Title, a.Lane = cmp.Or(a.Title, name), cmp.Or(a.Lane, Quick)
+			s.Actions[name], known = a, append(known, name)
+		default:
+			delete(s.Actions, name)
+			m.undefined(name, a)
+		}
+	}
+	listed := map[string]bool{}
+	s.Lenses = slices.DeleteFunc(s.Lenses, func(name string) bool {
+		if !slices.Contains(known, name) {
+			m.skip(m.lensSource, "lenses."+name, unknown("action", name, known))
+			return true
+		}
+		again := listed[name]
+		listed[name] = true
+		return again
+	})
+	return *s, m.problems
+}
+
+// undefined reports an action that has no prompt, unless it looks like the
+// user's pick for an action of another project.
+func (m *merger) undefined(name string, a Action) {
+	switch source, key := m.actionSources[name], "actions."+name; {
+	case a.Title == "" && a.Lane == "" && closest(name, builtIns) != "":
+		m.skip(source, key, unknown("action", name, builtIns))
+	case a.Title != "" || a.Lane != "" || !m.mayBePicked[name]:
+		m.skip(source, key, errors.New(`an action of your own needs a "prompt"`))
+	}
+}

@@ -1,0 +1,198 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+)
+
+const (
+	section      = "opencode-lsp"
+	editorSource = "editor settings"
+)
+
+// A Problem is a setting, or a whole file, that was skipped.
+type Problem struct {
+	Source string // a file's path, or "editor settings"
+	Key    string // such as "budget.cost"; "" if the whole source was skipped
+	Reason string
+}
+
+// String returns one sentence for the user.
+func (p Problem) String() string {
+	if p.Key == "" {
+		return fmt.Sprintf("Skipped %s: %s.", p.Source, p.Reason)
+	}
+	return fmt.Sprintf("Skipped %q in %s: %s.", p.Key, p.Source, p.Reason)
+}
+
+// A layer is one source of settings.
+type layer struct {
+	source  string
+	content string
+	values  map[string]any // from the last content that could be read, so that a slip of the hand never lifts a limit
+	err     error          // why the present content could not be
+}
+
+// A Store holds the settings of every workspace. It is safe for concurrent use.
+type Store struct {
+	report func(Problem)
+
+	mu           sync.RWMutex
+	user         *layer // nil until first needed
+	projects     map[string]*layer
+	init, editor layer
+	picks        []pick
+	settings     map[string]*Settings // by root, with the keys of projects
+	reported     map[Problem]bool
+}
+
+// NewStore returns a Store that has read nothing yet. It calls report with
+// each problem once, until its source changes, and holds no lock meanwhile.
+func NewStore(report func(Problem)) *Store {
+	return &Store{
+		report:   report,
+		projects: map[string]*layer{},
+		init:     layer{source: editorSource},
+		editor:   layer{source: editorSource},
+		settings: map[string]*Settings{},
+		reported: map[Problem]bool{},
+	}
+}
+
+// SetInit takes the editor's initializationOptions, as JSON.
+func (s *Store) SetInit(raw []byte) { s.update(func() { s.load(&s.init, string(raw)) }) }
+
+// SetEditor takes the editor's configuration section, as JSON. It is laid over SetInit's.
+func (s *Store) SetEditor(raw []byte) { s.update(func() { s.load(&s.editor, string(raw)) }) }
+
+// Get returns the settings of the workspace at root, or of none if root is "".
+// Only the first call for a root reads files.
+func (s *Store) Get(root string) Settings {
+	s.mu.RLock()
+	settings := s.settings[root]
+	s.mu.RUnlock()
+	if settings != nil {
+		return *settings
+	}
+	s.update(func() {
+		if s.user == nil {
+			s.readUser()
+		}
+		if s.projects[root] == nil {
+			s.projects[root] = &layer{source: ProjectFile(root)}
+			s.read(s.projects[root])
+		}
+	})
+	return s.Get(root)
+}
+
+// Reload reads the files again, and reports whether a workspace's settings changed.
+func (s *Store) Reload() (changed bool) {
+	return s.update(func() {
+		s.readUser()
+		for _, project := range s.projects {
+			s.read(project)
+		}
+	})
+}
+
+// update runs change under the lock, and works out every workspace's settings again.
+func (s *Store) update(change func()) (changed bool) {
+	var fresh []Problem
+	s.mu.Lock()
+	change()
+	for root := range s.projects {
+		settings, problems := s.resolve(root)
+		changed = changed || !reflect.DeepEqual(&settings, s.settings[root])
+		s.settings[root] = &settings
+		for _, p := range problems {
+			if !s.reported[p] {
+				s.reported[p] = true
+				fresh = append(fresh, p)
+			}
+		}
+	}
+	s.mu.Unlock()
+	for _, p := range fresh {
+		s.report(p)
+	}
+	return changed
+}
+
+func (s *Store) resolve(root string) (Settings, []Problem) {
+	m := newMerger()
+	m.add(s.user, fromUser)
+	m.add(s.projects[root], fromProject)
+	m.add(&s.init, fromEditor)
+	m.add(&s.editor, fromEditor)
+	for _, p := range s.picks {
+		m.add(&layer{source: s.user.source, values: p.values()}, fromUser)
+	}
+	return m.finish()
+}
+
+// readUser reads the user's file. A pick ends when its key is changed there.
+func (s *Store) readUser() {
+	if s.user == nil {
+		s.user = &layer{source: UserFile()}
+	}
+	before := s.user.values
+	s.read(s.user)
+	s.picks = slices.DeleteFunc(s.picks, func(p pick) bool {
+		return !reflect.DeepEqual(lookUp(before, p.path), lookUp(s.user.values, p.path))
+	})
+}
+
+func (s *Store) read(l *layer) {
+	content, err := ReadText(l.source)
+	if err != nil {
+		l.content, l.err = "", err
+		return
+	}
+	s.load(l, content)
+}
+
+func (s *Store) load(l *layer, content string) {
+	if content == l.content && l.err == nil {
+		return
+	}
+	// A first content forgets nothing: editors send the same settings by both ways.
+	if l.content != "" && content != l.content {
+		maps.DeleteFunc(s.reported, func(p Problem, _ bool) bool { return p.Source == l.source })
+	}
+	var value any
+	l.content, l.err = content, Unmarshal(content, &value)
+	if l.err != nil {
+		return
+	}
+	values, ok := asObject(value)
+	if !ok {
+		l.err = errors.New("it must be one JSON object")
+		return
+	}
+	if inner, ok := values[section].(map[string]any); ok && len(values) == 1 {
+		values = inner
+	}
+	l.values = values
+}
+
+// asObject takes an empty list for an empty object, as Lua cannot tell them apart.
+func asObject(value any) (map[string]any, bool) {
+	if list, ok := value.([]any); value == nil || ok && len(list) == 0 {
+		return nil, true
+	}
+	object, ok := value.(map[string]any)
+	return object, ok
+}
+
+func lookUp(value any, path []string) any {
+	for _, key := range path {
+		object, _ := value.(map[string]any)
+		value = object[key]
+	}
+	return value
+}
