@@ -1,0 +1,70 @@
+import * as vscode from "vscode";
+import { plain } from "./plain";
+import type { Question } from "./protocol";
+
+// VS Code cuts off what is longer, and nobody should allow a command that they have only half seen.
+const fits = { notification: 300, quickPick: 80, buttons: 3 };
+const proceed = "Answer…";
+
+/** Puts the server's question to the user; null means that they dismissed it. */
+export async function ask(question: Question, token: vscode.CancellationToken): Promise<string[] | null> {
+  const { message } = question;
+  const options = question.options ?? [];
+  const buttonsDo = !question.multiple && !question.freeText && options.length <= fits.buttons;
+  const within = (length: number) => message.length <= length && !message.includes("\n");
+
+  // A notification leaves the keyboard to someone who is typing.
+  if (question.unprompted) {
+    const whole = buttonsDo && within(fits.notification);
+    const picked = await vscode.window.showWarningMessage(plain(message), ...(whole ? options : [proceed]));
+    if (picked === undefined || token.isCancellationRequested) return null;
+    if (whole) return [picked];
+  }
+  if (options.length === 0) {
+    const typed = await vscode.window.showInputBox({ title: "OpenCode", prompt: plain(message), ignoreFocusOut: true }, token);
+    return typed ? [typed] : null;
+  }
+  if (!within(fits.quickPick)) {
+    const picked = await vscode.window.showWarningMessage("OpenCode asks", { modal: true, detail: message }, ...(buttonsDo ? options : [proceed]));
+    if (picked === undefined) return null;
+    if (buttonsDo) return [picked];
+  }
+  return pick(question, options, token);
+}
+
+function pick(question: Question, options: string[], token: vscode.CancellationToken): Promise<string[] | null> {
+  if (token.isCancellationRequested) return Promise.resolve(null);
+  const item = (answer: string) => ({ answer, label: plain(answer) });
+  const items = options.map(item);
+  const list = vscode.window.createQuickPick<ReturnType<typeof item>>();
+  list.title = plain(question.message);
+  list.placeholder = question.freeText ? "Pick an answer, or type your own" : "Type to filter";
+  list.canSelectMany = question.multiple ?? false;
+  list.ignoreFocusOut = true;
+  list.items = items;
+  if (question.freeText) {
+    list.onDidChangeValue((typed) => {
+      const selected = list.selectedItems;
+      const kept = [...new Set([...items, ...selected])];
+      list.items = typed === "" || kept.some(({ answer }) => answer === typed) ? kept : [...kept, item(typed)];
+      if (list.canSelectMany) list.selectedItems = selected;
+    });
+  }
+  return new Promise((resolve) => {
+    const withdrawn = token.onCancellationRequested(() => {
+      list.hide();
+    });
+    list.onDidAccept(() => {
+      const chosen = list.selectedItems.length > 0 ? list.selectedItems : list.activeItems;
+      if (chosen.length === 0) return;
+      resolve(chosen.map(({ answer }) => answer));
+      list.hide();
+    });
+    list.onDidHide(() => {
+      resolve(null);
+      withdrawn.dispose();
+      list.dispose();
+    });
+    list.show();
+  });
+}

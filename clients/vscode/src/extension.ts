@@ -1,0 +1,98 @@
+import * as vscode from "vscode";
+import { DidChangeConfigurationNotification, LanguageClient, RevealOutputChannelOn, State } from "vscode-languageclient/node";
+import { ask } from "./ask";
+import { execute, shortcuts } from "./commands";
+import { diffs } from "./diffs";
+import { followConversations, schemes, showDocument } from "./layout";
+import { highlights } from "./marks";
+import { pages } from "./pages";
+import { plainMessages } from "./plain";
+import { handled, name } from "./protocol";
+import { serverPath, settings } from "./settings";
+import { idle, statusBar } from "./status";
+
+let running: LanguageClient | undefined;
+
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  const output = vscode.window.createOutputChannel("OpenCode LSP", { log: true });
+  const showPage = pages(context);
+  const showDiff = diffs(context);
+  const showStatus = statusBar(context);
+  const marks = highlights(context);
+
+  async function restart(): Promise<void> {
+    await deactivate();
+    const client = (running = newClient(context, output));
+    client.onRequest(`${name}/ask`, ask);
+    client.onNotification(`${name}/page`, showPage);
+    client.onNotification(`${name}/diff`, showDiff);
+    client.onNotification(`${name}/status`, showStatus);
+    client.onNotification(`${name}/marks`, marks.set);
+    client.onDidChangeState(({ newState }) => {
+      if (newState === State.Running) {
+        showStatus(idle);
+      } else if (newState !== State.Starting) {
+        showStatus("stopped");
+        marks.clear();
+      }
+    });
+    // The client tells the user why it could not start.
+    await client.start().catch(() => {
+      showStatus("stopped");
+    });
+  }
+
+  context.subscriptions.push(
+    output,
+    followConversations(),
+    ...shortcuts(),
+    vscode.commands.registerCommand(`${name}.restart`, restart),
+    vscode.workspace.onDidChangeConfiguration(async (change) => {
+      if (!change.affectsConfiguration(name) || !running?.isRunning()) return;
+      await running.sendNotification(DidChangeConfigurationNotification.type, { settings: { [name]: settings() } });
+    }),
+  );
+  await restart();
+}
+
+export async function deactivate(): Promise<void> {
+  // The server needs a moment to interrupt its runs; one that takes longer is killed.
+  if (running?.isRunning()) await running.dispose(5000).catch(() => undefined);
+}
+
+function newClient(context: vscode.ExtensionContext, outputChannel: vscode.LogOutputChannel): LanguageClient {
+  const client: LanguageClient = new LanguageClient(
+    name,
+    "OpenCode LSP",
+    // Away from the workspace, so that no file of a project is taken for the executable.
+    { command: serverPath(context), options: { cwd: context.extensionPath } },
+    {
+      documentSelector: schemes.map((scheme) => ({ scheme })),
+      initializationOptions: () => settings(),
+      connectionOptions: { messageStrategy: plainMessages },
+      outputChannel,
+      revealOutputChannelOn: RevealOutputChannelOn.Never,
+      middleware: {
+        executeCommand: (command, args, next) => execute(client, command, args, next),
+        workspace: {
+          configuration: ({ items }) => items.map(({ section, scopeUri }) => (section === name ? settings(scopeUri ? vscode.Uri.parse(scopeUri) : undefined) : null)),
+        },
+        window: {
+          async showDocument({ uri, selection, takeFocus }) {
+            await showDocument(vscode.Uri.parse(uri), client.protocol2CodeConverter.asRange(selection), takeFocus ?? false);
+            return { success: true };
+          },
+        },
+      },
+    },
+  );
+  client.registerFeature({
+    fillClientCapabilities(capabilities) {
+      capabilities.experimental = { opencodeLsp: handled };
+    },
+    getState: () => ({ kind: "static" }),
+    initialize: () => undefined,
+    clear: () => undefined,
+  });
+  return client;
+}

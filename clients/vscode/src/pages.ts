@@ -1,0 +1,43 @@
+import * as vscode from "vscode";
+import { sideColumn } from "./layout";
+import { name, type Page } from "./protocol";
+
+/** Returns the handler that shows pages as rendered Markdown, each in a webview of its own. */
+export function pages(context: vscode.ExtensionContext): (page: Page) => void {
+  // A page's text outlives its panel, since the server may show it again.
+  const texts = new Map<string, string>();
+  const panels = new Map<string, vscode.WebviewPanel>();
+
+  function open({ id, title }: Page): void {
+    const file = (path: string) => vscode.Uri.joinPath(context.extensionUri, path);
+    const panel = vscode.window.createWebviewPanel(
+      `${name}.page`,
+      title,
+      { viewColumn: sideColumn(), preserveFocus: true },
+      { enableScripts: true, enableForms: false, enableFindWidget: true, localResourceRoots: [file("out"), file("media")] },
+    );
+    const { webview } = panel;
+    const url = (path: string) => webview.asWebviewUri(file(path)).toString();
+    webview.html = `<!DOCTYPE html>
+      <meta charset="utf-8">
+      <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src ${webview.cspSource}; style-src ${webview.cspSource}">
+      <link rel="stylesheet" href="${url("media/page.css")}">
+      <script defer src="${url("out/page.js")}"></script>`;
+    // The view loads afresh each time that its tab comes to the front.
+    webview.onDidReceiveMessage(() => webview.postMessage({ text: texts.get(id), replace: true }));
+    panel.onDidDispose(() => panels.delete(id));
+    panels.set(id, panel);
+  }
+
+  return (page) => {
+    texts.set(page.id, (page.replace ? "" : (texts.get(page.id) ?? "")) + page.text);
+    const panel = panels.get(page.id);
+    if (!panel) {
+      if (page.show) open(page);
+      return;
+    }
+    panel.title = page.title || panel.title;
+    if (panel.visible) void panel.webview.postMessage(page);
+    else if (page.show) panel.reveal(panel.viewColumn, true);
+  };
+}

@@ -1,0 +1,28 @@
+// VS Code reads [label](command:…) as a link in notifications and prompts, and $(name) as an icon.
+// The server's messages quote models and shell commands, which must show in full and run nothing.
+import { Message, type MessageStrategy } from "vscode-languageclient";
+
+export function plain(text: string): string {
+  return text.replace(/([\]$])\(/g, "$1\u200b(");
+}
+
+interface Shown {
+  title?: string;
+  message?: string;
+  value?: Shown;
+}
+
+const shown = ["window/showMessage", "window/showMessageRequest", "$/progress"];
+
+/** Makes plain the messages that the client library shows by itself. */
+export const plainMessages: MessageStrategy = {
+  handleMessage(message, next) {
+    if ((Message.isNotification(message) || Message.isRequest(message)) && shown.includes(message.method)) {
+      const params = message.params as Shown;
+      const texts = params.value ?? params;
+      texts.title &&= plain(texts.title);
+      texts.message &&= plain(texts.message);
+    }
+    return next(message);
+  },
+};

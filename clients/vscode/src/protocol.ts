@@ -1,0 +1,50 @@
+// The server's optional messages, as docs/protocol.md describes them.
+import type { Diagnostic, Range } from "vscode-languageclient";
+
+/** The server's name: its settings section, diagnostic source and command prefix. */
+export const name = "opencode-lsp";
+
+export const handled = ["ask", "page", "diff", "status", "marks"] as const;
+
+export interface Arguments {
+  uri?: string;
+  range?: Range;
+  instruction?: string;
+  diagnostics?: Diagnostic[];
+  id?: string;
+}
+
+export interface Question {
+  message: string;
+  options?: string[] | null;
+  multiple?: boolean;
+  freeText?: boolean;
+  unprompted?: boolean;
+}
+
+export interface Page {
+  id: string;
+  title: string;
+  text: string;
+  replace?: boolean;
+  show?: boolean;
+}
+
+export interface Diff {
+  title: string;
+  files: { uri: string; name: string; before: string; after: string }[];
+}
+
+export interface Status {
+  running: number;
+  questions: number;
+  proposals: number;
+  activity: string;
+  model: string;
+  cost: number;
+}
+
+export interface Marks {
+  uri: string;
+  marks: { range: Range; kind: string }[] | null;
+}

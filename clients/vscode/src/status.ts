@@ -1,0 +1,41 @@
+import * as vscode from "vscode";
+import { plain } from "./plain";
+import { name, type Status } from "./protocol";
+
+export const idle: Status = { running: 0, questions: 0, proposals: 0, activity: "", model: "", cost: 0 };
+
+/** Returns the handler that shows the server's status, or its absence, in the status bar. */
+export function statusBar(context: vscode.ExtensionContext): (status: Status | "stopped") => void {
+  const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Right, 200);
+  item.name = "OpenCode";
+  context.subscriptions.push(item);
+
+  // A click leads to whatever needs the user most.
+  function show(text: string, tooltip: string, command: string): void {
+    item.text = text;
+    item.tooltip = tooltip;
+    item.command = `${name}.${command}`;
+    item.backgroundColor = command === "answer" ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
+    item.show();
+  }
+
+  return (status) => {
+    if (status === "stopped") {
+      show("$(circle-slash) OpenCode", "The server is not running. Click to start it.", "restart");
+      return;
+    }
+    const { running, questions, proposals, activity, model, cost } = status;
+    const parts = [
+      running ? `$(loading~spin) ${running} running` : "$(sparkle) OpenCode",
+      counted(questions, "question"),
+      counted(proposals, "proposal"),
+      model && plain(model.slice(model.lastIndexOf("/") + 1)),
+      cost && `$${cost.toFixed(cost < 0.01 ? 4 : 2)}`,
+    ];
+    show(parts.filter(Boolean).join(" · "), [activity, model].filter(Boolean).join("\n") || "Show OpenCode's status", questions ? "answer" : "status");
+  };
+}
+
+function counted(count: number, noun: string): string {
+  return count ? `${count} ${noun}${count === 1 ? "" : "s"}` : "";
+}
