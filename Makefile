@@ -1,11 +1,109 @@
-# Everything that the targets need is installed under .tools.
-PLATFORM = $(shell node -p 'process.platform + "-" + process.arch')
+# Needs Go, a C compiler and npm; lint and test-editors also need micromamba.
+# Every other tool is installed under .tools when a target first needs it.
 
-.PHONY: build
+VERSION ?= 0.1.0
+OPENCODE = .tools/opencode/2.2.5/opencode
+EDITORS = nvim=0.12.2 helix=25.07.1 emacs=30.2 code-server=4.114.0 tmux ripgrep
+LINTERS = golangci-lint=2.12.2 lua-language-server=3.17.1
+GOPLS = v0.23.0
+
+# Each distinct set of compiler flags builds the tree-sitter grammars again, which
+# takes a minute. So there are only three: none, -race, and dist's RELEASEFLAGS.
+LDFLAGS = -ldflags '-s -w -X main.version=$(VERSION)'
+RELEASEFLAGS ?= -trimpath
+TARGETS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
+
+HOST = $(shell go env GOHOSTOS)_$(shell go env GOHOSTARCH)
+PLATFORM = $(shell node -p 'process.platform + "-" + process.arch')
+SHA256 = $(shell command -v sha256sum || echo shasum -a 256)
+VSCODE = clients/vscode
+
+.DELETE_ON_ERROR:
+.PHONY: build install demo test test-versions test-editors test-dist lint bench soak eval accuracy vsix dist clean
+
 build:
-	go build -o bin/opencode-lsp ./cmd/opencode-lsp
+	go build $(LDFLAGS) -o bin/ ./cmd/opencode-lsp
+
+# Into PREFIX/bin if PREFIX is set; otherwise where go install puts programs.
+install:
+	$(if $(PREFIX),GOBIN="$$(mkdir -p "$(DESTDIR)$(PREFIX)/bin" && cd "$(DESTDIR)$(PREFIX)/bin" && pwd)") go install $(LDFLAGS) ./cmd/opencode-lsp
+
+demo: build $(OPENCODE)
+	go run ./test/demo
+
+test: $(OPENCODE)
+	go test -race $(TESTFLAGS) ./...
+
+test-versions: .tools/opencode/1.19.5/opencode .tools/opencode/2.1.2/opencode
+	OPENCODE_LSP_TEST_VERSION=1.19.5 go test $(TESTFLAGS) ./agent/... ./test/e2e
+	OPENCODE_LSP_TEST_VERSION=2.1.2 go test $(TESTFLAGS) -run Core ./test/e2e
+
+test-editors: vsix $(OPENCODE) .tools/editors/bin/gopls
+	@command -v chromium >/dev/null || { echo 'The VS Code tests need chromium on PATH (on Debian: apt-get install chromium).' >&2; exit 1; }
+	PATH="$(CURDIR)/.tools/editors/bin:$$PATH" go test -tags editors -count 1 $(TESTFLAGS) ./test/editors ./clients/...
+
+test-dist: $(OPENCODE)
+	go test -tags editors -count 1 $(TESTFLAGS) ./test/dist
+
+lint: .tools/linters/installed .tools/editors/installed $(VSCODE)/node_modules
+	.tools/linters/bin/golangci-lint run
+	cd $(VSCODE) && npm run --silent lint
+	VIMRUNTIME="$(CURDIR)/.tools/editors/share/nvim/runtime" .tools/linters/bin/lua-language-server --check clients/neovim --logpath .tools/linters/log
+
+bench: build $(OPENCODE)
+	go run ./test/bench $(BENCHFLAGS)
+
+soak: $(OPENCODE)
+	SOAK=full go test -count 1 -timeout 0 -v $(TESTFLAGS) ./test/soak
+
+eval: build $(OPENCODE)
+	go run ./test/eval $(EVALFLAGS)
+
+accuracy:
+	go test -tags accuracy -count 1 -v -run Accuracy ./codelens/...
+
+vsix: build $(VSCODE)/node_modules
+	mkdir -p dist $(VSCODE)/server
+	cp bin/opencode-lsp$(shell go env GOEXE) $(VSCODE)/server/
+	cp LICENSE $(VSCODE)/
+	cd $(VSCODE) && npm run --silent package -- --target $(PLATFORM) --out ../../dist/opencode-lsp.vsix
+
+# tree-sitter needs a C compiler for the target: the host's own, or one named
+# as in `make dist CC_linux_arm64=aarch64-linux-gnu-gcc`.
+DIST ?= dist
+archive = opencode-lsp_$(VERSION)_$(1)
+compiler = $(or $(CC_$(1)),$(if $(filter $(HOST),$(1)),$(shell go env CC)))
+
+dist: $(TARGETS:%=archive-%)
+	@cd "$(DIST)" && $(SHA256) $(foreach t,$(TARGETS),$(call archive,$t).tar.gz) >checksums.txt
+	@printf '%s\n' $(foreach t,$(TARGETS),'$(call archive,$t).tar.gz: $(if $(call compiler,$t),with tree-sitter,without tree-sitter (a simpler scanner finds definitions))') | tee "$(DIST)/contents.txt"
+
+archive-%:
+	@mkdir -p "$(DIST)/$(call archive,$*)"
+	GOOS=$(word 1,$(subst _, ,$*)) GOARCH=$(word 2,$(subst _, ,$*)) $(if $(call compiler,$*),CGO_ENABLED=1 CC='$(call compiler,$*)',CGO_ENABLED=0) \
+		go build $(RELEASEFLAGS) $(LDFLAGS) -o "$(DIST)/$(call archive,$*)/" ./cmd/opencode-lsp
+	@cp -R LICENSE $(wildcard README.md) docs "$(DIST)/$(call archive,$*)/"
+	@cd "$(DIST)" && tar -czf $(call archive,$*).tar.gz $(call archive,$*) && rm -r $(call archive,$*)
+
+clean:
+	rm -rf bin dist .tools $(addprefix $(VSCODE)/,node_modules out server LICENSE)
 
 .tools/opencode/%/opencode:
 	mkdir -p $(@D)
-	cd $(@D) && tar -xzf "$$(npm pack --silent $(if $(filter 1.%,$*),opencode,@opencode/cli)-$(PLATFORM)@$*)" --strip-components 2 package/bin/opencode && rm ./*.tgz
+	cd $(@D) && tar -xzf "$$(npm pack --loglevel error $(if $(filter 1.%,$*),opencode,@opencode/cli)-$(PLATFORM)@$*)" --strip-components 2 package/bin/opencode && rm ./*.tgz
+	touch $@
+
+.tools/editors/installed: PACKAGES = $(EDITORS)
+.tools/linters/installed: PACKAGES = $(LINTERS)
+.tools/%/installed:
+	@command -v micromamba >/dev/null || { echo 'This target needs micromamba on PATH, to install from conda-forge: $(PACKAGES)' >&2; exit 1; }
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge $(PACKAGES)
+	touch $@
+
+.tools/editors/bin/gopls: .tools/editors/installed
+	GOBIN="$(CURDIR)/$(@D)" go install golang.org/x/tools/gopls@$(GOPLS)
+
+$(VSCODE)/node_modules: $(VSCODE)/package-lock.json
+	cd $(VSCODE) && npm ci --ignore-scripts --no-audit --no-fund --loglevel error
 	touch $@

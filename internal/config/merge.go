@@ -19,7 +19,7 @@ const (
 	fromEditor
 )
 
-var errNotForProjects = errors.New("a project's file cannot set that, so move it to your own settings")
+var errNotForProjects = errors.New("a project cannot set that, so move it to your own settings")
 
 // A merger lays layers over the defaults, key by key.
 type merger struct {
@@ -70,6 +70,9 @@ func (m *merger) keys() map[string]setter {
 		"opencodePath": m.notForProjects(executable(&s.OpenCodePath)),
 		"opencodeUrl":  m.notForProjects(typed(&s.OpenCodeURL, "a string")),
 	}
+	if m.origin == fromEditor {
+		keys[workspaceKey] = ignore // a layer of its own
+	}
 	maps.Copy(keys, choiceKeys(&s.Choice))
 	return keys
 }
@@ -111,7 +114,7 @@ func (m *merger) mode(value any) error {
 		return errNotForProjects
 	}
 	if m.origin == fromProject && mode == Build && m.settings.Mode == Plan {
-		return errors.New(`a project's file cannot lift your "plan"`)
+		return errors.New(`a project cannot lift your "plan"`)
 	}
 	m.settings.Mode = mode
 	return nil
@@ -125,7 +128,7 @@ func limit[T int | float64](m *merger, to *T) setter {
 			return err
 		}
 		if m.origin == fromProject && *to != 0 && (n == 0 || n > *to) {
-			return fmt.Errorf("a project's file can only lower your limit of %v", *to)
+			return fmt.Errorf("a project can only lower your limit of %v", *to)
 		}
 		*to = n
 		return nil

@@ -6,12 +6,18 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 )
 
 const (
 	section      = "opencode-lsp"
 	editorSource = "editor settings"
+
+	// An editor puts the settings that came with the project, and not from
+	// the user, under this key. They have the rights of a project's file.
+	workspaceKey    = "workspace"
+	workspaceSource = "the workspace's " + editorSource
 )
 
 // A Problem is a setting, or a whole file, that was skipped.
@@ -127,8 +133,11 @@ func (s *Store) resolve(root string) (Settings, []Problem) {
 	m := newMerger()
 	m.add(s.user, fromUser)
 	m.add(s.projects[root], fromProject)
-	m.add(&s.init, fromEditor)
-	m.add(&s.editor, fromEditor)
+	for _, editor := range []*layer{&s.init, &s.editor} {
+		m.add(editor, fromEditor)
+		shared, _ := editor.values[workspaceKey].(map[string]any)
+		m.add(&layer{source: workspaceSource, values: shared}, fromProject)
+	}
 	for _, p := range s.picks {
 		m.add(&layer{source: s.user.source, values: p.values()}, fromUser)
 	}
@@ -162,7 +171,7 @@ func (s *Store) load(l *layer, content string) {
 	}
 	// A first content forgets nothing: editors send the same settings by both ways.
 	if l.content != "" && content != l.content {
-		maps.DeleteFunc(s.reported, func(p Problem, _ bool) bool { return p.Source == l.source })
+		maps.DeleteFunc(s.reported, func(p Problem, _ bool) bool { return strings.HasSuffix(p.Source, l.source) })
 	}
 	var value any
 	l.content, l.err = content, Unmarshal(content, &value)
