@@ -58,6 +58,7 @@ type Editor struct {
 	tokens   map[string]bool // progress tokens that are created and not yet begun
 	calls    map[string]chan message
 	lastCall int
+	awaited  int // how many of state.Tasks AwaitEnd has seen
 	holding  bool
 	onEdit   func(Edit) Verdict
 	onPrompt func(Prompt) []string
@@ -182,31 +183,6 @@ func (e *Editor) Call(method string, params, result any) error {
 		return errors.Join(fmt.Errorf("%s: the server exited", method), e.exit)
 	case <-time.After(limit):
 		return fmt.Errorf("%s: no reply in %v", method, limit)
-	}
-}
-
-// Await returns the first state that satisfies done, which is called now and
-// after each change. what completes "waiting for".
-func (e *Editor) Await(what string, done func(State) bool) State {
-	e.t.Helper()
-	deadline := time.After(e.options.Timeout)
-	for exited := false; ; {
-		e.mu.Lock()
-		state, changed := e.snapshot(), e.changed
-		e.mu.Unlock()
-		if done(state) {
-			return state
-		}
-		if exited {
-			e.t.Fatalf("the server exited (%v) while waiting for %s\n%s", e.exit, what, state)
-		}
-		select {
-		case <-changed:
-		case <-e.gone:
-			exited = true
-		case <-deadline:
-			e.t.Fatalf("gave up waiting for %s\n%s", what, state)
-		}
 	}
 }
 

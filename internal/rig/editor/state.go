@@ -106,6 +106,7 @@ func (e *Editor) snapshot() State {
 func (e *Editor) Forget() {
 	e.update(func() {
 		s := &e.state
+		e.awaited = 0
 		s.Tasks = slices.DeleteFunc(s.Tasks, func(t Task) bool { return t.Ended })
 		s.Prompts = slices.DeleteFunc(s.Prompts, func(p Prompt) bool { return !p.Open })
 		s.Messages, s.Logs, s.Shown, s.Edits, s.Diffs = nil, nil, nil, nil, nil
