@@ -55,9 +55,12 @@ function pick(question: Question, options: string[], token: vscode.CancellationT
       list.hide();
     });
     list.onDidAccept(() => {
-      const chosen = list.selectedItems.length > 0 ? list.selectedItems : list.activeItems;
-      if (chosen.length === 0) return;
-      resolve(chosen.map(({ answer }) => answer));
+      const chosen = new Set((list.selectedItems.length > 0 ? list.selectedItems : list.activeItems).map(({ answer }) => answer));
+      // Typed words that match no option are an answer, ticked or not.
+      const typed = list.value.toLowerCase();
+      if (question.freeText && list.canSelectMany && !options.some((option) => option.toLowerCase().includes(typed))) chosen.add(list.value);
+      if (chosen.size === 0) return;
+      resolve([...chosen]);
       list.hide();
     });
     list.onDidHide(() => {

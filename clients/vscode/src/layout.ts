@@ -30,18 +30,22 @@ export async function showDocument(uri: vscode.Uri, selection: vscode.Range | un
   await vscode.window.showTextDocument(uri, { viewColumn, selection, preserveFocus: !takeFocus, preview: false });
 }
 
-// The view lags behind a stream, so this many lines short of the end still counts as being there.
-const slack = 3;
-
-/** Keeps the end of a conversation in view while it grows, unless the user has scrolled away. */
+/** Keeps the end of a conversation in view while it grows, except from a scroll up until the user is back at the end. */
 export function followConversations(): vscode.Disposable {
-  return vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
-    if (!isConversation(document.uri) || contentChanges.length === 0) return;
-    const added = contentChanges.reduce((lines, { text, range }) => lines + text.split("\n").length - 1 - (range.end.line - range.start.line), 0);
-    const end = document.lineAt(document.lineCount - 1).range.end;
-    for (const editor of vscode.window.visibleTextEditors) {
-      const lastSeen = editor.visibleRanges.at(-1)?.end.line ?? 0;
-      if (editor.document === document && lastSeen + slack >= end.line - added) editor.revealRange(new vscode.Range(end, end));
-    }
-  });
+  const views = new WeakMap<vscode.TextEditor, { top: vscode.Position; away: boolean }>();
+  return vscode.Disposable.from(
+    vscode.window.onDidChangeTextEditorVisibleRanges(({ textEditor, visibleRanges: [view] }) => {
+      if (!view || !isConversation(textEditor.document.uri)) return;
+      const before = views.get(textEditor) ?? { top: view.start, away: false };
+      const atEnd = view.end.line >= textEditor.document.lineCount - 1;
+      views.set(textEditor, { top: view.start, away: !atEnd && (before.away || view.start.isBefore(before.top)) });
+    }),
+    vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+      if (!isConversation(document.uri) || contentChanges.length === 0) return;
+      const { end } = document.lineAt(document.lineCount - 1).range;
+      for (const editor of vscode.window.visibleTextEditors) {
+        if (editor.document === document && !views.get(editor)?.away) editor.revealRange(new vscode.Range(end, end));
+      }
+    }),
+  );
 }

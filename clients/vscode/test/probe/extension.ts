@@ -1,0 +1,26 @@
+// An extension for tests only. It starts gopls, as the Go extension would, and copies
+// each buffer into the folder $PROBE_BUFFERS, since the screen shows only a part of it.
+import { renameSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import * as vscode from "vscode";
+import { LanguageClient } from "vscode-languageclient/node";
+
+function copy(document: vscode.TextDocument): void {
+  if (!["file", "untitled"].includes(document.uri.scheme)) return;
+  const path = join(process.env.PROBE_BUFFERS ?? "", document.languageId === "opencode-chat" ? "chat" : basename(document.fileName));
+  writeFileSync(`${path}.new`, document.getText());
+  renameSync(`${path}.new`, path);
+}
+
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  vscode.workspace.textDocuments.forEach(copy);
+  const gopls = new LanguageClient("gopls", { command: "gopls" }, { documentSelector: [{ scheme: "file", language: "go" }] });
+  context.subscriptions.push(
+    gopls,
+    vscode.workspace.onDidOpenTextDocument(copy),
+    vscode.workspace.onDidChangeTextDocument(({ document }) => {
+      copy(document);
+    }),
+  );
+  await gopls.start();
+}
