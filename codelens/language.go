@@ -1,0 +1,120 @@
+// Package codelens finds definitions and `ai:` comments in source text. It does
+// no I/O. Positions are byte offsets, and lines end in LF.
+//
+// A lexer cuts a document into regions between its top-level declarations, and
+// each region is parsed alone. So a keystroke costs one region, a syntax error
+// spoils at most one, and an idle document holds no syntax tree.
+package codelens
+
+import (
+	"path/filepath"
+	"strings"
+
+	"opencode-lsp/internal/text"
+)
+
+// A Language is one row of the table in languages.go. Its lists are strings of
+// words with a space between them, which costs nothing at start-up.
+type Language struct {
+	ID string // canonical LSP id
+
+	aliases string // other editors' ids, in lower case
+	files   string // extensions with their dot, and whole file names, in lower case
+	syntax  *syntax
+	outline *outline // nil where the language has no definitions
+	grammar string   // key into the tree-sitter grammars, if there is one
+}
+
+// Detect returns the language that the editor names, else the one of the path, else plain text.
+func Detect(path, editorLanguageID string) *Language {
+	name := strings.ToLower(baseName(path))
+	var byName, byExtension *Language
+	for i := range languages {
+		l := &languages[i]
+		if l.named(editorLanguageID) {
+			byName = l
+		}
+		if hasWord(l.files, name) || hasWord(l.files, filepath.Ext(name)) {
+			byExtension = l
+		}
+	}
+	// Some editors call a .tsx file "typescript", whose grammar has no JSX.
+	if byName != nil && (byExtension == nil || !strings.HasPrefix(byExtension.ID, byName.ID+"react")) {
+		return byName
+	}
+	if byExtension != nil {
+		return byExtension
+	}
+	if editorLanguageID == "" {
+		editorLanguageID = "plaintext"
+	}
+	return &Language{ID: editorLanguageID, syntax: &unknownSyntax}
+}
+
+func baseName(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
+
+func (l *Language) named(id string) bool {
+	return strings.EqualFold(l.ID, id) || hasWord(l.aliases, strings.ToLower(id))
+}
+
+// Is reports whether name is one of the language's ids or extensions. A React
+// dialect also goes by the name of its base language.
+func (l *Language) Is(name string) bool {
+	name = strings.ToLower(name)
+	return l.named(name) || l.ID == name+"react" || hasWord(l.files, "."+strings.TrimPrefix(name, "."))
+}
+
+// Valid reports whether src has no syntax errors. It is true where no parser can tell.
+func (l *Language) Valid(src string) bool {
+	if l.outline == &goOutline {
+		return validGo(src)
+	}
+	return validTree(l, src)
+}
+
+// Literals returns the string literals of a fragment that span lines. A line
+// that starts inside one must keep its indentation. Docstrings are left out.
+func (l *Language) Literals(src string) []text.Span {
+	var spans []text.Span
+	lex := newLexer(l.syntax, src)
+	for {
+		before := lex.last
+		t := lex.next()
+		if t.kind == endOfText {
+			return spans
+		}
+		if t.kind != literal || !strings.Contains(lex.text(t), "\n") {
+			continue
+		}
+		docstring := l.syntax.docstrings && t.first && len(lex.open) == 0 && lex.text(before) != `\`
+		if !docstring {
+			spans = append(spans, t.Span)
+		}
+	}
+}
+
+// hasWord reports whether word is one of the words of list.
+func hasWord(list, word string) bool {
+	for at := 0; word != "" && at < len(list); {
+		i := strings.Index(list[at:], word)
+		if i < 0 {
+			break
+		}
+		start, end := at+i, at+i+len(word)
+		if (start == 0 || list[start-1] == ' ') && (end == len(list) || list[end] == ' ') {
+			return true
+		}
+		at = start + 1
+	}
+	return false
+}
+
+// anyWord reports whether has(s, word) holds for some word of list.
+func anyWord(list, s string, has func(s, word string) bool) bool {
+	for word := range strings.FieldsSeq(list) {
+		if has(s, word) {
+			return true
+		}
+	}
+	return false
+}

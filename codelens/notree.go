@@ -1,0 +1,11 @@
+package codelens
+
+// TreeSitter reports whether this build has the tree-sitter grammars, which need cgo.
+// Without them the scanner stands in.
+const TreeSitter = false
+
+func findInTree(*Index, string, *layout) ([]find, bool) { return nil, false }
+
+func validTree(*Language, string) bool { return true }
+
+func forgetTree(*Index) {}
