@@ -53,7 +53,7 @@ func (s *Server) Close() {
 	s.http.Close()
 }
 
-// Handle routes to h the requests that hold marker in a user message, in place
+// Handle routes to h the requests that hold marker in a user or system message, in place
 // of any earlier handler for it. The latest message with a marker decides, and
 // there the longest marker. The marker "" takes whatever no other does.
 func (s *Server) Handle(marker string, h Handler) *Route {
@@ -71,7 +71,7 @@ func (s *Server) route(messages []Message) (*Route, int) {
 	for i, message := range slices.Backward(messages) {
 		best := ""
 		for marker := range s.routes {
-			if message.Role == "user" && len(marker) > len(best) && strings.Contains(message.Text, marker) {
+			if (message.Role == "user" || message.Role == "system") && len(marker) > len(best) && strings.Contains(message.Text, marker) {
 				best = marker
 			}
 		}
