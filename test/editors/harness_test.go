@@ -97,13 +97,14 @@ func (w *world) command(t *testing.T, name string, args ...string) *exec.Cmd {
 func (w *world) run(t *testing.T, name string, args ...string) string {
 	t.Helper()
 	cmd := w.command(t, name, args...)
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
+	must(t, cmd.Start())
+	defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop() // Wait reports it
+	if err := cmd.Wait(); err != nil {
+		t.Fatalf("%s: %v\n%s%s", cmd, err, &stdout, &stderr)
 	}
-	return string(out)
+	return stdout.String()
 }
 
 // tool returns the path of a program that a test needs.

@@ -1,0 +1,263 @@
+;;; opencode-lsp.el --- OpenCode through Eglot, beside your language server  -*- lexical-binding: t -*-
+
+;; Version: 0.1.0
+;; Package-Requires: ((emacs "30.1"))
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; Eglot gives each buffer one server.  This starts opencode-lsp as an Eglot
+;; server that manages no buffer, so the real one keeps them all, and sends it
+;; the text of the project's buffers separately.
+;;
+;;   (keymap-global-set "C-c o" #'opencode-lsp)
+
+;;; Code:
+
+(require 'eglot)
+(require 'flymake)
+(require 'map)
+
+(defgroup opencode-lsp nil "OpenCode through Eglot." :group 'eglot)
+
+(defcustom opencode-lsp-command '("opencode-lsp")
+  "The server's program and arguments."
+  :type '(repeat string))
+
+(defcustom opencode-lsp-settings nil
+  "The server's settings, such as (:edits \"review\")."
+  :type 'plist)
+
+(defclass opencode-lsp-server (eglot-lsp-server)
+  ((sent :initform (make-hash-table :test 'equal)
+         :documentation "For each open URI, the version that the server has.")))
+
+(defvar opencode-lsp--servers nil "An alist from each project's root to its server.")
+(defvar opencode-lsp--timer nil "The idle timer that sends changes.")
+(defvar-local opencode-lsp--owner nil "The server that opened this file from outside its project.")
+
+;;;; Starting
+
+(cl-defmethod eglot-client-capabilities ((_ opencode-lsp-server))
+  "Only what this file handles."
+  '( :general (:positionEncodings ["utf-32"])
+     :workspace (:applyEdit t :workspaceEdit (:documentChanges t))
+     :window (:showDocument (:support t))
+     :experimental (:opencodeLsp ["ask" "page" "status"])))
+
+(cl-defmethod eglot-initialization-options ((_ opencode-lsp-server))
+  "The value of `opencode-lsp-settings'."
+  (or opencode-lsp-settings (make-hash-table)))
+
+(defun opencode-lsp--server ()
+  "Return the current buffer's server, started if need be."
+  (when (file-remote-p default-directory)
+    (user-error "OpenCode works on local files only"))
+  (let* ((project (or (project-current) (cons 'transient default-directory)))
+         (root (file-truename (project-root project))))
+    (or (seq-find (lambda (server) (and server (jsonrpc-running-p server)))
+                  (list opencode-lsp--owner (cdr (assoc root opencode-lsp--servers))))
+        (let* ((eglot-sync-connect t)
+               (eglot-autoreconnect nil)
+               (server (eglot '(opencode-lsp--no-mode) project 'opencode-lsp-server opencode-lsp-command '(""))))
+          (unless opencode-lsp--timer
+            (setq opencode-lsp--timer (run-with-idle-timer 0.2 t #'opencode-lsp--sync)))
+          (setf (alist-get root opencode-lsp--servers nil nil #'equal) server)))))
+
+;;;; Text
+
+(defun opencode-lsp--uri ()
+  "Return the URI of the current buffer's file."
+  (eglot-path-to-uri buffer-file-name))
+
+(defun opencode-lsp--position (point)
+  "Return POINT as an LSP position."
+  (save-excursion
+    (without-restriction
+      (goto-char point)
+      (list :line (1- (line-number-at-pos)) :character (- point (pos-bol))))))
+
+(defun opencode-lsp--point (position)
+  "Return the point at the LSP POSITION."
+  (save-excursion
+    (without-restriction
+      (goto-char (point-min))
+      (forward-line (plist-get position :line))
+      (min (pos-eol) (+ (point) (plist-get position :character))))))
+
+(defun opencode-lsp--range (beg end)
+  "Return the LSP range from BEG to END."
+  (list :start (opencode-lsp--position beg) :end (opencode-lsp--position end)))
+
+(defun opencode-lsp--send-text (server uri)
+  "Send the current buffer to SERVER as URI, unless it has this version."
+  (let ((known (gethash uri (oref server sent)))
+        (document (list :uri uri :version (buffer-chars-modified-tick))))
+    (unless (eql known (buffer-chars-modified-tick))
+      (puthash uri (buffer-chars-modified-tick) (oref server sent))
+      (let ((text (without-restriction (buffer-substring-no-properties (point-min) (point-max))))
+            (language (replace-regexp-in-string "\\(-ts\\)?-mode\\'" "" (symbol-name major-mode))))
+        (if known
+            (jsonrpc-notify server :textDocument/didChange `(:textDocument ,document :contentChanges [(:text ,text)]))
+          (jsonrpc-notify server :textDocument/didOpen `(:textDocument (,@document :languageId ,language :text ,text))))))))
+
+(defun opencode-lsp--sync ()
+  "Tell each server which of its buffers were opened, changed or closed."
+  (pcase-dolist (`(,root . ,server) opencode-lsp--servers)
+    (when (jsonrpc-running-p server)
+      (let (open)
+        (dolist (buffer (buffer-list))
+          (with-current-buffer buffer
+            (when (and buffer-file-truename enable-multibyte-characters
+                       (or (eq opencode-lsp--owner server)
+                           (string-prefix-p root (expand-file-name buffer-file-truename))))
+              (push (opencode-lsp--uri) open)
+              (opencode-lsp--send-text server (car open)))))
+        (dolist (uri (seq-difference (hash-table-keys (oref server sent)) open))
+          (remhash uri (oref server sent))
+          (jsonrpc-notify server :textDocument/didClose `(:textDocument (:uri ,uri))))))))
+
+(defun opencode-lsp--apply (edits)
+  "Apply the LSP EDITS to the current buffer as one undo step of their own."
+  (undo-boundary)
+  (save-excursion
+    (without-restriction
+      (atomic-change-group
+        ;; From the last, so that each leaves the others' places alone.
+        (seq-doseq (edit (reverse (sort edits :key (lambda (it) (opencode-lsp--point (map-nested-elt it '(:range :start)))))))
+          (let ((range (plist-get edit :range)))
+            (goto-char (opencode-lsp--point (plist-get range :start)))
+            (delete-region (point) (opencode-lsp--point (plist-get range :end)))
+            (insert (plist-get edit :newText)))))))
+  (undo-boundary))
+
+(cl-defmethod eglot-handle-request ((_ opencode-lsp-server) (_ (eql workspace/applyEdit)) &key edit &allow-other-keys)
+  "Apply EDIT to each file's buffer, if that has the text it was made for."
+  (prog1 (catch 'stale
+           (seq-doseq (change (plist-get edit :documentChanges))
+             (let ((document (plist-get change :textDocument)))
+               (with-current-buffer (find-file-noselect (eglot-uri-to-path (plist-get document :uri)) t)
+                 (unless (if-let* ((version (plist-get document :version)))
+                             (= version (buffer-chars-modified-tick))
+                           (not (buffer-modified-p)))
+                   (throw 'stale '(:applied :json-false)))
+                 (opencode-lsp--apply (plist-get change :edits)))))
+           '(:applied t))
+    (opencode-lsp--sync)))
+
+;;;; What the server shows
+
+(cl-defmethod eglot-handle-notification ((_ opencode-lsp-server) (_ (eql window/showMessage)) &key message &allow-other-keys)
+  "Show MESSAGE in the echo area."
+  (message "%s" message))
+
+(cl-defmethod eglot-handle-notification ((_ opencode-lsp-server) (_ (eql opencode-lsp/status)) &key activity &allow-other-keys)
+  "Show ACTIVITY in the echo area."
+  (unless (or (string-empty-p activity) (active-minibuffer-window))
+    (let (message-log-max) (message "OpenCode: %s" activity))))
+
+(cl-defmethod eglot-handle-notification ((_ opencode-lsp-server) (_ (eql textDocument/publishDiagnostics))
+                                         &key uri diagnostics &allow-other-keys)
+  "Show DIAGNOSTICS at the ends of their lines in URI.
+Flymake stays the real server's."
+  (when-let* ((buffer (find-buffer-visiting (eglot-uri-to-path uri))))
+    (with-current-buffer buffer
+      (without-restriction
+        (remove-overlays nil nil 'opencode-lsp t)
+        (seq-doseq (mark diagnostics)
+          (save-excursion
+            (goto-char (opencode-lsp--point (plist-get (plist-get mark :range) :start)))
+            (let ((overlay (make-overlay (pos-bol) (pos-eol) nil nil t)))
+              (overlay-put overlay 'opencode-lsp t)
+              (overlay-put overlay 'after-string
+                           (propertize (concat "  " (plist-get mark :message)) 'face 'shadow 'cursor t)))))))))
+
+(cl-defmethod eglot-handle-notification ((server opencode-lsp-server) (_ (eql opencode-lsp/page))
+                                         &key id title text replace show &allow-other-keys)
+  "Add TEXT to SERVER's page ID, named TITLE.
+REPLACE empties it first, and SHOW displays it."
+  (with-current-buffer (get-buffer-create (format "*OpenCode: %s (%s)*" title id))
+    (unless (derived-mode-p 'special-mode)
+      (special-mode)
+      (visual-line-mode))
+    (setq opencode-lsp--owner server)
+    (let ((inhibit-read-only t))
+      (when (eq replace t) (erase-buffer))
+      (save-excursion (goto-char (point-max)) (insert text)))
+    (when (eq show t) (display-buffer (current-buffer)))))
+
+(cl-defmethod eglot-handle-request ((_ opencode-lsp-server) (_ (eql opencode-lsp/ask))
+                                    &key message options multiple freeText unprompted &allow-other-keys)
+  "Ask MESSAGE with OPTIONS: MULTIPLE of them, or FREETEXT.
+An UNPROMPTED question would take the keys being typed, so it is left
+open in the server."
+  (let ((prompt (concat message " "))
+        (options (append options nil))
+        (inhibit-quit nil))
+    (condition-case nil
+        (vconcat
+         (delete "" (cond ((or (eq unprompted t) (active-minibuffer-window))
+                           (ignore (message "OpenCode: %s  Reply with M-x opencode-lsp RET answer" message)))
+                          ((null options) (list (read-string prompt)))
+                          ((eq multiple t) (completing-read-multiple prompt options nil (not (eq freeText t))))
+                          (t (list (completing-read prompt options nil (not (eq freeText t))))))))
+      (quit []))))
+
+(define-minor-mode opencode-lsp-conversation-mode
+  "A conversation.  OpenCode keeps the transcript, so it is never unsaved."
+  :lighter " OpenCode"
+  :keymap (define-keymap "C-c C-c" (lambda () (interactive) (opencode-lsp "send")))
+  (auto-save-mode -1)
+  (visual-line-mode)
+  (setq-local create-lockfiles nil)
+  (set-visited-file-modtime 0)
+  (add-hook 'after-change-functions (lambda (&rest _) (restore-buffer-modified-p nil)) nil t))
+
+(cl-defmethod eglot-handle-request :before ((server opencode-lsp-server) (_ (eql window/showDocument)) &key uri &allow-other-keys)
+  "Give the buffer of URI to SERVER, if it is a conversation."
+  (when (string-suffix-p ".opencode.md" uri)
+    (with-current-buffer (find-file-noselect (eglot-uri-to-path uri) t)
+      (setq opencode-lsp--owner server)
+      (unless opencode-lsp-conversation-mode (opencode-lsp-conversation-mode))
+      (goto-char (point-max)))
+    (opencode-lsp--sync)))
+
+;;;; Commands
+
+(defun opencode-lsp--place (whole)
+  "Return the region, or else point, with what Flymake reports on its lines.
+If WHOLE, point counts for nothing."
+  (let ((beg (if (use-region-p) (region-beginning) (point)))
+        (end (if (use-region-p) (region-end) (point))))
+    `( :uri ,(opencode-lsp--uri)
+       ,@(when (or (use-region-p) (not whole))
+           `( :range ,(opencode-lsp--range beg end)
+              :diagnostics
+              ,(vconcat (mapcar (lambda (it)
+                                  (list :range (opencode-lsp--range (flymake-diagnostic-beg it) (flymake-diagnostic-end it))
+                                        :message (flymake-diagnostic-text it)))
+                                (flymake-diagnostics (save-excursion (goto-char beg) (pos-bol))
+                                                     (save-excursion (goto-char end) (pos-eol))))))))))
+
+(defun opencode-lsp--commands ()
+  "Return the names of the server's commands."
+  (mapcar (lambda (id) (string-remove-prefix "opencode-lsp." id))
+          (map-nested-elt (eglot--capabilities (opencode-lsp--server)) '(:executeCommandProvider :commands))))
+
+;;;###autoload
+(defun opencode-lsp (command &optional instruction)
+  "Run COMMAND, such as \"explain\", on the region or the definition at point.
+With a prefix argument, read an INSTRUCTION too.  A command that needs one asks."
+  (interactive (list (completing-read "OpenCode: " (opencode-lsp--commands) nil t nil nil "more")
+                     (and current-prefix-arg (read-string "Instruction: "))))
+  (let* ((server (opencode-lsp--server))
+         (argument (append (and buffer-file-name (opencode-lsp--place (equal command "review")))
+                           (and instruction (list :instruction instruction)))))
+    (deactivate-mark)
+    (opencode-lsp--sync)
+    (jsonrpc-async-request server :workspace/executeCommand
+                           (list :command (concat "opencode-lsp." command) :arguments (if argument (vector argument) []))
+                           :error-fn (lambda (err) (message "OpenCode: %s" (plist-get err :message))))))
+
+(provide 'opencode-lsp)
+;;; opencode-lsp.el ends here

@@ -1,0 +1,103 @@
+-- The plugin's API. Everything else in this folder is private.
+local util = require('opencode-lsp.util')
+
+local M = {}
+
+local prefix = util.name .. '.'
+
+---These act on the mark at the cursor and, away from any, on the latest.
+local on_marks = { cancel = true, keep = true, revert = true, diff = true, retry = true, log = true }
+
+---Returns the range of whole lines or, if they are those of the last Visual selection, of its characters.
+---@param client vim.lsp.Client
+---@param first integer
+---@param last integer
+---@return lsp.Range
+local function selection(client, first, last)
+  local from, to = 0, #vim.fn.getline(last)
+  if vim.fn.visualmode() == 'v' and first == vim.fn.line("'<") and last == vim.fn.line("'>") then
+    local lines = vim.fn.getregionpos(vim.fn.getpos("'<"), vim.fn.getpos("'>"))
+    from, to, last = math.max(lines[1][1][3] - 1, 0), lines[#lines][2][3], lines[#lines][2][2]
+  end
+  return { start = util.position(client, 0, first - 1, from), ['end'] = util.position(client, 0, last - 1, to) }
+end
+
+---@param client vim.lsp.Client
+---@param command string
+---@param lines? [integer, integer]
+---@return { uri?: string, range?: lsp.Range, diagnostics?: lsp.Diagnostic[] }
+local function place(client, command, lines)
+  local buf = vim.api.nvim_get_current_buf()
+  local row, column = unpack(vim.api.nvim_win_get_cursor(0))
+  if not vim.lsp.buf_is_attached(buf, client.id) then
+    return {}
+  elseif on_marks[command] and not lines and not require('opencode-lsp.marks').at(buf, row - 1) then
+    return {}
+  elseif command == 'review' and not lines then
+    return { uri = vim.uri_from_bufnr(buf) }
+  end
+  local cursor = util.position(client, buf, row - 1, column)
+  local range = lines and selection(client, lines[1], lines[2]) or { start = cursor, ['end'] = cursor }
+  return {
+    uri = vim.uri_from_bufnr(buf),
+    range = range,
+    diagnostics = require('opencode-lsp.diagnostics').within(client, buf, range),
+  }
+end
+
+---@return vim.lsp.Client?
+local function started_client()
+  if vim.lsp.get_clients({ name = util.name, _uninitialized = true })[1] == nil then
+    vim.lsp.start(vim.deepcopy(vim.lsp.config[util.name]), { attach = false, silent = true })
+  end
+  vim.wait(2000, function()
+    return util.client() ~= nil or vim.lsp.get_clients({ name = util.name, _uninitialized = true })[1] == nil
+  end, 10)
+  return util.client()
+end
+
+---@class opencode_lsp.RunOpts
+---@field instruction? string Where one is needed and missing, the server asks.
+---@field lines? [integer, integer] The first and the last, counted from 1. By default, the cursor.
+
+---Runs one of the server's commands, such as 'explain', in the current buffer.
+---@param command string
+---@param opts? opencode_lsp.RunOpts
+function M.run(command, opts)
+  opts = opts or {}
+  local client = started_client()
+  if not client then
+    return vim.notify('OpenCode: the server did not start. See :checkhealth opencode-lsp.', vim.log.levels.ERROR)
+  elseif not vim.list_contains(M.commands(), command) then
+    return vim.notify(('OpenCode: there is no command %q. See :help :OpenCode.'):format(command), vim.log.levels.ERROR)
+  end
+  local argument = vim.tbl_extend('error', place(client, command, opts.lines), { instruction = opts.instruction })
+  -- A request makes Neovim send the pending changes of its own buffer only.
+  for buf in pairs(client.attached_buffers) do
+    require('vim.lsp._changetracking').flush(client, buf)
+  end
+  client:exec_cmd({ title = command, command = prefix .. command, arguments = next(argument) and { argument } })
+end
+
+---Returns the names of the server's commands.
+---@param lead? string Only those that start with this.
+---@return string[]
+function M.commands(lead)
+  local client = started_client()
+  local names = {}
+  for _, id in ipairs(client and vim.tbl_get(client.server_capabilities, 'executeCommandProvider', 'commands') or {}) do
+    if vim.startswith(id, prefix .. (lead or '')) then
+      names[#names + 1] = id:sub(#prefix + 1)
+    end
+  end
+  table.sort(names)
+  return names
+end
+
+---Returns what OpenCode is doing and what it has cost, as plain text; '' before the first task.
+---@return string
+function M.statusline()
+  return require('opencode-lsp.status').line()
+end
+
+return M

@@ -1,0 +1,121 @@
+-- What OpenCode is doing: in the statusline, and in a corner window that never takes focus.
+local util = require('opencode-lsp.util')
+
+local M = {}
+
+---@class opencode_lsp.Status
+---@field running integer
+---@field questions integer
+---@field proposals integer
+---@field activity string
+---@field model string
+---@field cost number
+
+---How long the end of a task stays in the corner, in milliseconds.
+local linger = 4000
+
+local status ---@type opencode_lsp.Status?
+local question ---@type string? The latest, while any is open.
+local win ---@type integer?
+local timer = assert(vim.uv.new_timer())
+
+vim.api.nvim_set_hl(0, 'OpenCodeProgress', { link = 'NormalFloat', default = true })
+
+local function close()
+  if win and vim.api.nvim_win_is_valid(win) then
+    vim.api.nvim_win_close(win, true)
+  end
+  win = nil
+end
+
+---@return string[]
+local function notice()
+  local lines = {}
+  if status and status.activity ~= '' and util.enabled('progress') and (status.running > 0 or timer:is_active()) then
+    lines[1] = status.activity:gsub('%s+', ' ') .. (status.running > 1 and (' (+%d)'):format(status.running - 1) or '')
+  end
+  if question then
+    vim.list_extend(lines, { question, 'Reply with :OpenCode answer' })
+  end
+  return lines
+end
+
+local function draw()
+  if vim.fn.getcmdwintype() ~= '' then
+    return util.when_idle(draw)
+  end
+  close()
+  local lines = notice()
+  if #lines == 0 then
+    return
+  end
+  local buf = vim.api.nvim_create_buf(false, true)
+  vim.bo[buf].bufhidden = 'wipe'
+  vim.api.nvim_buf_set_lines(buf, 0, -1, true, lines)
+  local width = math.max(12, unpack(vim.tbl_map(vim.fn.strdisplaywidth, lines)))
+  win = vim.api.nvim_open_win(buf, false, {
+    relative = 'editor',
+    anchor = 'SE',
+    row = vim.o.lines - vim.o.cmdheight - 1,
+    col = vim.o.columns,
+    width = math.min(width, 70, vim.o.columns),
+    height = 1,
+    style = 'minimal',
+    border = 'rounded',
+    title = ' OpenCode ',
+    focusable = false,
+    noautocmd = true,
+  })
+  vim.wo[win].wrap = true
+  vim.wo[win].winhighlight = 'NormalFloat:OpenCodeProgress'
+  vim.api.nvim_win_set_height(win, math.min(vim.api.nvim_win_text_height(win, {}).all, 8))
+end
+
+local group = vim.api.nvim_create_augroup('opencode-lsp.status', {})
+vim.api.nvim_create_autocmd({ 'TabEnter', 'VimResized' }, { group = group, callback = vim.schedule_wrap(draw) })
+vim.api.nvim_create_autocmd('LspDetach', {
+  group = group,
+  callback = vim.schedule_wrap(function()
+    if status and not util.client() then
+      status, question = nil, nil
+      draw()
+    end
+  end),
+})
+
+---@param params opencode_lsp.Status
+function M.update(params)
+  if params.running == 0 and params.activity ~= (status and status.activity) then
+    timer:start(linger, 0, vim.schedule_wrap(draw))
+  end
+  status = params
+  question = status.questions > 0 and (question or 'A question is waiting.') or nil
+  draw()
+  vim.cmd.redrawstatus({ bang = true })
+end
+
+---@param message string
+function M.announce(message)
+  question = message
+  draw()
+end
+
+---@return string
+function M.line()
+  if not status then
+    return ''
+  end
+  local parts = { 'OpenCode' }
+  for _, count in ipairs({ { status.running, 'running' }, { status.questions, 'to answer' }, { status.proposals, 'to review' } }) do
+    if count[1] > 0 then
+      parts[#parts + 1] = ('%d %s'):format(count[1], count[2])
+    end
+  end
+  if status.model ~= '' then
+    parts[#parts + 1] = status.model
+  end
+  parts[#parts + 1] = ('$%.2f'):format(status.cost)
+  return table.concat(parts, ' · ')
+end
+
+return M

@@ -1,0 +1,88 @@
+if vim.g.loaded_opencode_lsp then
+  return
+end
+vim.g.loaded_opencode_lsp = true
+
+if vim.fn.has('nvim-0.11') == 0 then
+  vim.notify('opencode-lsp needs Neovim 0.11 or later.', vim.log.levels.ERROR)
+  return
+end
+
+local name = 'opencode-lsp'
+
+---Loads a module only when the server first sends it something.
+---@param module string
+---@param fn string
+---@return lsp.Handler
+local function handler(module, fn)
+  return function(_, params, ctx)
+    local client = vim.lsp.get_client_by_id(ctx.client_id)
+    return client and require('opencode-lsp.' .. module)[fn](params, client) or vim.NIL
+  end
+end
+
+vim.lsp.config(name, {
+  capabilities = {
+    experimental = { opencodeLsp = { 'ask', 'page', 'diff', 'status', 'marks' } },
+    workspace = { codeLens = { refreshSupport = true } },
+  },
+  handlers = {
+    ['opencode-lsp/ask'] = handler('ask', 'ask'),
+    ['opencode-lsp/page'] = handler('side', 'page'),
+    ['opencode-lsp/diff'] = handler('diff', 'show'),
+    ['opencode-lsp/status'] = handler('status', 'update'),
+    ['opencode-lsp/marks'] = handler('marks', 'update'),
+    ['window/showDocument'] = handler('side', 'document'),
+    ['window/showMessage'] = handler('ask', 'tell'),
+    ['workspace/applyEdit'] = handler('edit', 'apply'),
+    ['workspace/codeLens/refresh'] = handler('lenses', 'refresh_all'),
+  },
+})
+vim.lsp.enable(name)
+
+local group = vim.api.nvim_create_augroup(name, {})
+
+vim.api.nvim_create_autocmd('LspAttach', {
+  group = group,
+  callback = function(event)
+    local client = vim.lsp.get_client_by_id(event.data.client_id)
+    if client and client.name == name then
+      require('opencode-lsp.diagnostics').attach(client)
+      require('opencode-lsp.lenses').attach(client, event.buf)
+    end
+  end,
+})
+
+-- vim.lsp.enable() waits for a filetype, and some files never get one.
+vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile' }, {
+  group = group,
+  callback = vim.schedule_wrap(function(event)
+    if vim.api.nvim_buf_is_loaded(event.buf) and vim.bo[event.buf].filetype == '' then
+      vim.api.nvim_exec_autocmds('FileType', { group = 'nvim.lsp.enable', buffer = event.buf, modeline = false })
+    end
+  end),
+})
+
+vim.api.nvim_create_user_command('OpenCode', function(opts)
+  local command, instruction = opts.args:match('^(%S*)%s*(.*)$')
+  require('opencode-lsp').run(command ~= '' and command or 'more', {
+    instruction = instruction ~= '' and instruction or nil,
+    lines = opts.range > 0 and { opts.line1, opts.line2 } or nil,
+  })
+end, {
+  desc = 'Run an OpenCode command on the range, or at the cursor',
+  nargs = '*',
+  range = true,
+  complete = function(lead, line, column)
+    local first_word = line:sub(1, column):match('Op%a*%s+%S*$')
+    return first_word and require('opencode-lsp').commands(lead) or {}
+  end,
+})
+
+for _, command in ipairs({
+  'explain', 'refactor', 'fix', 'document', 'edit', 'tests', 'agent', 'review', 'more',
+  'cancel', 'keep', 'revert', 'diff', 'answer', 'chat', 'addToChat', 'send',
+}) do
+  local keys = (':OpenCode %s<CR>'):format(command)
+  vim.keymap.set({ 'n', 'x' }, ('<Plug>(opencode-%s)'):format(command), keys, { silent = true, desc = 'OpenCode: ' .. command })
+end
