@@ -32,11 +32,11 @@ demo: build $(OPENCODE)
 	go run ./test/demo
 
 test: $(OPENCODE)
-	go test -race $(TESTFLAGS) ./...
+	go test -race -count 1 $(TESTFLAGS) ./...
 
 test-versions: .tools/opencode/1.19.5/opencode .tools/opencode/2.1.2/opencode
-	OPENCODE_LSP_TEST_VERSION=1.19.5 go test $(TESTFLAGS) ./agent/... ./test/e2e
-	OPENCODE_LSP_TEST_VERSION=2.1.2 go test $(TESTFLAGS) -run Core ./test/e2e
+	OPENCODE_LSP_TEST_VERSION=1.19.5 go test -count 1 $(TESTFLAGS) ./agent/... ./test/e2e
+	OPENCODE_LSP_TEST_VERSION=2.1.2 go test -count 1 $(TESTFLAGS) -run Core ./test/e2e
 
 test-editors: vsix $(OPENCODE) .tools/editors/bin/gopls
 	@command -v chromium >/dev/null || { echo 'The VS Code tests need chromium on PATH (on Debian: apt-get install chromium).' >&2; exit 1; }
@@ -64,7 +64,7 @@ accuracy:
 
 vsix: build $(VSCODE)/node_modules
 	mkdir -p dist $(VSCODE)/server
-	cp bin/opencode-lsp$(shell go env GOEXE) $(VSCODE)/server/
+	cp bin/opencode-lsp$(shell go env GOEXE) docs/settings.schema.json $(VSCODE)/server/
 	cp LICENSE $(VSCODE)/
 	cd $(VSCODE) && npm run --silent package -- --target $(PLATFORM) --out ../../dist/opencode-lsp.vsix
 

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/text"
 )
 
 const (
@@ -76,6 +77,7 @@ func ReadText(path string) (string, error) {
 
 // parse reads JSON with comments. A text of nothing but comments is an empty object.
 func parse(content string) (hujson.Value, error) {
+	content = strings.ReplaceAll(text.Plain(content), "\r", "\n") // or a line comment would run to the end
 	if content != "" && !strings.HasSuffix(content, "\n") {
 		content += "\n" // ends a last line comment
 	}

@@ -186,7 +186,7 @@ func (m *merger) action(name string, value any) error {
 		m.settings.Actions = map[string]Action{}
 	}
 	m.settings.Actions[name], m.actionSources[name] = a, m.source
-	m.mayBePicked[name] = m.origin == fromUser && (a.hasModel || a.hasAgent || a.hasVariant)
+	m.mayBePicked[name] = m.origin == fromUser && a.chooses()
 	return nil
 }
 
@@ -196,6 +196,8 @@ func (m *merger) finish() (Settings, []Problem) {
 	known := slices.Clone(builtIns)
 	for _, name := range slices.Sorted(maps.Keys(s.Actions)) {
 		switch a := s.Actions[name]; {
+		case definedElsewhere(name) && !a.chooses():
+			delete(s.Actions, name)
 		case definedElsewhere(name):
 		case strings.TrimSpace(a.Prompt) != "":
 			a.Title, a.Lane = cmp.Or(a.Title, name), cmp.Or(a.Lane, Quick)

@@ -62,7 +62,7 @@ func (p pick) save(file *layer) error {
 	if file.err != nil {
 		return file.err
 	}
-	tree, err := parse(text.Plain(file.content))
+	tree, err := parse(file.content)
 	if err != nil {
 		return err
 	}

@@ -61,6 +61,8 @@ type Action struct {
 	hasModel, hasAgent, hasVariant bool
 }
 
+func (a Action) chooses() bool { return a.hasModel || a.hasAgent || a.hasVariant }
+
 // A Budget limits one task; 0 turns a limit off.
 type Budget struct {
 	Cost  float64 `json:"cost"`
