@@ -64,7 +64,7 @@ func TestHelixReadsEveryMergedFile(t *testing.T) {
 			put(t, dir, "languages.toml", f.before)
 			before := slices.DeleteFunc(servers(t, home, "go"), func(name string) bool { return name == server })
 			install(t, dir)
-			if want, got := append(before, server), servers(t, home, "go"); !slices.Equal(want, got) {
+			if want, got := slices.Concat(before, []string{server}), servers(t, home, "go"); !slices.Equal(want, got) {
 				t.Errorf("Go has %q, not %q", got, want)
 			}
 		})

@@ -116,8 +116,9 @@ func TestMergeOnlyAddsAndOnlyOnce(t *testing.T) {
 						t.Errorf("no %q in\n%s", want, once[name])
 					}
 				}
-				rest, kept := once[name], true
+				rest := once[name]
 				for _, r := range f.before {
+					var kept bool
 					if _, rest, kept = strings.Cut(rest, string(r)); !kept {
 						t.Fatalf("some of the user's text is gone from\n%s", once[name])
 					}

@@ -127,7 +127,7 @@ func TestAMistakeSkipsOnlyItsKey(t *testing.T) {
 		{`"budget": 3`, "budget", "it must be an object"},
 		{`"mode": "Plan"`, "mode", `it must be "plan", "build" or "auto"`},
 		{`"model": "sonnet"`, "model", `it must be "provider/model", as "opencode models" lists them`},
-		{`"varient": "high"`, "varient", `there is no such setting, but there is "variant"`},
+		{`"variants": "high"`, "variants", `there is no such setting, but there is "variant"`},
 		{`"max_tasks": 3`, "max_tasks", `there is no such setting, but there is "maxTasks"`},
 		{`"bridge": "true"`, "bridge", "it must be true or false"},
 		{`"lenses": false`, "lenses", "it must be a list of names, or [] for none"},

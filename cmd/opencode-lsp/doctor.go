@@ -1,0 +1,157 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"opencode-lsp/agent"
+	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/workspace"
+)
+
+const doctorUsage = `Usage: opencode-lsp doctor
+
+Checks the settings, OpenCode and its models for the project in this folder, and
+says how to mend each fault. It starts OpenCode there, and calls no model.
+`
+
+// A checkup prints one line for each finding.
+type checkup struct {
+	out    io.Writer
+	faults int
+}
+
+func (c *checkup) print(mark, subject, finding string) {
+	fmt.Fprintf(c.out, "%-5s %-9s %s\n", mark, subject, finding)
+}
+
+func (c *checkup) ok(subject, finding string) { c.print("ok", subject, finding) }
+
+func (c *checkup) fail(subject, finding string) {
+	c.faults++
+	c.print("FAIL", subject, finding)
+}
+
+// doctor checks what the server needs, and returns 1 if any of it is wrong.
+func doctor(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	if slices.Equal(args, []string{"--help"}) || slices.Equal(args, []string{"-h"}) {
+		fmt.Fprint(stdout, doctorUsage)
+		return 0
+	}
+	if len(args) > 0 {
+		fmt.Fprint(stderr, doctorUsage)
+		return 2
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	c := &checkup{out: stdout}
+	c.ok("Server", "opencode-lsp "+version)
+	if dir, err := os.Getwd(); err != nil {
+		c.fail("Project", fmt.Sprintf("This folder cannot be used (%v): change to your project's.", err))
+	} else {
+		root := workspace.Resolve(dir)
+		c.ok("Project", root)
+		c.openCode(ctx, root, c.settings(root))
+	}
+	if c.faults > 0 {
+		fmt.Fprintln(stdout, "\nMend what failed, then run `opencode-lsp doctor` again.")
+		return 1
+	}
+	fmt.Fprintln(stdout, "\nReady. Settings made in your editor were not checked.")
+	return 0
+}
+
+func (c *checkup) settings(root string) config.Settings {
+	before := c.faults
+	settings := config.NewStore(func(p config.Problem) { c.fail("Settings", p.String()) }).Get(root)
+	files := slices.DeleteFunc([]string{config.UserFile(), config.ProjectFile(root)}, func(path string) bool {
+		_, err := os.Stat(path)
+		return err != nil
+	})
+	if c.faults == before {
+		c.ok("Settings", cmp.Or(strings.Join(files, ", "), "the defaults; yours would go in "+config.UserFile()))
+	}
+	return settings
+}
+
+func (c *checkup) openCode(ctx context.Context, root string, settings config.Settings) {
+	cache, err := store.Cache()
+	if err == nil {
+		err = cache.Make()
+	}
+	if err != nil {
+		c.fail("Cache", fmt.Sprintf("Answers and proposals cannot be kept (%v): make your cache folder writable.", err))
+		return
+	}
+	a := agent.New(agent.Options{Path: settings.OpenCodePath, URL: settings.OpenCodeURL, State: cache})
+	defer a.Close()
+	service := "running"
+	info, err := a.Connect(ctx, func() { service = "started" })
+	if err != nil {
+		c.fail("OpenCode", err.Error())
+		return
+	}
+	c.ok("OpenCode", strings.TrimSpace(fmt.Sprintf("%s (generation %s) %s", info.Version, info.Generation, info.Path)))
+	if address, err := url.Parse(info.URL); err == nil { // the rest of a URL can hold a password
+		service += " at " + address.Host
+	}
+	c.ok("Service", service)
+	catalog, err := a.Catalog(ctx, root)
+	if err != nil {
+		c.fail("Model", err.Error())
+		return
+	}
+	c.choices(catalog, settings)
+}
+
+// choices checks the overall choice, and each action's where that differs.
+func (c *checkup) choices(catalog agent.Catalog, settings config.Settings) {
+	for _, action := range append([]string{""}, slices.Sorted(maps.Keys(settings.Actions))...) {
+		choice, prefix, label := settings.For(action), "", ""
+		if action != "" {
+			prefix, label = "actions."+action+".", " for "+action
+		}
+		if action != "" && choice == settings.Choice {
+			continue
+		}
+		if fault := choiceFault(catalog, choice, prefix); fault != "" {
+			c.fail("Model", fault)
+		} else {
+			c.ok("Model", cmp.Or(choice.Model, catalog.DefaultModel+" (OpenCode's default)")+label)
+		}
+	}
+}
+
+// choiceFault says what OpenCode lacks of a choice whose settings begin with prefix, or returns "".
+func choiceFault(catalog agent.Catalog, choice config.Choice, prefix string) string {
+	id := cmp.Or(choice.Model, catalog.DefaultModel)
+	i := slices.IndexFunc(catalog.Models, func(m agent.Model) bool { return m.ID == id })
+	var agents []string
+	for _, profile := range catalog.Agents {
+		if !profile.Subagent {
+			agents = append(agents, profile.Name)
+		}
+	}
+	switch {
+	case len(catalog.Models) == 0:
+		return "OpenCode has no model: run `opencode auth login` to add a provider."
+	case id == "":
+		return fmt.Sprintf("OpenCode has no default model: set %q to one that `opencode models` lists.", prefix+"model")
+	case i < 0:
+		return fmt.Sprintf("OpenCode does not offer %s: set %q to one that `opencode models` lists.", id, prefix+"model")
+	case choice.Variant != "" && !slices.Contains(catalog.Models[i].Variants, choice.Variant):
+		return fmt.Sprintf("%s has no variant %q: set %q to one of %q, or remove it.", id, choice.Variant, prefix+"variant", catalog.Models[i].Variants)
+	case choice.Agent != "" && !slices.Contains(agents, choice.Agent):
+		return fmt.Sprintf("OpenCode has no agent %q: set %q to one of %q, or remove it.", choice.Agent, prefix+"agent", agents)
+	}
+	return ""
+}
