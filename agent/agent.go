@@ -19,6 +19,7 @@ type Options struct {
 	Path  string    // the executable; "" finds it on PATH
 	URL   string    // a running server on loopback; "" uses or starts the user's own
 	State store.Dir // where runs are noted, so that the next server can clear what a killed one left
+	Env   []string  // the environment that OpenCode is looked for and started in; nil is this process's
 }
 
 // Agent is OpenCode as the rest of the program sees it. It is safe for
@@ -31,7 +32,7 @@ type Agent interface {
 	// Run sends one message and returns when its run has ended. Ending ctx
 	// interrupts the run. With an error, Result still holds the session and the usage.
 	Run(ctx context.Context, req Request) (Result, error)
-	// Steer adds a message to a session's current run.
+	// Steer adds a message to a session's current run, or matches ErrNotRunning.
 	Steer(ctx context.Context, dir, session, message string) error
 	// Rules returns the user's rules for an agent; "" is the default agent.
 	Rules(ctx context.Context, dir, agent string) (Rules, error)
@@ -39,7 +40,7 @@ type Agent interface {
 	Catalog(ctx context.Context, dir string) (Catalog, error)
 	// Servers returns the user's MCP servers.
 	Servers(ctx context.Context, dir string) ([]Server, error)
-	// Sessions returns the top-level sessions in dir, latest first.
+	// Sessions returns the top-level sessions in dir, latest first, up to 200.
 	Sessions(ctx context.Context, dir string) ([]Session, error)
 	// History returns a session's messages, oldest first.
 	History(ctx context.Context, dir, session string) ([]Message, error)
@@ -70,6 +71,8 @@ var (
 	ErrModel = errors.New("the model failed")
 	// ErrIncomplete is matched when a reply was cut off, or made from a summary of the prompt.
 	ErrIncomplete = errors.New("the reply is incomplete")
+	// ErrNotRunning is matched when a message came too late to steer a run, and was not sent.
+	ErrNotRunning = errors.New("the run has ended")
 )
 
 // Reach says which tools a run has besides the Request's own.
@@ -159,6 +162,19 @@ type Tool struct {
 	// Call gets the user's rules for the calling session, a subagent's too. The
 	// text of its error goes to the model. ctx ends when the run is interrupted.
 	Call func(ctx context.Context, rules Rules, arguments json.RawMessage) (string, error)
+}
+
+type subagentKey struct{}
+
+// WithSubagent returns the context of a Tool's call by the named subagent.
+func WithSubagent(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, subagentKey{}, name)
+}
+
+// Subagent returns the subagent that is calling a Tool, or "" for the main session.
+func Subagent(ctx context.Context) string {
+	name, _ := ctx.Value(subagentKey{}).(string)
+	return name
 }
 
 // Effect is what a rule says, from the most lenient to the strictest.

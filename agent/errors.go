@@ -1,0 +1,90 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// A failure is a sentence for the user that matches one of the package's errors.
+type failure struct {
+	kind error
+	text string
+}
+
+func (f failure) Error() string { return f.text }
+func (f failure) Unwrap() error { return f.kind }
+
+func fail(kind error, format string, args ...any) error {
+	return failure{kind, fmt.Sprintf(format, args...)}
+}
+
+// The kinds that only this package tells apart.
+var (
+	errRefused  = errors.New("OpenCode answered with an error")
+	errNotFound = fmt.Errorf("%w: not found", errRefused)
+	errLost     = errors.New("OpenCode cannot be reached")
+)
+
+var (
+	errClosed    = errors.New("The server is shutting down.")
+	errGone      = failure{errLost, "The connection to OpenCode was lost; try again."}
+	errHung      = failure{errLost, "OpenCode has stopped answering; try again, and if that fails, restart it."}
+	errPassword  = errors.New("OpenCode refused the password; set OPENCODE_SERVER_PASSWORD to the server's own in the editor's environment.")
+	errStrange   = errors.New("OpenCode gave an answer that could not be read; check that its version is a supported one.")
+	errNoModel   = errors.New("OpenCode has no model to use; run `opencode auth login` to connect a provider.")
+	errNoTools   = errors.New("OpenCode lost or never got the editor's tools; try again.")
+	errBusy      = errors.New("That conversation is already running; wait for it to finish, or stop it.")
+	errStopped   = errors.New("The run was stopped from outside the editor; try again.")
+	errUnstarted = errors.New("OpenCode accepted the request but ran nothing; try again.")
+	errTooLate   = failure{ErrNotRunning, "The run has already ended; send the message as a follow-up."}
+	errCutOff    = failure{ErrIncomplete, "The model's reply was cut off; ask for less at a time, or choose another model."}
+	errTooLarge  = failure{ErrIncomplete, "The request is too large for the model's context; select less, or choose a model with a larger one."}
+)
+
+// A problem is why a request to the model failed.
+type problem struct {
+	Type    string // as OpenCode 2 names it
+	Status  int    // the provider's HTTP status, if it gave one
+	Message string
+}
+
+// explain returns the problem as a few words, and what the user can do about it.
+func (p problem) explain() (what, next string) {
+	switch {
+	case p.Type == "provider.auth", p.Status == http.StatusUnauthorized:
+		return "a rejected key", "run `opencode auth login` to sign in again"
+	case p.Status == http.StatusPaymentRequired, p.Type == "provider.quota", p.Type == "provider.free-limit":
+		return "a lack of funds or quota", "add credit with the provider, or choose another model"
+	case p.Type == "provider.rate-limit", p.Status == http.StatusTooManyRequests:
+		return "a rate limit", "try again later, or choose another model"
+	case p.Type == "provider.transport", p.Type == "provider.timeout":
+		return "a broken connection", "check the network and try again"
+	case p.Type == "provider.content-filter":
+		return "the provider's content filter", "reword the request, or choose another model"
+	case p.Type == "provider.no-route":
+		return "an unavailable model", "choose one that `opencode models` lists"
+	}
+	return "an error at the provider", "try again, or choose another model"
+}
+
+func (p problem) err() error {
+	switch {
+	case p.Type == "output-limit":
+		return errCutOff
+	case p.Type == "overflow":
+		return errTooLarge
+	case p.Status == 0 && !strings.HasPrefix(p.Type, "provider."):
+		return fmt.Errorf("The run failed in OpenCode (%s); try again.", quote(p.Message))
+	}
+	what, next := p.explain()
+	return fail(ErrModel, "The model failed because of %s (%s); %s.", what, quote(p.Message), next)
+}
+
+// quote fits another program's message into one of our sentences.
+func quote(message string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
+	return cmp.Or(fmt.Sprintf("%.200s", strings.TrimRight(line, ". \r")), "no reason given")
+}

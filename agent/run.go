@@ -1,0 +1,355 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+// errDone ends a run that succeeded.
+var errDone = errors.New("done")
+
+// A run follows one message through a session and its subagents. One goroutine
+// handles its happenings in order, and only that one touches its state.
+type run struct {
+	// These are set before it owns a session, and then only read.
+	link    *link
+	req     Request
+	catalog *catalog
+	offer   *offer
+	summary bool            // it compacts the session, and answers nothing
+	ctx     context.Context // of the calls and questions; ends with the run
+	cancel  context.CancelFunc
+	inbox   queue
+	steers  chan steer
+	calling sync.RWMutex // read-locked by each call to a Tool, so that none outlasts the run
+
+	result  Result
+	main    *thread
+	threads map[string]*thread // by session
+	reply   reply
+	prompt  string          // the id of our message, once the model has it
+	pending map[string]bool // steering messages that the model has not seen
+	steered bool
+	sent    bool
+	asks    map[string]context.CancelFunc
+	claims  []*claim
+}
+
+// A thread is one session in a run.
+type thread struct {
+	session  string
+	parent   *thread
+	subagent string   // "" for the main one
+	agents   []string // all that it has run as
+	model    string
+	busy     bool
+	rests    bool      // it has ended, and nothing is due to start it again
+	fault    error     // why its latest step failed
+	failing  time.Time // since when that step is being retried
+	compacts bool
+	calls    int                 // in its current step
+	tools    map[string]*toolUse // those not yet ended, by id
+	parts    map[string]*part    // of its current step, by id
+}
+
+type steer struct {
+	text string
+	done chan error
+}
+
+func (l *link) newRun(ctx context.Context, req Request) *run {
+	r := &run{
+		link: l, req: req, result: Result{Session: req.Session}, inbox: queue{filled: make(chan struct{}, 1)}, steers: make(chan steer),
+		threads: map[string]*thread{}, pending: map[string]bool{}, asks: map[string]context.CancelFunc{},
+	}
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	return r
+}
+
+func (c *client) Run(ctx context.Context, req Request) (Result, error) {
+	result, err := with(ctx, c, nil, func(ctx context.Context, l *link) (Result, error) {
+		r := l.newRun(ctx, req)
+		defer r.close()
+		t, err := r.prepare(ctx)
+		if err == nil {
+			err = r.follow(ctx, t, l.server.send)
+		}
+		if err == nil && r.offer != nil {
+			err = l.check(ctx, r.offer) // or a reply made without tools would pass for "nothing to change"
+		}
+		r.result.Text = r.reply.text()
+		return r.result, err
+	})
+	result.Session = cmp.Or(result.Session, req.Session)
+	return result, err
+}
+
+func (c *client) Compact(ctx context.Context, dir, session string) error {
+	return c.do(ctx, func(ctx context.Context, l *link) (err error) {
+		r := l.newRun(ctx, Request{Dir: dir, Session: session})
+		defer r.close()
+		r.summary = true
+		t := turn{place: place{dir, session}}
+		if r.catalog, err = l.catalog(ctx, dir); err != nil {
+			return err
+		}
+		info, err := l.server.session(ctx, t.place)
+		if err == nil {
+			err = r.takeOver(ctx, t.place)
+		}
+		if err != nil {
+			return err
+		}
+		t.model = cmp.Or(info.Model, r.catalog.DefaultModel)
+		return r.follow(ctx, t, l.server.compact)
+	})
+}
+
+func (c *client) Steer(ctx context.Context, _, session, message string) error {
+	return c.do(ctx, func(ctx context.Context, l *link) error {
+		r := l.owner(session)
+		switch {
+		case !l.info.CanSteer:
+			return errors.New("This OpenCode cannot add a message to a run; send it when the run has ended.")
+		case r == nil || r.summary:
+			return errTooLate
+		}
+		s := steer{message, make(chan error, 1)}
+		select {
+		case r.steers <- s:
+			return <-s.done
+		case <-r.ctx.Done():
+			return errTooLate
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	})
+}
+
+// prepare gives the run its tools and its session. What can be refused is refused before a session is made.
+func (r *run) prepare(ctx context.Context) (t turn, err error) {
+	l, req := r.link, r.req
+	if r.catalog, err = l.catalog(ctx, req.Dir); err != nil {
+		return t, err
+	}
+	if t, err = r.catalog.turn(req); err != nil {
+		return t, err
+	}
+	if req.Command != nil {
+		if err := l.permitTemplate(ctx, req); err != nil {
+			return t, err
+		}
+	}
+	offer := ""
+	if len(req.Tools) > 0 {
+		if r.offer, err = l.offer(ctx, req.Dir, req.Tools, r); err != nil {
+			return t, err
+		}
+		offer = r.offer.name
+	}
+	t.rules = append(t.rules, sessionRules(l.traits, req.Reach, offer)...)
+	if req.Session == "" {
+		if t.session, err = l.server.create(ctx, t); err == nil {
+			l.own(t.session, r)
+		}
+		return t, err
+	}
+	if err := r.takeOver(ctx, t.place); err != nil {
+		return t, err
+	}
+	if err := l.server.resume(ctx, t); err != nil {
+		return t, err
+	}
+	return t, l.server.setRules(ctx, t.place, t.rules)
+}
+
+// takeOver owns an existing session once it is at rest, which one that has just ended may not be yet.
+func (r *run) takeOver(ctx context.Context, at place) error {
+	l := r.link
+	if !l.own(at.session, r) {
+		return errBusy
+	}
+	if err := l.lockOffers(ctx); err != nil {
+		return err
+	}
+	r.addThread(at.session, nil, "").rests = true
+	abandoned := l.note(entry{Dir: at.dir, Session: at.session})
+	l.unlockOffers()
+	for deadline := time.Now().Add(l.client.limits.stop); ; {
+		if abandoned {
+			r.threads[at.session].rests = false // so that it is abandoned again if this fails
+			_, _ = l.server.interrupt(ctx, at)  // whether it worked is asked next
+		}
+		busy, err := l.server.busy(ctx, at)
+		switch {
+		case err != nil:
+			return err
+		case !busy:
+			// What has come so far is the end of its last run.
+			for _, stale := r.inbox.next(); stale; _, stale = r.inbox.next() {
+			}
+			return nil
+		case time.Now().After(deadline):
+			return errBusy
+		}
+		if err := pause(ctx, 20*time.Millisecond); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) addThread(session string, parent *thread, agent string) *thread {
+	t := &thread{session: session, parent: parent, agents: []string{agent}, tools: map[string]*toolUse{}, parts: map[string]*part{}}
+	if parent != nil {
+		t.subagent = cmp.Or(agent, "subagent")
+	}
+	r.threads[session] = t
+	return t
+}
+
+// follow starts the work with send, and returns when it has ended or been stopped.
+func (r *run) follow(ctx context.Context, t turn, send func(context.Context, turn) error) error {
+	r.main = r.addThread(t.session, nil, t.agent)
+	r.result.Session, r.result.Model = t.session, t.model
+	r.link.note(entry{Dir: t.dir, Session: t.session})
+	// The request is not cancelled with ctx, or we could not know whether there is a run to stop.
+	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	go func() { r.inbox.put(happening{kind: sent, err: send(sending, t)}) }()
+	r.observe(r.main, Event{Kind: Started, Text: t.session})
+	err := r.listen(ctx)
+	r.cancel()
+	r.stop(errors.Is(err, errLost))
+	if errors.Is(err, errDone) {
+		return nil
+	}
+	return err
+}
+
+// listen returns errDone, or why the run failed.
+func (r *run) listen(ctx context.Context) error {
+	watchdog := time.NewTimer(r.link.client.limits.request)
+	defer watchdog.Stop()
+	for {
+		for h, ok := r.inbox.next(); ok && ctx.Err() == nil; h, ok = r.inbox.next() {
+			if err := r.handle(ctx, h); err != nil {
+				return err
+			}
+		}
+		limit, late := r.patience()
+		if watchdog.Stop(); late != nil {
+			watchdog.Reset(limit)
+		}
+		steers := r.steers
+		if !r.sent {
+			steers = nil // one could overtake the prompt
+		}
+		select {
+		case <-r.inbox.filled:
+		case s := <-steers:
+			s.done <- r.steer(ctx, s.text)
+		case <-watchdog.C:
+			return late
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// patience returns how long the next happening may take, and the error if it
+// takes longer. There is no limit while a tool or the user is waited for.
+func (r *run) patience() (time.Duration, error) {
+	limits, busy := r.link.client.limits, false
+	for _, t := range r.threads {
+		busy = busy || t.busy
+		if slices.ContainsFunc(slices.Collect(maps.Values(t.tools)), (*toolUse).takesItsTime) || len(r.asks) > 0 {
+			return 0, nil
+		}
+	}
+	if !busy {
+		return limits.request, errUnstarted
+	}
+	return limits.silence, fail(ErrModel, "The model sent nothing for %s; try again, or choose another model.", spoken(limits.silence))
+}
+
+func spoken(d time.Duration) string {
+	if d < 2*time.Minute {
+		return fmt.Sprintf("%.0f seconds", d.Seconds())
+	}
+	return fmt.Sprintf("%.0f minutes", d.Minutes())
+}
+
+// steer is not cancelled with the run, which must know of every message that could start it again.
+func (r *run) steer(ctx context.Context, text string) error {
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), r.link.client.limits.probe, errHung)
+	defer cancel()
+	id, err := r.link.server.(steerer).steer(ctx, place{r.req.Dir, r.main.session}, text)
+	if err == nil {
+		r.pending[id], r.steered = true, true
+	}
+	return err
+}
+
+// stop interrupts whatever has not ended, again and again until OpenCode
+// confirms it, since an interrupt that comes before a start does nothing.
+func (r *run) stop(lost bool) {
+	l := r.link
+	ctx, cancel := context.WithTimeout(context.Background(), l.client.limits.stop)
+	defer cancel()
+	for again := time.After(0); ; {
+		for h, ok := r.inbox.next(); ok; h, ok = r.inbox.next() {
+			_ = r.track(h) // the outcome is decided; this is for who rests, and what was spent
+		}
+		restless := slices.DeleteFunc(slices.Collect(maps.Values(r.threads)), func(t *thread) bool { return t.rests })
+		if len(restless) == 0 {
+			return
+		}
+		select {
+		case <-r.inbox.filled:
+		case <-again:
+			for _, t := range restless {
+				stopped, _ := l.server.interrupt(ctx, place{r.req.Dir, t.session})
+				t.rests = stopped && l.ctx.Err() != nil // with no stream, this is all that we will hear
+			}
+			if lost || l.ctx.Err() != nil {
+				return
+			}
+			again = time.After(100 * time.Millisecond)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// close leaves to tend what stop could not stop.
+func (r *run) close() {
+	l := r.link
+	r.cancel()
+	r.calling.Lock()
+	defer r.calling.Unlock()
+	for _, t := range r.threads {
+		if e := (entry{Dir: r.req.Dir, Session: t.session}); t.rests {
+			l.client.journal.forget(e)
+		} else {
+			l.client.journal.abandon(e)
+			l.client.wake()
+		}
+	}
+	l.disown(r)
+	if r.offer != nil {
+		l.leave(r.offer, r)
+	}
+}
+
+func (r *run) observe(t *thread, e Event) {
+	if r.req.Observe != nil {
+		e.Subagent = t.subagent
+		r.req.Observe(e)
+	}
+}

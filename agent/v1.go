@@ -1,0 +1,306 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// v1 speaks to OpenCode 1.x.
+type v1 struct{ *api }
+
+func (v1) traits() traits {
+	return traits{
+		generation: "1.x", events: "/global/event",
+		native: []string{"read", "edit", "grep", "glob", "list", "lsp", "bash", "plan_enter", "plan_exit"},
+	}
+}
+
+// in escapes the folder twice, since the server unescapes it twice.
+func (v1) in(dir string) string {
+	return "?" + url.Values{"directory": {strings.ReplaceAll(dir, "%", "%25")}}.Encode()
+}
+
+func (v v1) at(p place, rest string) string {
+	return "/session" + escape(p.session) + rest + v.in(p.dir)
+}
+
+type v1Rule struct {
+	Permission string `json:"permission"`
+	Pattern    string `json:"pattern"`
+	Action     string `json:"action"`
+}
+
+func toV1(rules []rule) []v1Rule {
+	converted := make([]v1Rule, len(rules))
+	for i, r := range rules {
+		converted[i] = v1Rule{r.Action, r.Resource, r.Effect}
+	}
+	return converted
+}
+
+func fromV1(rules []v1Rule) []rule {
+	converted := make([]rule, len(rules))
+	for i, r := range rules {
+		converted[i] = rule{r.Permission, r.Pattern, r.Action}
+	}
+	return converted
+}
+
+// v1Name returns 2.x's name for a tool or an action.
+func v1Name(name string) string {
+	switch name {
+	case "bash":
+		return ActionShell
+	case "task":
+		return "subagent"
+	}
+	return name
+}
+
+type v1Model struct{ ProviderID, ModelID string }
+
+func (m v1Model) String() string { return modelRef{ProviderID: m.ProviderID, ID: m.ModelID}.String() }
+
+type v1Commands []struct {
+	Command
+	Source   string
+	Template json.RawMessage // not a string for an MCP server's prompt
+}
+
+func (v v1) catalog(ctx context.Context, dir string) (*catalog, error) {
+	var agents []struct {
+		Name, Description, Mode, Variant string
+		Hidden                           bool
+		Model                            v1Model
+		Permission                       []v1Rule
+	}
+	var providers struct {
+		Default   map[string]string
+		Providers []struct {
+			ID     string
+			Models map[string]struct {
+				Name         string
+				Capabilities struct{ Toolcall bool }
+				Variants     map[string]struct{}
+				Limit        struct{ Context float64 }
+			}
+		}
+	}
+	var commands v1Commands
+	var config struct{ Model string }
+	var paths struct{ Worktree, Directory string }
+	err := v.getAll(ctx, v.in(dir), map[string]any{
+		"/agent": &agents, "/config/providers": &providers, "/command": &commands, "/config": &config, "/path": &paths,
+	})
+	if err != nil {
+		return nil, err
+	}
+	cat := &catalog{guessed: config.Model == "", judge: judge{shell: "bash", bases: v1Bases(paths.Worktree, paths.Directory)}}
+	cat.DefaultModel = config.Model
+	for _, a := range agents {
+		cat.profiles = append(cat.profiles, profile{Profile{a.Name, a.Description, a.Mode == "subagent"}, a.Hidden, a.Model.String(), a.Variant, fromV1(a.Permission)})
+	}
+	for _, provider := range providers.Providers {
+		cat.DefaultModel = cmp.Or(cat.DefaultModel, v1Model{provider.ID, providers.Default[provider.ID]}.String())
+		for _, id := range slices.Sorted(maps.Keys(provider.Models)) {
+			m := provider.Models[id]
+			cat.Models = append(cat.Models, Model{provider.ID + "/" + id, m.Name, slices.Sorted(maps.Keys(m.Variants)), int(m.Limit.Context)})
+			if !m.Capabilities.Toolcall {
+				cat.toolless = append(cat.toolless, provider.ID+"/"+id)
+			}
+		}
+	}
+	for _, command := range commands {
+		if command.Source != "skill" {
+			cat.Commands = append(cat.Commands, command.Command)
+		}
+	}
+	return cat, nil
+}
+
+// v1Bases follows 1.x in matching paths from the repository's root. Outside a
+// repository it matches them from the file system's, which no user means, so both count.
+func v1Bases(worktree, dir string) []string {
+	base, err := filepath.Rel(worktree, dir)
+	switch {
+	case err != nil || base == ".":
+		return []string{""}
+	case worktree == "/":
+		return []string{"", filepath.ToSlash(base) + "/"}
+	}
+	return []string{filepath.ToSlash(base) + "/"}
+}
+
+func (v v1) template(ctx context.Context, dir, name string) (template string, err error) {
+	var commands v1Commands
+	err = v.get(ctx, "/command"+v.in(dir), &commands)
+	for _, command := range commands {
+		if command.Name == name && json.Unmarshal(command.Template, &template) != nil {
+			return "", fail(errRefused, "OpenCode 1 would run the shell commands in /%s without showing them; run it in OpenCode itself.", name)
+		}
+	}
+	return template, err
+}
+
+func (v v1) servers(ctx context.Context, dir string) ([]Server, error) {
+	var states map[string]struct{ Status string }
+	err := v.get(ctx, "/mcp"+v.in(dir), &states)
+	var servers []Server
+	for name, state := range states {
+		servers = append(servers, Server{name, state.Status})
+	}
+	return servers, err
+}
+
+func (v v1) register(ctx context.Context, dir, name, url, token string) error {
+	config := mcpConfig(url, token)
+	config["timeout"] = toolTimeout
+	return v.post(ctx, "/mcp"+v.in(dir), object{"name": name, "config": config}, nil)
+}
+
+func (v v1) withdraw(ctx context.Context, dir, name string) error {
+	return v.post(ctx, "/mcp"+escape(name)+"/disconnect"+v.in(dir), nil, nil)
+}
+
+type v1Session struct {
+	sessionFields
+	Permission []v1Rule
+}
+
+func (v v1) sessions(ctx context.Context, dir string) ([]sessionInfo, error) {
+	var list []v1Session
+	err := v.get(ctx, "/session"+v.in(dir)+"&roots=true&limit="+maxPage, &list)
+	var infos []sessionInfo
+	for _, s := range list {
+		infos = append(infos, s.info(fromV1(s.Permission)))
+	}
+	return infos, err
+}
+
+func (v v1) session(ctx context.Context, at place) (sessionInfo, error) {
+	var s v1Session
+	err := v.get(ctx, v.at(at, ""), &s)
+	return s.info(fromV1(s.Permission)), err
+}
+
+type v1Messages []struct {
+	Info  v1Message
+	Parts []v1Part
+}
+
+func (v v1) history(ctx context.Context, at place) ([]stored, error) {
+	var messages v1Messages
+	err := v.get(ctx, v.at(at, "/message"), &messages)
+	var history []stored
+	for _, m := range messages {
+		blank := stored{Message: Message{User: true}}
+		if m.Info.Role == "assistant" {
+			blank = stored{Message{Usage: m.Info.usage()}, m.Info.v1Model.String()}
+		}
+		message := blank
+		for _, part := range m.Parts {
+			tool := toolStarted(v1Name(part.Tool), part.State.Input)
+			tool.Failed = part.State.Status == "error"
+			switch {
+			case part.Type == "step-start":
+				message = blank // what came before was broken off and tried again
+			case part.Type == "subtask":
+				message.Text = part.Prompt
+			case !part.Synthetic:
+				message.add(part.Type, part.Text, tool)
+			}
+		}
+		if m.Info.Agent != "compaction" && (message.Text != "" || !message.User) {
+			history = append(history, message)
+		}
+	}
+	return history, err
+}
+
+func (v v1) busy(ctx context.Context, at place) (bool, error) {
+	var states map[string]struct{ Type string }
+	err := v.get(ctx, "/session/status"+v.in(at.dir), &states)
+	return cmp.Or(states[at.session].Type, "idle") != "idle", err
+}
+
+func (v v1) keeps(ctx context.Context, at place, message string) (bool, error) {
+	var messages v1Messages
+	err := v.get(ctx, v.at(at, "/message"), &messages)
+	tail := "" // the first message that was kept; ids ascend
+	for _, m := range messages {
+		for _, part := range m.Parts {
+			if part.Type == "compaction" {
+				tail = part.TailStartID
+			}
+		}
+	}
+	return tail != "" && (message == "" || tail <= message), err
+}
+
+func (v1) terminal(at place, url string) []string {
+	if url != "" {
+		return []string{"attach", url, "--dir", at.dir, "--session", at.session}
+	}
+	return []string{"--session", at.session, at.dir}
+}
+
+func (v v1) create(ctx context.Context, t turn) (string, error) {
+	var created struct{ ID string }
+	err := v.post(ctx, "/session"+v.in(t.dir), object{"title": t.title, "permission": toV1(t.rules)}, &created)
+	return created.ID, err
+}
+
+// resume has nothing to do, since each message names its model and agent.
+func (v1) resume(context.Context, turn) error { return nil }
+
+// setRules first clears the old ones. A PATCH only adds to them; what replaces
+// them is a message's list of tools, so an empty message is sent and deleted.
+func (v v1) setRules(ctx context.Context, at place, rules []rule) error {
+	var sent struct{ Info struct{ ID string } }
+	err := v.post(ctx, v.at(at, "/message"), object{"noReply": true, "parts": []object{}, "tools": object{offerPrefix + "-lsp": false}}, &sent)
+	if err == nil {
+		err = v.call(ctx, http.MethodDelete, v.at(at, "/message"+escape(sent.Info.ID)), nil, nil)
+	}
+	if err == nil && len(rules) > 0 {
+		err = v.call(ctx, http.MethodPatch, v.at(at, ""), object{"permission": toV1(rules)}, nil)
+	}
+	return err
+}
+
+func (v v1) send(ctx context.Context, t turn) error {
+	body := object{"agent": t.agent}
+	if t.variant != "" {
+		body["variant"] = t.variant
+	}
+	if t.command == nil {
+		if ref := t.ref(); t.model != "" {
+			body["model"] = object{"providerID": ref.ProviderID, "modelID": ref.ID}
+		}
+		body["parts"] = []object{{"type": "text", "text": t.prompt}}
+		return v.post(ctx, v.at(t.place, "/prompt_async"), body, nil)
+	}
+	if body["command"], body["arguments"] = t.command.Name, t.command.Arguments; t.model != "" {
+		body["model"] = t.model
+	}
+	if t.prompt != "" {
+		body["parts"] = []object{{"type": "file", "mime": "text/plain", "filename": attachmentName, "url": attachment(t.prompt)}}
+	}
+	return v.await(ctx, http.MethodPost, v.at(t.place, "/command"), body, nil)
+}
+
+func (v v1) compact(ctx context.Context, t turn) error {
+	return v.await(ctx, http.MethodPost, v.at(t.place, "/summarize"), object{"providerID": t.ref().ProviderID, "modelID": t.ref().ID}, nil)
+}
+
+// interrupt is final, since 1.x resumes nothing by itself.
+func (v v1) interrupt(ctx context.Context, at place) (bool, error) {
+	err := v.post(ctx, v.at(at, "/abort"), nil, nil)
+	return err == nil, err
+}
