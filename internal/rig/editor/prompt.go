@@ -3,6 +3,7 @@ package editor
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"slices"
 )
 
@@ -22,11 +23,11 @@ type Prompt struct {
 // dismisses it. Without one, prompts stay open until Answer. It must not wait for the server.
 func (e *Editor) OnPrompt(answer func(Prompt) []string) { e.update(func() { e.onPrompt = answer }) }
 
-// AwaitPrompt returns the oldest open prompt, once there is one.
-func (e *Editor) AwaitPrompt() Prompt {
+// AwaitPrompt returns the oldest open prompt that holds all the words, in any case.
+func (e *Editor) AwaitPrompt(words ...string) Prompt {
 	e.t.Helper()
-	open := func(p Prompt) bool { return p.Open }
-	prompts := e.Await("a prompt", func(s State) bool { return slices.ContainsFunc(s.Prompts, open) }).Prompts
+	open := func(p Prompt) bool { return p.Open && holds(p.Message, words...) }
+	prompts := e.Await(fmt.Sprintf("a prompt that says %q", words), func(s State) bool { return slices.ContainsFunc(s.Prompts, open) }).Prompts
 	return prompts[slices.IndexFunc(prompts, open)]
 }
 
