@@ -2,6 +2,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -72,4 +73,17 @@ func (d Dir) Prune() {
 		}
 		return nil
 	})
+}
+
+// Create writes a file that must not exist, whole or not at all. Mode 0 leaves the permissions to the umask.
+func Create(path string, data []byte, mode fs.FileMode) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, cmp.Or(mode, 0o666))
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = cmp.Or(err, f.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
 }

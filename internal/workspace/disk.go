@@ -66,3 +66,13 @@ func Rel(root, path string) (string, bool) {
 	}
 	return filepath.ToSlash(path), false
 }
+
+// Repository returns the top of the git repository that path is in.
+func Repository(path string) (string, bool) {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if _, err := os.Lstat(filepath.Join(path, ".git")); err == nil {
+			return path, true
+		}
+	}
+	return "", false
+}

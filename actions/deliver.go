@@ -1,0 +1,229 @@
+package actions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
+)
+
+const (
+	// confirmWait is how long the didChange that proves an edit may take.
+	confirmWait = 2 * time.Second
+	// maxSends bounds how often an edit chases a user who keeps typing.
+	maxSends = 100
+)
+
+// An obstacle is why changes cannot land, as a clause such as "you changed the same lines of a.go".
+type obstacle string
+
+func (o obstacle) Error() string { return string(o) }
+
+func blocked(format, path string, args ...any) error {
+	return obstacle(fmt.Sprintf(format, append([]any{filepath.Base(path)}, args...)...))
+}
+
+// A delivery is what has really changed: each Base is the text that was there, typing included.
+type delivery struct {
+	changes     []workspace.Change
+	unconfirmed []string // paths
+}
+
+// deliver makes changes, all of them or none. The caller holds e.delivering.
+func (e *Engine) deliver(ctx context.Context, changes []workspace.Change) (delivery, error) {
+	for _, c := range changes {
+		if _, _, err := e.rebase(c); err != nil {
+			return delivery{}, err
+		}
+	}
+	// An edit can be taken back exactly and a deletion only roughly, so deletions go last.
+	rank := func(c workspace.Change) int {
+		return slices.Index([]bool{!c.Created && !c.Deleted, c.Created, c.Deleted}, true)
+	}
+	var done delivery
+	for _, c := range slices.SortedStableFunc(slices.Values(changes), func(a, b workspace.Change) int { return rank(a) - rank(b) }) {
+		if err := e.deliverFile(ctx, c, &done); err != nil {
+			return e.rollBack(done), err
+		}
+	}
+	return done, nil
+}
+
+// rollBack takes a delivery back, and returns what it could not.
+func (e *Engine) rollBack(done delivery) (left delivery) {
+	for _, c := range slices.Backward(done.changes) {
+		if err := e.deliverFile(e.ctx, inverse(c), &delivery{}); err != nil {
+			left.changes = append(left.changes, c)
+		}
+	}
+	return left
+}
+
+func inverse(c workspace.Change) workspace.Change {
+	return workspace.Change{Path: c.Path, Base: c.Text, Text: c.Base, Created: c.Deleted, Deleted: c.Created, Mode: c.Mode}
+}
+
+// rebase returns a file as it is now, and the change that c is to that text.
+func (e *Engine) rebase(c workspace.Change) (workspace.File, workspace.Change, error) {
+	file, err := e.ws.Read(c.Path)
+	missing := errors.Is(err, fs.ErrNotExist)
+	switch {
+	case missing && c.Created:
+		return file, c, nil
+	case missing && c.Deleted, err == nil && c.Created && file.Text == c.Text:
+		return file, workspace.Change{Path: c.Path}, nil // already so
+	case missing:
+		return file, c, blocked("%s is gone", c.Path)
+	case c.Created:
+		return file, c, blocked("%s exists now", c.Path)
+	case err != nil:
+		return file, c, blocked("%s cannot be read (%v)", c.Path, err)
+	case !file.Open && locked(e, func() bool { was, ok := e.unseen[c.Path]; return ok && was == file.Text }):
+		return file, c, blocked("%s may have an unsaved change that the server cannot see; save it first", c.Path)
+	case c.Deleted && file.Text != c.Base:
+		return file, c, blocked("you changed %s, which it deletes", c.Path)
+	case c.Deleted:
+		return file, c, nil
+	}
+	merged, clean := text.Merge(c.Base, file.Text, c.Text)
+	if !clean {
+		return file, c, blocked("you changed the same lines of %s", c.Path)
+	}
+	c.Base, c.Text = file.Text, merged
+	return file, c, nil
+}
+
+// deliverFile merges and sends one change, again for as long as typing overtakes it.
+func (e *Engine) deliverFile(ctx context.Context, c workspace.Change, done *delivery) error {
+	for range maxSends {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		file, now, err := e.rebase(c)
+		state := landed
+		switch {
+		case err != nil || now.Idle():
+			return err
+		case now.Created:
+			err = create(now)
+		case now.Deleted:
+			if err = e.editor.Delete(e.ctx, file); err != nil {
+				err = blocked("the editor would not delete %s", c.Path)
+			}
+		default:
+			state, err = e.edit(file, now.Text)
+		}
+		if err != nil {
+			return err
+		}
+		if state == unconfirmed {
+			done.unconfirmed = append(done.unconfirmed, c.Path)
+		}
+		if state != overtaken {
+			done.changes = append(done.changes, now)
+			return nil
+		}
+	}
+	return blocked("%s kept changing", c.Path)
+}
+
+// create writes a new file to disk, since an editor would leave it empty until saved.
+func create(c workspace.Change) error {
+	err := os.MkdirAll(filepath.Dir(c.Path), 0o777) //nolint:gosec // the umask decides, as for the user's own folders
+	if err == nil {
+		err = store.Create(c.Path, []byte(c.Text), c.Mode)
+	}
+	if err != nil {
+		return blocked("%s cannot be created (%v)", c.Path, errors.Unwrap(err))
+	}
+	return nil
+}
+
+// editState is what became of an edit.
+type editState int
+
+const (
+	landed      editState = iota
+	overtaken             // the buffer has a newer version without it, so it is safe to send again
+	unconfirmed           // it may or may not have landed, so it must not be sent again
+)
+
+// An expectation is the text that a buffer will have if an edit lands. Seeing it
+// proves the edit, even if the user types or undoes before the sender looks.
+type expectation struct {
+	text string
+	seen bool
+}
+
+func (e *Engine) witness(path string, now *text.Text) {
+	e.set(func() {
+		if x := e.expected[path]; x != nil && len(x.text) == now.Len() && x.text == now.String() {
+			x.seen = true
+		}
+	})
+}
+
+// edit sends one version of a file the edits that make it want, and waits for the proof.
+func (e *Engine) edit(file workspace.File, want string) (editState, error) {
+	x := &expectation{text: want}
+	e.set(func() { e.expected[file.Path] = x })
+	defer e.set(func() { delete(e.expected, file.Path) })
+
+	receipt, err := e.editor.Edit(e.ctx, file, narrowDiff(file.Text, want))
+	if err == nil && receipt == Written {
+		return landed, nil
+	}
+	silent := errors.Is(err, context.DeadlineExceeded)
+	refused := err != nil && !silent
+	state := unconfirmed
+	ctx, cancel := context.WithTimeout(e.ctx, confirmWait)
+	defer cancel()
+	if file.Open || !refused {
+		e.ws.Await(ctx, func() bool {
+			state = e.judge(file, x, refused, receipt == Claimed && !silent)
+			return state != unconfirmed
+		})
+	}
+	switch {
+	case state == unconfirmed && refused:
+		return state, blocked("the editor refused to change %s (%v)", file.Path, err)
+	case state == unconfirmed:
+		if _, open := e.ws.Buffer(file.Path); !open && !file.Open {
+			e.set(func() { e.unseen[file.Path] = file.Text })
+		}
+	}
+	return state, nil
+}
+
+// judge says what the buffer shows of an edit that was sent for file.
+func (e *Engine) judge(file workspace.File, x *expectation, refused, maySkip bool) editState {
+	now, open := e.ws.Buffer(file.Path)
+	switch {
+	case locked(e, func() bool { return x.seen }):
+		return landed
+	case !open || file.Open && now.Version == file.Version:
+		return unconfirmed
+	case refused:
+		return overtaken
+	}
+	merged, clean := text.Merge(file.Text, now.Text.String(), x.text)
+	switch {
+	case clean && merged == now.Text.String():
+		return landed
+	case !file.Open:
+		return unconfirmed // opened for the edit, which has yet to show
+	case maySkip:
+		return overtaken
+	case !clean:
+		return landed // and typed over since
+	}
+	return unconfirmed
+}

@@ -1,0 +1,308 @@
+package actions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"opencode-lsp/agent"
+	"opencode-lsp/agent/tools"
+	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/workspace"
+)
+
+// keptTasks is how many ended tasks keep their log.
+const keptTasks = 20
+
+// A task is one turn of a conversation, from the user's request to its outcome.
+type task struct {
+	request
+	id, title    string
+	action       action
+	settings     config.Settings
+	conversation *conversation
+	inChat       bool         // its reply is read in the conversation's document
+	attachments  []attachment // fixed when it was asked for
+	draft        *workspace.Draft
+	gate         *tools.Gate
+	rules        agent.Rules
+	progress     Progress
+	admitted     chan struct{} // closed when it may run
+	repaint      chan struct{} // says that the reply has grown
+
+	streaming  sync.Mutex // guards shownWhole, and orders the updates of the answer's page
+	shownWhole bool
+
+	// Guarded by Engine.mu.
+	cancel   context.CancelCauseFunc
+	running  bool
+	activity string
+	turn     *turnRecord
+	usage    agent.Usage
+	findings []*note
+}
+
+// An outcome is what a task has done, in words for the user.
+type outcome struct {
+	summary string
+	details []string // whole sentences that the user must not miss
+	level   Level
+	offers  []Offer
+	err     error
+}
+
+func (o outcome) sentence() string {
+	return strings.Join(append([]string{o.summary + "."}, o.details...), " ")
+}
+
+// weight returns how much the outcome matters: details are always worth a message.
+func (o outcome) weight() Level {
+	if len(o.details) > 0 {
+		return max(o.level, Info)
+	}
+	return o.level
+}
+
+// newTask returns a task that continues a conversation or, given none, starts one.
+func (e *Engine) newTask(a action, req request, c *conversation) *task {
+	t := &task{
+		request: req, id: newID(), action: a, settings: e.Settings.Get(req.root), conversation: c, inChat: c != nil,
+		title: strings.TrimSpace(a.title + " " + req.place.String()),
+		draft: e.ws.NewDraft(), admitted: make(chan struct{}), repaint: make(chan struct{}, 1),
+	}
+	if a.name == "review" && (req.span.Empty() || req.ID == idUncommitted) {
+		t.title, t.place = "Review uncommitted changes", place{root: req.root}
+	}
+	if a.name == "tests" {
+		t.title = "Tests for " + req.place.String()
+	}
+	if req.Instruction != "" && t.path == "" {
+		t.title += ": " + clip(req.Instruction, 50)
+	}
+	if len(req.Diagnostics) > 0 && t.path != "" {
+		t.attachments = append(t.attachments, attachment{Kind: "diagnostics", Text: diagnosticsText(req.Diagnostics, req.text)})
+	}
+	if c == nil {
+		title := t.title
+		if req.Instruction != "" && t.path != "" {
+			title += ": " + clip(req.Instruction, 50)
+		}
+		t.conversation = &conversation{id: t.id, root: req.root, title: title, target: t.place, tools: a.lane == toolLane}
+	}
+	t.gate = e.newGate(t.root, t.settings, func() place {
+		e.report(t, "waiting for your permission")
+		return t.where(e)
+	})
+	return t
+}
+
+// perform runs a task to its end, and tells the user how that was.
+func (e *Engine) perform(ctx context.Context, t *task) error {
+	switch {
+	case t.settings.Mode == config.Plan && t.action.edits():
+		return errPlan
+	case t.span.End-t.span.Start > maxSelection:
+		return refuse("The target is larger than %d KB; select a smaller part.", maxSelection>>10)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	began := time.Now()
+	t.progress = e.editor.Begin(t.id, t.title)
+	mark := &note{id: t.id, kind: MarkTask, level: Info, place: t.place, message: t.title + ": working…",
+		offers: []Offer{{Title: "Cancel " + t.action.title, Name: "cancel", ID: t.id}, {Title: "Show log", Name: "log", ID: t.id}}}
+	e.update(func() {
+		t.cancel, t.turn = cancel, &turnRecord{words: t.words()}
+		e.tasks = append(e.tasks, t)
+		e.notes = append(slices.DeleteFunc(e.notes, t.supersedes), mark)
+		e.join(t)
+		e.admit()
+	})
+
+	out := outcome{err: refusal("The task met an internal error; nothing more was changed.")}
+	defer func() { // also after a panic, so that the progress ends and the next task runs
+		e.finish(t, mark, out, time.Since(began))
+	}()
+	stopPainting := e.paint(t)
+	t.nudge()
+	defer stopPainting()
+	out = e.work(ctx, t)
+	if out.err != nil && ctx.Err() != nil && !errors.Is(out.err, ErrHeld) {
+		out.err = ErrCancelled
+	}
+	if out.err != nil {
+		return told{out.err}
+	}
+	return nil
+}
+
+var errPlan = refusal("The mode is plan, which changes nothing; set mode to build to edit.")
+
+// supersedes reports whether n is the mark of an earlier failure that t tries again.
+func (t *task) supersedes(n *note) bool {
+	return n.kind == MarkFailure && n.path == t.path && n.name == t.name && n.again.action.name == t.action.name
+}
+
+// admit lets waiting tasks run, in order, up to maxTasks. The caller holds e.mu.
+func (e *Engine) admit() {
+	for i, t := range e.tasks {
+		if !t.running && i < max(1, t.settings.MaxTasks) {
+			t.running = true
+			close(t.admitted)
+		}
+	}
+}
+
+func (e *Engine) work(ctx context.Context, t *task) outcome {
+	if !locked(e, func() bool { return t.running }) {
+		e.report(t, "waiting for its turn")
+	}
+	select {
+	case <-t.admitted:
+	case <-ctx.Done():
+		return outcome{err: ErrCancelled}
+	}
+	a, err := e.connect(ctx, t.root, func() { e.report(t, "starting OpenCode") })
+	if err != nil {
+		return outcome{err: err}
+	}
+	set := tools.NewSet(t.gate, t.draft, e.scratch)
+	defer set.Close()
+	req, err := e.prepare(ctx, t, a, set)
+	if err != nil {
+		return outcome{err: err}
+	}
+	e.report(t, "thinking")
+	result, err := e.runWithinBudget(ctx, t, a, req)
+	var out outcome
+	switch {
+	case ctx.Err() != nil:
+		return outcome{err: ErrCancelled}
+	case errors.Is(err, errBudget):
+		out = e.stopped(ctx, t)
+	case err != nil:
+		return outcome{err: err}
+	default:
+		out = e.conclude(ctx, t, result.Text)
+	}
+	if ran, ok := set.LastCommand(); ok {
+		out.details = append(out.details, describeRun(ran))
+	} else if slices.Contains(t.action.tools, "shell") && len(t.draft.Changes()) > 0 {
+		out.details = append(out.details, "No command was run.")
+	}
+	return out
+}
+
+func describeRun(ran tools.Ran) string {
+	verdict := "passed"
+	if ran.TimedOut {
+		verdict = "timed out"
+	} else if ran.ExitCode != 0 {
+		verdict = fmt.Sprintf("failed with exit code %d", ran.ExitCode)
+	}
+	if ran.Stale {
+		verdict += ", before the last change"
+	}
+	return fmt.Sprintf("The last command, `%s`, %s.", clip(ran.Command, 200), verdict)
+}
+
+// finish takes a task off the books, and reports its outcome.
+func (e *Engine) finish(t *task, mark *note, out outcome, took time.Duration) {
+	cost := locked(e, func() float64 { return t.usage.Cost })
+	bill := fmt.Sprintf("(%s, %s)", seconds(took), dollars(cost))
+	failed := out.err != nil && !errors.Is(out.err, ErrHeld) && !errors.Is(out.err, ErrCancelled)
+	out.summary += " " + bill
+	message := out.sentence()
+	switch {
+	case failed:
+		message, out.level = out.err.Error(), Error
+		out.offers = []Offer{{Title: "Retry", Name: "retry", ID: t.id}, {Title: "Change model", Name: "model", ID: t.id}}
+	case errors.Is(out.err, ErrCancelled):
+		message = "Cancelled " + bill + "; nothing was changed."
+	}
+	e.update(func() {
+		t.activity, t.turn.outcome = message, message
+		e.tasks, e.ended, e.notes = without(e.tasks, t), lastN(append(e.ended, t), keptTasks), without(e.notes, mark)
+		if failed {
+			e.addNote(&note{id: t.id, kind: MarkFailure, level: Warning, place: t.place, message: t.title + " failed. " + message,
+				offers: append(slices.Clone(out.offers), Offer{Title: "Dismiss", Name: "dismiss", ID: t.id}), again: t})
+		}
+		e.admit()
+	})
+	if failed {
+		t.progress.End("Failed " + bill + ". " + message)
+	} else {
+		t.progress.End(message)
+	}
+	if e.ctx.Err() == nil {
+		e.editor.Tell(out.weight(), t.title+": "+message, out.offers...)
+	}
+	e.leave(t, out.err == nil)
+}
+
+// report says what a task is doing now.
+func (e *Engine) report(t *task, activity string) {
+	if locked(e, func() bool {
+		changed := t.activity != activity
+		t.activity = activity
+		return changed
+	}) {
+		t.progress.Report(activity)
+		t.nudge()
+		e.editor.Refresh()
+	}
+}
+
+// taskFor returns the task, among those given, that a request means: by its id, at its place, or the latest.
+func (e *Engine) taskFor(req request, among func() []*task) *task {
+	tasks := locked(e, func() []*task { return slices.Clone(among()) })
+	if t := latest(tasks, func(t *task) bool { return t.id == req.ID }); t != nil || req.ID != "" {
+		return t
+	}
+	c := e.conversationAt(req.path)
+	return latest(tasks, func(t *task) bool {
+		if c != nil {
+			return t.conversation == c
+		}
+		p := locked(e, func() place { return t.place })
+		return req.Span == nil || p.path == req.path && p.follow(req.text).span.Touches(req.span)
+	})
+}
+
+func (e *Engine) cancel(_ context.Context, req request) error {
+	t := e.taskFor(req, func() []*task { return e.tasks })
+	if t == nil {
+		return refuse("No task is running%s.", req.here())
+	}
+	locked(e, func() context.CancelCauseFunc { return t.cancel })(ErrCancelled)
+	return nil
+}
+
+// here qualifies a message about something that was looked for at the request's place.
+func (req request) here() string {
+	if req.Span != nil && req.ID == "" {
+		return " here"
+	}
+	return ""
+}
+
+// retry runs a task again on the current text, in place of its failure or its proposal.
+func (e *Engine) retry(ctx context.Context, req request) error {
+	t := e.taskFor(req, func() []*task { return e.ended })
+	if n := e.noteByID(req.ID); n != nil {
+		t = n.again
+	}
+	if t == nil {
+		return e.retryResult(ctx, req)
+	}
+	e.discard(t.id)
+	if t.inChat {
+		return e.say(ctx, t.conversation, t.words())
+	}
+	again := e.newTask(t.action, t.request, nil)
+	again.attachments = t.attachments
+	return e.perform(ctx, again)
+}

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+
+	"golang.org/x/term"
+
+	"opencode-lsp/actions"
+	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
+)
+
+// A terminal is the command line's actions.Editor: results go to stdout, all else to stderr, and edits to the disk.
+type terminal struct {
+	dir                   string
+	stdin, stdout, stderr *os.File
+	lines                 func() <-chan string // what the user types
+
+	mu    sync.Mutex // orders what is printed
+	title string     // of the task whose progress is on the last line
+}
+
+func newTerminal(dir string, stdin, stdout, stderr *os.File) *terminal {
+	return &terminal{dir: dir, stdin: stdin, stdout: stdout, stderr: stderr, lines: sync.OnceValue(func() <-chan string {
+		lines := make(chan string)
+		go func() {
+			defer close(lines)
+			for scanner := bufio.NewScanner(stdin); scanner.Scan(); {
+				lines <- scanner.Text()
+			}
+		}()
+		return lines
+	})}
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) } //nolint:gosec // a descriptor fits an int
+
+// print writes s in place of the progress line. On a screen, a model's text must not move the cursor.
+func (t *terminal) print(to *os.File, s string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if isTerminal(t.stderr) {
+		fmt.Fprint(t.stderr, "\r\x1b[K")
+	}
+	if isTerminal(to) {
+		s = strings.Map(func(r rune) rune {
+			if unicode.IsControl(r) && r != '\n' && r != '\t' {
+				return unicode.ReplacementChar
+			}
+			return r
+		}, strings.ReplaceAll(s, "\r\n", "\n"))
+	}
+	fmt.Fprint(to, s)
+}
+
+func (t *terminal) Edit(_ context.Context, file workspace.File, edits []text.Edit) (actions.Receipt, error) {
+	raw, err := workspace.ReadDisk(file.Path)
+	if err != nil {
+		return actions.Written, err
+	}
+	info, err := os.Stat(file.Path)
+	if err != nil {
+		return actions.Written, err
+	}
+	if text.Plain(raw) != file.Text || info.Mode()&0o200 == 0 {
+		return actions.Written, errors.New("it has just changed, or is read-only")
+	}
+	return actions.Written, store.Replace(file.Path, []byte(text.Respell(raw, text.Apply(file.Text, edits...))), info.Mode().Perm())
+}
+
+func (t *terminal) Delete(_ context.Context, file workspace.File) error { return os.Remove(file.Path) }
+
+func (t *terminal) Open(context.Context, string, int) error { return errors.ErrUnsupported }
+
+func (t *terminal) Begin(_, title string) actions.Progress {
+	t.title = title
+	t.Report("starting")
+	return t
+}
+
+func (t *terminal) Report(activity string) {
+	if width, _, err := term.GetSize(int(t.stderr.Fd())); err == nil && width > 1 { //nolint:gosec // a descriptor fits an int
+		line := []rune(t.title + ": " + activity)
+		t.print(t.stderr, string(line[:min(len(line), width-1)]))
+	}
+}
+
+// End prints nothing, as Tell follows with the same outcome.
+func (t *terminal) End(string) {}
+
+func (t *terminal) Tell(_ actions.Level, message string, _ ...actions.Offer) {
+	t.print(t.stderr, message+"\n")
+}
+
+func (t *terminal) CanType() bool { return false }
+
+// Ask takes numbers, or text where that is allowed. With nobody to ask, the answer is no.
+func (t *terminal) Ask(ctx context.Context, q actions.Question) (answer []string, err error) {
+	if !isTerminal(t.stdin) || !isTerminal(t.stderr) {
+		t.Tell(actions.Info, "Refused, as there is no terminal to ask on: "+q.Message)
+		return nil, nil
+	}
+	prompt := q.Message + "\n"
+	for i, option := range q.Options {
+		prompt += fmt.Sprintf("  %d. %s\n", i+1, option)
+	}
+	t.print(t.stderr, prompt+"Your answer:\n")
+	var line string
+	select {
+	case line = <-t.lines():
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	for word := range strings.FieldsSeq(strings.ReplaceAll(line, ",", " ")) {
+		n, err := strconv.Atoi(word)
+		if err != nil || n < 1 || n > len(q.Options) || len(answer) > 0 && !q.Multiple {
+			return []string{strings.TrimSpace(line)}, nil //nolint:nilerr // it is text, which the engine checks
+		}
+		answer = append(answer, q.Options[n-1])
+	}
+	return answer, nil
+}
+
+func (t *terminal) Page(p actions.Page) bool {
+	if !p.Partial {
+		t.print(t.stdout, p.Text)
+	}
+	return true
+}
+
+// Diff prints the files' own line ends, so that patch and git apply take it.
+func (t *terminal) Diff(_ string, changes []workspace.Change) bool {
+	spelled := make([]workspace.Change, len(changes))
+	for i, c := range changes {
+		if raw, err := workspace.ReadDisk(c.Path); err == nil && text.Plain(raw) == c.Base {
+			if c.Base = raw; !c.Deleted {
+				c.Text = text.Respell(raw, c.Text)
+			}
+		}
+		spelled[i] = c
+	}
+	t.print(t.stdout, actions.Unified(t.dir, spelled))
+	return true
+}
+
+func (t *terminal) Refresh() {}
+
+// printFindings prints a review's findings as compilers print errors.
+func (t *terminal) printFindings(engine *actions.Engine) {
+	for _, path := range engine.Marked() {
+		marks, in := engine.Marks(path)
+		name, _ := workspace.Rel(t.dir, path)
+		for _, m := range slices.Backward(marks) {
+			if m.Kind == actions.MarkFinding {
+				t.print(t.stdout, fmt.Sprintf("%s:%d: %s\n", name, in.Line(m.Head.Start)+1, m.Message))
+			}
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package lsp
+
+import (
+	"context"
+	"strconv"
+
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
+
+	"opencode-lsp/actions"
+)
+
+type positionParams struct {
+	Document documentID `json:"textDocument"`
+	Position position   `json:"position"`
+}
+
+func (s *server) completion(ctx context.Context, p positionParams) any {
+	d, ok := s.document(p.Document.URI)
+	if !ok || !actions.IsChat(d.path) {
+		return nil
+	}
+	jsonrpc2.Async(ctx) // it lists the project's files
+	list := protocol.CompletionList{IsIncomplete: true, Items: []protocol.CompletionItem{}}
+	for i, c := range s.engine.Complete(s.ctx, d.path, d.plain, s.encoding.offset(d.plain, p.Position)) {
+		list.Items = append(list.Items, protocol.CompletionItem{
+			Label: c.Label, Kind: protocol.CompletionItemKindReference, Detail: protocol.NewOptional(c.Detail),
+			SortText: protocol.NewOptional(strconv.Itoa(1000 + i)),
+			TextEdit: &protocol.TextEdit{Range: s.encoding.rangeOf(d.plain, c.Span), NewText: c.Label},
+		})
+	}
+	return list
+}
+
+func (s *server) documentSymbol(p documentParams) any {
+	d, ok := s.document(p.Document.URI)
+	if !ok || !actions.IsChat(d.path) {
+		return nil
+	}
+	symbols := []protocol.DocumentSymbol{}
+	for _, turn := range actions.Turns(d.plain.String()) {
+		at := s.encoding.rangeOf(d.plain, turn.Span)
+		symbols = append(symbols, protocol.DocumentSymbol{
+			Name: turn.Title, Kind: protocol.SymbolKindString, Range: at, SelectionRange: protocol.Range{Start: at.Start, End: at.Start},
+		})
+	}
+	return symbols
+}
+
+func (s *server) documentLink(ctx context.Context, p documentParams) any {
+	d, ok := s.document(p.Document.URI)
+	if !ok {
+		return nil
+	}
+	jsonrpc2.Async(ctx) // it looks for the files
+	links := []protocol.DocumentLink{}
+	for _, link := range s.engine.Links(d.path, d.plain) {
+		target := s.uriOf(link.Path) + uri.URI("#L"+strconv.Itoa(link.Line))
+		links = append(links, protocol.DocumentLink{Range: s.encoding.rangeOf(d.plain, link.Span), Target: &target})
+	}
+	return links
+}

@@ -1,0 +1,129 @@
+package lsp
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.lsp.dev/protocol"
+
+	"opencode-lsp/actions"
+)
+
+type folderParams struct {
+	URI string `json:"uri"`
+}
+
+type initializeParams struct {
+	ClientInfo struct {
+		Name string `json:"name"`
+	} `json:"clientInfo"`
+	RootURI      string         `json:"rootUri"`
+	Folders      []folderParams `json:"workspaceFolders"`
+	Options      jsontext.Value `json:"initializationOptions"`
+	Capabilities jsontext.Value `json:"capabilities"`
+}
+
+// chatFeatures are the features that only conversations have, with their options.
+// Where the editor allows, they are registered for those documents alone, so
+// that they take nothing from the user's other servers.
+func chatFeatures() map[string]map[string]any {
+	return map[string]map[string]any{
+		"completion": {"triggerCharacters": []string{"@", "/"}}, "documentSymbol": {}, "documentLink": {},
+	}
+}
+
+func (s *server) initialize(p initializeParams) any {
+	var can capabilities
+	_ = json.Unmarshal(p.Capabilities, &can) // what cannot be read is not supported
+	s.initialized, s.client, s.encoding = true, newClient(p.ClientInfo.Name, can), chooseEncoding(can.General.PositionEncodings)
+	if len(p.Folders) == 0 && p.RootURI != "" {
+		p.Folders = []folderParams{{p.RootURI}}
+	}
+	s.changeFolders(p.Folders, nil)
+	s.engine.Settings.SetInit(p.Options)
+
+	commands := actions.Commands()
+	for i, name := range commands {
+		commands[i] = Name + "." + name
+	}
+	// A map encodes without building encoders for the protocol's large types, which would slow the start.
+	offered := map[string]any{
+		"positionEncoding":       string(s.encoding),
+		"textDocumentSync":       map[string]any{"openClose": true, "change": int(protocol.TextDocumentSyncKindIncremental), "save": true},
+		"codeLensProvider":       map[string]any{},
+		"codeActionProvider":     map[string]any{"codeActionKinds": []string{string(protocol.CodeActionKindQuickFix), string(protocol.CodeActionKindRefactorRewrite)}},
+		"executeCommandProvider": map[string]any{"commands": commands},
+		"workspace":              map[string]any{"workspaceFolders": map[string]any{"supported": true, "changeNotifications": true}},
+	}
+	for feature, options := range chatFeatures() {
+		if !s.client.registers[feature] {
+			offered[feature+"Provider"] = options
+		}
+	}
+	return map[string]any{"capabilities": offered, "serverInfo": map[string]any{"name": Name, "version": s.version}}
+}
+
+func (s *server) register() {
+	var params protocol.RegistrationParams
+	for feature, options := range chatFeatures() {
+		if !s.client.registers[feature] {
+			continue
+		}
+		options["documentSelector"] = []map[string]string{{"pattern": "**/*" + actions.ChatSuffix}}
+		params.Registrations = append(params.Registrations, protocol.Registration{ID: feature, Method: "textDocument/" + feature, RegisterOptions: raw(options)})
+	}
+	if params.Registrations != nil {
+		_ = s.ask(s.ctx, protocol.MethodClientRegisterCapability, params, nil) // conversations work without them
+	}
+}
+
+type configurationParams struct {
+	Settings jsontext.Value `json:"settings"`
+}
+
+func (s *server) didChangeConfiguration(p configurationParams) {
+	var sections map[string]jsontext.Value
+	if json.Unmarshal(p.Settings, &sections) == nil && sections[Name] != nil {
+		s.engine.Settings.SetEditor(sections[Name])
+		go s.engine.Reload()
+	} else {
+		go s.pullSettings()
+	}
+}
+
+func (s *server) pullSettings() {
+	var sections []jsontext.Value
+	params := protocol.ConfigurationParams{Items: []protocol.ConfigurationItem{{Section: new(Name)}}}
+	if s.client.settings && s.ask(s.ctx, protocol.MethodWorkspaceConfiguration, params, &sections) == nil && len(sections) == 1 {
+		s.engine.Settings.SetEditor(sections[0])
+		s.engine.Reload()
+	}
+}
+
+type foldersParams struct {
+	Event struct {
+		Added   []folderParams `json:"added"`
+		Removed []folderParams `json:"removed"`
+	} `json:"event"`
+}
+
+func (s *server) didChangeFolders(p foldersParams) { s.changeFolders(p.Event.Added, p.Event.Removed) }
+
+func (s *server) changeFolders(added, removed []folderParams) {
+	s.mu.Lock()
+	for _, f := range added {
+		if spelled, ok := filePath(f.URI); ok {
+			s.folders = append(s.folders, folder{spelled, pathOf(f.URI)})
+		}
+	}
+	for _, f := range removed {
+		s.folders = slices.DeleteFunc(s.folders, func(have folder) bool { return have.path == pathOf(f.URI) })
+	}
+	var paths []string
+	for _, f := range s.folders {
+		paths = append(paths, f.path)
+	}
+	s.mu.Unlock()
+	s.engine.SetFolders(paths)
+}

@@ -1,0 +1,116 @@
+package lsp
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.lsp.dev/protocol"
+
+	"opencode-lsp/actions"
+	"opencode-lsp/internal/text"
+)
+
+type codeActionParams struct {
+	Document documentID `json:"textDocument"`
+	Range    span       `json:"range"`
+	Context  struct {
+		Diagnostics []diagnostic                   `json:"diagnostics"`
+		Only        []string                       `json:"only"`
+		TriggerKind protocol.CodeActionTriggerKind `json:"triggerKind"`
+	} `json:"context"`
+}
+
+func (s *server) codeAction(p codeActionParams) any {
+	found := []protocol.CodeAction{}
+	d, ok := s.document(p.Document.URI)
+	if !ok {
+		return found
+	}
+	diagnostics := slices.DeleteFunc(p.Context.Diagnostics, func(d diagnostic) bool { return d.Source == Name })
+	marked := len(diagnostics) < len(p.Context.Diagnostics) // so what a mark offers is that diagnostic's fix
+	at := actions.Command{Path: d.path, Span: s.selection(d.plain, p.Range), Diagnostics: problems(diagnostics)}
+	if kind := p.Context.TriggerKind; kind == protocol.CodeActionTriggerKindInvoked || kind == 0 && !s.client.asksAlways {
+		at.ID = actions.Invoked
+	}
+	s.asked = askedPlace{time.Now(), at, d.plain}
+	place := placeJSON(nil, d.uri, s.encoding.rangeOf(d.plain, *at.Span))
+	for _, offer := range s.engine.Menu(at) {
+		action := protocol.CodeAction{Title: "OpenCode: " + offer.Title, Kind: new(protocol.CodeActionKindRefactorRewrite)}
+		if offer.Name == "fix" || marked && offer.ID != "" && offer.Name != "run" && !slices.Contains(actions.Actions(), offer.Name) {
+			action.Kind = new(protocol.CodeActionKindQuickFix)
+		}
+		arguments := place
+		if len(diagnostics) > 0 && offer.ID == "" && slices.Contains(withDiagnostics, offer.Name) {
+			arguments = slices.Concat(place, []byte(`,"diagnostics":`), raw(diagnostics))
+		}
+		if wanted(p.Context.Only, string(*action.Kind)) {
+			action.Command = command(action.Title, offer, arguments)
+			found = append(found, action)
+		}
+	}
+	return found
+}
+
+// withDiagnostics are the commands that use the diagnostics at their place.
+var withDiagnostics = []string{"fix", "addToChat", "more"}
+
+func wanted(only []string, kind string) bool {
+	return len(only) == 0 || slices.ContainsFunc(only, func(o string) bool { return o == "" || o == kind || strings.HasPrefix(kind, o+".") })
+}
+
+// selection returns a range as a span. One character is a cursor, since that is how Helix has it.
+func (s *server) selection(t *text.Text, r span) *text.Span {
+	selected := s.encoding.span(t, r)
+	if selected.End-selected.Start <= utf8.UTFMax && utf8.RuneCountInString(t.Slice(selected.Start, selected.End)) == 1 {
+		selected.End = selected.Start
+	}
+	return &selected
+}
+
+func (s *server) codeLens(p documentParams) any {
+	d, ok := s.document(p.Document.URI)
+	if !ok {
+		return []protocol.CodeLens{}
+	}
+	lenses, in := s.engine.Lenses(d.path)
+	found := make([]protocol.CodeLens, 0, 3*len(lenses))
+	var place []byte
+	for _, lens := range lenses {
+		start := s.encoding.position(in, lens.Span.Start)
+		at := protocol.Range{Start: start, End: start}
+		place = placeJSON(place[:0], d.uri, at)
+		for _, offer := range lens.Offers {
+			found = append(found, protocol.CodeLens{Range: at, Command: command(offer.Title, offer, place)})
+		}
+	}
+	return found
+}
+
+// placeJSON appends the start of a command's argument. A long file has
+// thousands of lenses after each keystroke, so this does without reflection.
+func placeJSON(b []byte, uri string, r protocol.Range) []byte {
+	b = appendField(append(b, '{'), `"uri":`, uri)
+	for i, n := range [...]uint32{r.Start.Line, r.Start.Character, r.End.Line, r.End.Character} {
+		b = append(b, [...]string{`,"range":{"start":{"line":`, `,"character":`, `},"end":{"line":`, `,"character":`}[i]...)
+		b = strconv.AppendUint(b, uint64(n), 10)
+	}
+	return append(b, "}}"...)
+}
+
+func appendField(b []byte, name, value string) []byte {
+	if value == "" {
+		return b
+	}
+	b, _ = jsontext.AppendQuote(append(b, name...), value) // it mends invalid UTF-8, and reports only that
+	return b
+}
+
+func command(title string, offer actions.Offer, place []byte) protocol.Command {
+	argument := append(make([]byte, 0, len(place)+len(offer.ID)+12), place...)
+	argument = appendField(appendField(argument, `,"id":`, offer.ID), `,"instruction":`, offer.Instruction)
+	return protocol.Command{Title: title, Command: Name + "." + offer.Name, Arguments: []protocol.LSPAny{append(argument, '}')}}
+}

@@ -1,0 +1,187 @@
+// Package lsp is the only package that knows the Language Server Protocol:
+// dispatch, positions, and what each editor can do.
+//
+// Handlers run in order on the connection's goroutine and never call the
+// editor, so none of them waits. Whatever does is started apart.
+package lsp
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+
+	"opencode-lsp/actions"
+)
+
+// Name is the server's name, and the prefix of its commands and messages.
+const Name = "opencode-lsp"
+
+// Options configure a server.
+type Options struct {
+	Version string
+	Engine  actions.Options
+}
+
+// ErrNoShutdown is returned when the editor sent exit without shutdown.
+var ErrNoShutdown = errors.New("the editor sent exit without shutdown")
+
+type server struct {
+	version string
+	conn    jsonrpc2.Conn
+	engine  *actions.Engine
+	ctx     context.Context // ends when the server does
+	exit    context.CancelCauseFunc
+
+	// Set by initialize, before anything else runs.
+	client   client
+	encoding encoding
+
+	// Used only by handlers.
+	initialized, shutDown bool
+	asked                 askedPlace
+
+	mu        sync.Mutex // guards the fields below
+	folders   []folder
+	documents map[string]*document // by the editor's URI
+	byPath    map[string]*document
+	pages     map[string]string // the text that the client has of each unfinished page
+
+	publisher publisher
+}
+
+// Serve serves one editor until it exits, in ends or ctx does. Every task has been interrupted when it returns.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
+	s := &server{version: opts.Version, documents: map[string]*document{}, byPath: map[string]*document{}, pages: map[string]string{}}
+	s.ctx, s.exit = context.WithCancelCause(ctx)
+	defer s.exit(nil)
+	s.engine = actions.New(s, opts.Engine)
+	defer s.engine.Close()
+	frames := &stream{in: bufio.NewReaderSize(in, 64<<10), out: out, skipped: s.skipped}
+	s.conn = jsonrpc2.NewConn(frames, jsonrpc2.WithCodec(codec{}))
+	s.conn.Go(s.ctx, s.handle)
+	select {
+	case <-s.conn.Done():
+		s.exit(nil)
+		if err := s.conn.Err(); errors.Is(err, errHeader) {
+			return err
+		}
+	case <-s.ctx.Done():
+	}
+	if err := context.Cause(s.ctx); errors.Is(err, ErrNoShutdown) {
+		return err
+	}
+	return nil
+}
+
+// handle keeps a mistake, the editor's or ours, from ending the connection.
+func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any, err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			slog.Error("internal error", "method", req.Method(), "type", fmt.Sprintf("%T", r), "stack", string(debug.Stack()))
+			result, err = nil, jsonrpc2.ErrInternal
+		}
+		if !req.IsCall() {
+			err = nil
+		}
+	}()
+	switch method := req.Method(); {
+	case method == protocol.MethodExit && s.shutDown:
+		s.exit(nil)
+	case method == protocol.MethodExit:
+		s.exit(ErrNoShutdown)
+	case s.shutDown || s.initialized && method == protocol.MethodInitialize:
+		return nil, jsonrpc2.ErrInvalidRequest
+	case method == protocol.MethodInitialize:
+		return call(req, s.initialize)
+	case !s.initialized:
+		return nil, jsonrpc2.NewError(jsonrpc2.ServerNotInitialized, "send initialize first")
+	case method == protocol.MethodShutdown:
+		s.shutDown = true
+		jsonrpc2.Async(ctx)
+		s.engine.Close()
+	default:
+		return s.dispatch(ctx, req)
+	}
+	return nil, nil
+}
+
+func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, error) {
+	switch req.Method() {
+	case protocol.MethodTextDocumentDidChange:
+		s.sync(req.Params(), notified(req, s.didChange))
+	case protocol.MethodTextDocumentDidOpen:
+		s.sync(req.Params(), notified(req, s.didOpen))
+	case protocol.MethodTextDocumentDidSave:
+		return nil, notified(req, s.didSave)
+	case protocol.MethodTextDocumentDidClose:
+		return nil, notified(req, s.didClose)
+	case protocol.MethodTextDocumentCodeAction:
+		return call(req, s.codeAction)
+	case protocol.MethodTextDocumentCodeLens:
+		return call(req, s.codeLens)
+	case protocol.MethodWorkspaceExecuteCommand:
+		return nil, notified(req, s.executeCommand)
+	case protocol.MethodWindowWorkDoneProgressCancel:
+		return nil, notified(req, s.cancelProgress)
+	case protocol.MethodTextDocumentCompletion:
+		return call(req, func(p positionParams) any { return s.completion(ctx, p) })
+	case protocol.MethodTextDocumentDocumentLink:
+		return call(req, func(p documentParams) any { return s.documentLink(ctx, p) })
+	case protocol.MethodTextDocumentDocumentSymbol:
+		return call(req, s.documentSymbol)
+	case protocol.MethodInitialized:
+		go s.register()
+		go s.pullSettings()
+	case protocol.MethodWorkspaceDidChangeConfiguration:
+		return nil, notified(req, s.didChangeConfiguration)
+	case protocol.MethodWorkspaceDidChangeWatchedFiles:
+		go s.engine.Reload()
+	case protocol.MethodWorkspaceDidChangeWorkspaceFolders:
+		return nil, notified(req, s.didChangeFolders)
+	default:
+		return nil, jsonrpc2.ErrMethodNotFound
+	}
+	return nil, nil
+}
+
+// call decodes a request's params for its handler.
+//
+// Params are our own structs, not the protocol package's: those respell URIs,
+// and take a change with an odd number in it for a whole new document.
+func call[P any](req *jsonrpc2.Request, handler func(P) any) (any, error) {
+	var params P
+	if err := json.Unmarshal(req.Params(), &params); err != nil {
+		return nil, jsonrpc2.ErrInvalidParams
+	}
+	return handler(params), nil
+}
+
+// notified is call for a handler with no result.
+func notified[P any](req *jsonrpc2.Request, handler func(P)) error {
+	_, err := call(req, func(params P) any {
+		handler(params)
+		return nil
+	})
+	return err
+}
+
+// notify sends a notification. If that fails the connection is gone, and Serve is returning.
+func (s *server) notify(method string, params any) { _ = s.conn.Notify(s.ctx, method, params) }
+
+// raw encodes a value of ours for a field that takes any JSON.
+func raw(v any) protocol.LSPAny {
+	data, err := protocol.Marshal(v)
+	if err != nil {
+		return protocol.LSPAny("null")
+	}
+	return data
+}
