@@ -15,7 +15,7 @@ type folder struct{ spelled, path string }
 
 func filePath(address string) (string, bool) {
 	u, err := uri.Parse(address)
-	if err != nil || !u.IsFile() {
+	if err != nil || !strings.HasPrefix(address, "file:") { // Parse takes a bare name for a file too
 		return "", false
 	}
 	return u.FsPath(), true

@@ -111,17 +111,6 @@ func Apply(s string, edits ...Edit) string {
 	return b.String()
 }
 
-// Invert returns the edits that undo edits of s, one for one.
-func Invert(s string, edits []Edit) []Edit {
-	undo := make([]Edit, len(edits))
-	shift := 0
-	for i, e := range edits {
-		undo[i] = Edit{Span{e.Start + shift, e.Start + shift + len(e.New)}, s[e.Start:e.End]}
-		shift += len(e.New) - (e.End - e.Start)
-	}
-	return undo
-}
-
 // Follow returns where a span is after edits. It grows to hold an edit that
 // overlaps it, and leaves out text inserted at either end.
 func Follow(s Span, edits []Edit) Span {
