@@ -56,6 +56,9 @@ func assemble(src string, finds []find, r *layout, testFile bool) []Definition {
 			leads = append(leads, f.span)
 		} else if !f.name.Empty() && f.name.End <= f.span.End {
 			f.span.End = f.span.Start + len(strings.TrimRight(src[f.span.Start:f.span.End], " \t\n"))
+			if strings.HasPrefix(src[f.span.End:], ";") {
+				f.span.End++
+			}
 			all = append(all, Definition{Name: strings.Clone(src[f.name.Start:f.name.End]), Kind: f.kind, NameSpan: f.name, Span: f.span})
 		}
 	}
@@ -63,6 +66,7 @@ func assemble(src string, finds []find, r *layout, testFile bool) []Definition {
 		return cmp.Or(a.NameSpan.Start-b.NameSpan.Start, a.Span.Start-b.Span.Start, b.Span.End-a.Span.End, int(b.Kind-a.Kind))
 	})
 	all = slices.CompactFunc(all, func(a, b Definition) bool { return a.NameSpan.Start == b.NameSpan.Start })
+	all = dropRenamed(src, all)
 	slices.SortFunc(leads, func(a, b text.Span) int { return cmp.Or(a.End-b.End, b.Start-a.Start) })
 	for i := range all {
 		d := &all[i]
@@ -71,6 +75,29 @@ func assemble(src string, finds []find, r *layout, testFile bool) []Definition {
 	}
 	slices.SortStableFunc(all, func(a, b Definition) int { return a.Span.Start - b.Span.Start })
 	return inherit(all)
+}
+
+// dropRenamed keeps one of two names for the same body, as in a = function b() {…}:
+// the first. In typedef struct a {…} b the first too, with the whole statement.
+func dropRenamed(src string, all []Definition) []Definition {
+	kept := all[:0]
+	for _, d := range all {
+		if n := len(kept) - 1; n >= 0 {
+			last := &kept[n]
+			if d.Span.End == last.Span.End && d.Span.Start >= last.NameSpan.End {
+				if gives := strings.TrimSpace(src[last.NameSpan.End:d.Span.Start]); gives == "=" || gives == ":" && last.Kind == Method {
+					continue
+				}
+			}
+			if d.Span.Start < last.Span.Start && d.Kind == Type && last.Kind == Type &&
+				strings.TrimSpace(src[d.Span.Start:last.Span.Start]) == "typedef" {
+				last.Span = d.Span
+				continue
+			}
+		}
+		kept = append(kept, d)
+	}
+	return kept
 }
 
 // inherit gives each definition what follows from the one around it, and drops mere containers.

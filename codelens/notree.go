@@ -1,3 +1,5 @@
+//go:build !cgo
+
 package codelens
 
 // TreeSitter reports whether this build has the tree-sitter grammars, which need cgo.

@@ -1,0 +1,90 @@
+//go:build cgo
+
+package codelens
+
+// void ts_set_allocator(void *, void *, void *, void *);
+import "C"
+
+import (
+	"embed"
+	"fmt"
+	"sync"
+	"unsafe"
+
+	kotlin "github.com/tree-sitter-grammars/tree-sitter-kotlin/bindings/go"
+	sitter "github.com/tree-sitter/go-tree-sitter"
+	c "github.com/tree-sitter/tree-sitter-c/bindings/go"
+	cpp "github.com/tree-sitter/tree-sitter-cpp/bindings/go"
+	java "github.com/tree-sitter/tree-sitter-java/bindings/go"
+	php "github.com/tree-sitter/tree-sitter-php/bindings/go"
+	python "github.com/tree-sitter/tree-sitter-python/bindings/go"
+	ruby "github.com/tree-sitter/tree-sitter-ruby/bindings/go"
+	rust "github.com/tree-sitter/tree-sitter-rust/bindings/go"
+	typescript "github.com/tree-sitter/tree-sitter-typescript/bindings/go"
+)
+
+// TreeSitter reports whether this build has the tree-sitter grammars, which need cgo.
+// Without them the scanner stands in.
+const TreeSitter = true
+
+// A query captures a definition as @function, @method or @type, and its @name.
+// It may also capture an @extension or @module with its @name, or a lone @lead.
+//
+//go:embed queries
+var queries embed.FS
+
+var grammars = []grammar{
+	{key: "python", load: python.Language, file: "python"},
+	{key: "typescript", load: typescript.LanguageTypescript, file: "typescript"},
+	{key: "tsx", load: typescript.LanguageTSX, file: "typescript"},
+	{key: "rust", load: rust.Language, file: "rust"},
+	{key: "java", load: java.Language, file: "java"},
+	{key: "c", load: c.Language, file: "c"},
+	{key: "cpp", load: cpp.Language, file: "cpp"},
+	{key: "ruby", load: ruby.Language, file: "ruby"},
+	{key: "php", load: php.LanguagePHP, file: "php", opener: "<?php "},
+	{key: "kotlin", load: kotlin.Language, file: "kotlin"},
+}
+
+type grammar struct {
+	key    string
+	load   func() unsafe.Pointer
+	file   string // in queries
+	opener string // goes before a region that doesn't start with "<"
+
+	once  sync.Once
+	query *sitter.Query // lives as long as the process
+}
+
+var allocatorOnce sync.Once
+
+// grammarOf returns nil if the language has none.
+func grammarOf(l *Language) *grammar {
+	for i := range grammars {
+		if grammars[i].key == l.grammar {
+			// The binding sends each malloc through Go and back to C, which more than
+			// doubles the time of a parse. Null pointers restore the C library's own.
+			allocatorOnce.Do(func() { C.ts_set_allocator(nil, nil, nil, nil) })
+			return &grammars[i]
+		}
+	}
+	return nil
+}
+
+func (g *grammar) language() *sitter.Language { return sitter.NewLanguage(g.load()) }
+
+// compiled panics on a wrong query, which no build that passes its fixtures has.
+func (g *grammar) compiled() *sitter.Query {
+	g.once.Do(func() {
+		source, err := queries.ReadFile("queries/" + g.file + ".scm")
+		if err != nil {
+			panic(err)
+		}
+		query, wrong := sitter.NewQuery(g.language(), string(source))
+		if wrong != nil {
+			panic(fmt.Sprintf("query for %s: %v", g.key, wrong))
+		}
+		g.query = query
+	})
+	return g.query
+}

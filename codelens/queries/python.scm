@@ -1,0 +1,3 @@
+(function_definition name: (identifier) @name) @function
+(class_definition name: (identifier) @name) @type
+(decorator) @lead
