@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// isTestFile goes by the names that test runners look for. Only the two nearest
-// folders count, since a whole project may lie in a folder called "test".
+// isTestFile goes by the names that test runners look for. Of plain "test"
+// folders only the nearest counts, since a whole project may lie in one.
 func isTestFile(path string) bool {
 	path = strings.ReplaceAll(path, `\`, "/")
 	name := baseName(path)

@@ -22,6 +22,7 @@ const (
 	extension // holds methods of a type defined elsewhere, as Rust's impl does
 	module    // holds definitions, which are tests if it is marked as one
 	lead      // a decorator or keyword that belongs to the definition after it
+	prose     // text that the lexer takes for code
 )
 
 // A Definition is a function, method or type that has a name and a body.
@@ -44,7 +45,7 @@ type find struct {
 	name, span text.Span
 }
 
-// assemble turns the finds in one region into its definitions.
+// assemble turns the finds in one region into its definitions, and drops the notes that are in prose.
 func assemble(src string, finds []find, r *layout, testFile bool) []Definition {
 	// A body that is never closed ends with the region's last code.
 	end := len(strings.TrimRight(src, " \t\n"))
@@ -52,7 +53,11 @@ func assemble(src string, finds []find, r *layout, testFile bool) []Definition {
 	var all []Definition
 	for _, f := range finds {
 		f.span.End = min(f.span.End, end)
-		if f.kind == lead {
+		if f.kind == prose {
+			first := sort.Search(len(r.notes), func(i int) bool { return r.notes[i].comment.Start >= f.span.Start })
+			after := sort.Search(len(r.notes), func(i int) bool { return r.notes[i].comment.Start >= f.span.End })
+			r.notes = slices.Delete(r.notes, first, max(first, after))
+		} else if f.kind == lead {
 			leads = append(leads, f.span)
 		} else if !f.name.Empty() && f.name.End <= f.span.End {
 			f.span.End = f.span.Start + len(strings.TrimRight(src[f.span.Start:f.span.End], " \t\n"))

@@ -67,6 +67,9 @@ func readNote(s *syntax, src string, c text.Span) (note, bool) {
 		lines = append(lines, strings.TrimSpace(line))
 	}
 	n.instruction = strings.Clone(strings.TrimSpace(strings.Join(lines, "\n")))
+	if s == &scriptSyntax && strings.HasSuffix(src[:c.Start], "{") && strings.HasPrefix(src[c.End:], "}") && startsLine(src, c.Start-1) {
+		c = text.Span{Start: c.Start - 1, End: c.End + 1} // in JSX the braces are only there for the comment
+	}
 	n.span, n.alone = removal(src, c)
 	return n, n.instruction != ""
 }
@@ -90,8 +93,8 @@ func removal(src string, c text.Span) (span text.Span, alone bool) {
 func (x *Index) Directives() []Directive {
 	x.resplit()
 	var all []Directive
-	for i, r := range x.regions {
-		for _, n := range r.notes {
+	for i := range x.regions {
+		for _, n := range x.notes(i) {
 			all = append(all, x.resolve(i, n))
 		}
 	}
@@ -106,12 +109,20 @@ func (x *Index) DirectiveAt(offset int) (Directive, bool) {
 	}
 	x.resplit()
 	i := x.regionAt(line.Start)
-	notes, line := x.regions[i].notes, shift(line, -x.starts[i])
+	notes, line := x.notes(i), shift(line, -x.starts[i])
 	n := sort.Search(len(notes), func(n int) bool { return notes[n].comment.Start >= line.Start })
 	if n == len(notes) || notes[n].comment.Start > line.End {
 		return Directive{}, false
 	}
 	return x.resolve(i, notes[n]), true
+}
+
+// notes returns those of a region that a parser, too, takes for comments.
+func (x *Index) notes(i int) []note {
+	if len(x.regions[i].notes) > 0 {
+		x.parse(i)
+	}
+	return x.regions[i].notes
 }
 
 func (x *Index) resolve(i int, n note) Directive {

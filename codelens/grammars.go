@@ -8,6 +8,7 @@ import "C"
 import (
 	"embed"
 	"fmt"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -28,28 +29,28 @@ import (
 const TreeSitter = true
 
 // A query captures a definition as @function, @method or @type, and its @name.
-// It may also capture an @extension or @module with its @name, or a lone @lead.
+// It may also capture an @extension or @module with its @name, or a lone @lead or @prose.
 //
 //go:embed queries
 var queries embed.FS
 
 var grammars = []grammar{
-	{key: "python", load: python.Language, file: "python"},
-	{key: "typescript", load: typescript.LanguageTypescript, file: "typescript"},
-	{key: "tsx", load: typescript.LanguageTSX, file: "typescript"},
-	{key: "rust", load: rust.Language, file: "rust"},
-	{key: "java", load: java.Language, file: "java"},
-	{key: "c", load: c.Language, file: "c"},
-	{key: "cpp", load: cpp.Language, file: "cpp"},
-	{key: "ruby", load: ruby.Language, file: "ruby"},
-	{key: "php", load: php.LanguagePHP, file: "php", opener: "<?php "},
-	{key: "kotlin", load: kotlin.Language, file: "kotlin"},
+	{key: "python", load: python.Language, files: "python"},
+	{key: "typescript", load: typescript.LanguageTypescript, files: "typescript"},
+	{key: "tsx", load: typescript.LanguageTSX, files: "typescript jsx"},
+	{key: "rust", load: rust.Language, files: "rust"},
+	{key: "java", load: java.Language, files: "java"},
+	{key: "c", load: c.Language, files: "c"},
+	{key: "cpp", load: cpp.Language, files: "cpp"},
+	{key: "ruby", load: ruby.Language, files: "ruby"},
+	{key: "php", load: php.LanguagePHP, files: "php", opener: "<?php "},
+	{key: "kotlin", load: kotlin.Language, files: "kotlin"},
 }
 
 type grammar struct {
 	key    string
 	load   func() unsafe.Pointer
-	file   string // in queries
+	files  string // in queries
 	opener string // goes before a region that doesn't start with "<"
 
 	once  sync.Once
@@ -76,9 +77,13 @@ func (g *grammar) language() *sitter.Language { return sitter.NewLanguage(g.load
 // compiled panics on a wrong query, which no build that passes its fixtures has.
 func (g *grammar) compiled() *sitter.Query {
 	g.once.Do(func() {
-		source, err := queries.ReadFile("queries/" + g.file + ".scm")
-		if err != nil {
-			panic(err)
+		var source []byte
+		for name := range strings.FieldsSeq(g.files) {
+			patterns, err := queries.ReadFile("queries/" + name + ".scm")
+			if err != nil {
+				panic(err)
+			}
+			source = append(source, patterns...)
 		}
 		query, wrong := sitter.NewQuery(g.language(), string(source))
 		if wrong != nil {

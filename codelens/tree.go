@@ -51,7 +51,7 @@ func (g *grammar) find(finds []find, tree *sitter.Tree, src []byte, within text.
 			span, name := text.Span{Start: int(from), End: int(to)}, names[capture.Index]
 			if name == "name" {
 				f.name = span
-			} else if kind := slices.Index([]string{"function", "method", "type", "extension", "module", "lead"}, name); kind >= 0 {
+			} else if kind := slices.Index([]string{"function", "method", "type", "extension", "module", "lead", "prose"}, name); kind >= 0 {
 				f.kind, f.span = Kind(kind), span
 			}
 		}
