@@ -1,5 +1,5 @@
 // A remote control for VS Code in Chromium, used by test/editors/vscode_test.go.
-// Usage: node drive.js CHROMIUM. Each line of input is a step, ["name", "argument", …],
+// Usage: node drive.js CHROMIUM TIMEOUT_MS. Each line of input is a step, ["name", "argument", …],
 // and is answered by one line, {"result": […]} or {"error": "…"}.
 import { createInterface } from "node:readline";
 import { chromium, type Page } from "playwright-core";
@@ -29,8 +29,12 @@ function steps(page: Page): Record<string, Step> {
     async press(...keys) {
       for (const key of keys) await page.keyboard.press(key);
     },
-    type: (text = "") => page.keyboard.type(text),
+    type: (text = "") => page.keyboard.type(text, { delay: 20 }),
     click: (selector = "", text = "") => page.locator(selector).filter({ hasText: text, visible: true }).first().click(),
+    // Lenses are not in the page in the order of their lines.
+    async lens(title = "", line = "") {
+      await page.locator(`.codelens-decoration a:text-is("${title}"):above(.view-line:has-text("${line}"), 10)`).first().click();
+    },
     pick: (label = "") => pick(label, label),
     async palette(title = "") {
       await page.keyboard.press("F1");
@@ -40,9 +44,10 @@ function steps(page: Page): Record<string, Step> {
       await quickInput.locator(".quick-input-box input").fill(text);
       await page.keyboard.press("Enter");
     },
-    // Editors draw a space as a no-break space.
-    texts: async (selector = "") => (await page.locator(selector).filter({ visible: true }).allInnerTexts()).map((text) => text.replaceAll("\u00a0", " ")),
-    viewTexts: (selector = "") => view(selector).allInnerTexts(),
+    // Editors draw a space as a no-break space, and src/plain.ts adds zero-width ones.
+    texts: async (selector = "") => (await page.locator(selector).filter({ visible: true }).allInnerTexts()).map((text) => text.replaceAll("\u00a0", " ").replaceAll("\u200b", "")),
+    // Frames come and go as tabs change, so a failure only means that there is nothing to read yet.
+    pageTexts: (selector = "") => view(selector).allInnerTexts().catch(() => []),
     screenshot: (path) => page.screenshot({ path }),
   };
 }
@@ -51,7 +56,7 @@ async function main(): Promise<void> {
   const browser = await chromium.launch({ executablePath: process.argv[2], args: flags });
   try {
     const context = await browser.newContext({ viewport: { width: 1280, height: 720 } });
-    context.setDefaultTimeout(60_000);
+    context.setDefaultTimeout(Number(process.argv[3]));
     const page = await context.newPage();
     page.on("dialog", (leaving) => void leaving.accept());
     const known = steps(page);

@@ -5,11 +5,17 @@ import { basename, join } from "node:path";
 import * as vscode from "vscode";
 import { LanguageClient } from "vscode-languageclient/node";
 
+function write(name: string, text: string): void {
+  const path = join(process.env.PROBE_BUFFERS ?? "", name);
+  writeFileSync(`${path}.new`, text);
+  renameSync(`${path}.new`, path);
+}
+
 function copy(document: vscode.TextDocument): void {
   if (!["file", "untitled"].includes(document.uri.scheme)) return;
-  const path = join(process.env.PROBE_BUFFERS ?? "", document.languageId === "opencode-chat" ? "chat" : basename(document.fileName));
-  writeFileSync(`${path}.new`, document.getText());
-  renameSync(`${path}.new`, path);
+  const chat = document.languageId === "opencode-chat";
+  if (chat) write("chat.path", document.fileName);
+  write(chat ? "chat" : basename(document.fileName), document.getText());
 }
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {

@@ -1,0 +1,202 @@
+//go:build editors
+
+package editors
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// Parts of VS Code's window.
+const (
+	statusItem = `[id="opencode-lsp.opencode-lsp.status"]`
+	lensLink   = ".codelens-decoration a"
+	toast      = ".notification-toast"
+	quickInput = ".quick-input-widget"
+	chatTab    = `.tab[data-resource-name$=".opencode.md"]`
+)
+
+// vscode is code-server with the built extension, in a Chromium that clients/vscode/test/drive.ts controls.
+type vscode struct {
+	t       *testing.T
+	world   *world
+	url     string
+	data    string // the user data folder
+	buffers string // where the probe extension copies each buffer
+	steps   *json.Encoder
+	replies *json.Decoder
+}
+
+// startVSCode opens the project, which is not trusted yet.
+func startVSCode(t *testing.T, w *world) *vscode {
+	t.Helper()
+	client := filepath.Join(root, "clients", "vscode")
+	vsix := filepath.Join(root, "dist", "opencode-lsp.vsix")
+	if _, err := os.Stat(vsix); err != nil {
+		t.Fatalf("%v: run `make test-editors`", err)
+	}
+	tool(t, "gopls")
+	w.run(t, "npm", "--prefix", client, "run", "--silent", "build:test")
+
+	v := &vscode{t: t, world: w, data: filepath.Join(w.Home, "code"), buffers: t.TempDir()}
+	v.configure(nil)
+	extensions := filepath.Join(w.Home, "extensions")
+	writeFile(t, filepath.Join(extensions, "probe", "package.json"), readFile(t, filepath.Join(client, "test", "probe", "package.json")))
+	writeFile(t, filepath.Join(extensions, "probe", "extension.js"), readFile(t, filepath.Join(client, "out", "test", "probe", "extension.js")))
+	// Without VSCODE_CLI, extensions get the PATH of a login shell, not the world's.
+	w.Env = append(w.Env, "VSCODE_CLI=1", "EXTENSIONS_GALLERY={}", "PROBE_BUFFERS="+v.buffers)
+	folders := []string{"--user-data-dir", v.data, "--extensions-dir", extensions}
+	w.run(t, "code-server", append(folders, "--install-extension", vsix)...)
+	v.serve(folders)
+	v.browse(filepath.Join(client, "out", "test", "drive.js"))
+	v.load()
+	return v
+}
+
+// serve starts code-server on a free port. It ends with the world.
+func (v *vscode) serve(folders []string) {
+	v.t.Helper()
+	log, err := os.Create(filepath.Join(v.world.Home, "code-server.log"))
+	must(v.t, err)
+	cmd := v.world.command(v.t, "code-server", append(folders,
+		"--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-telemetry", "--disable-update-check", "--disable-proxy")...)
+	cmd.Stdout, cmd.Stderr = log, log
+	must(v.t, errors.Join(cmd.Start(), log.Close()))
+	go func() { _ = cmd.Wait() }() // it reports the kill
+	address := regexp.MustCompile(`http://127\.0\.0\.1:\d+/`)
+	eventually(v.t, "code-server to listen", func() bool { v.url = address.FindString(readFile(v.t, log.Name())); return v.url != "" })
+}
+
+// browse starts the driver. A failed test logs the window's text, and leaves a screenshot.
+func (v *vscode) browse(driver string) {
+	v.t.Helper()
+	cmd := v.world.command(v.t, "node", driver, tool(v.t, "chromium"), strconv.FormatInt(patience.Milliseconds(), 10))
+	cmd.Stderr = os.Stderr
+	in, err := cmd.StdinPipe()
+	must(v.t, err)
+	out, err := cmd.StdoutPipe()
+	must(v.t, err)
+	must(v.t, cmd.Start())
+	v.steps, v.replies = json.NewEncoder(in), json.NewDecoder(out)
+	v.t.Cleanup(func() { must(v.t, errors.Join(in.Close(), cmd.Wait())) })
+	v.t.Cleanup(func() {
+		if v.t.Failed() {
+			path := filepath.Join(root, "dist", "vscode-failure.png")
+			v.do("screenshot", path)
+			v.t.Logf("the window, also in %s:\n%s", path, v.do("texts", ".part.editor, .part.statusbar, .notifications-toasts, "+quickInput))
+		}
+	})
+}
+
+// configure writes the user's settings: more, over those of someone who formats and trims on save.
+func (v *vscode) configure(more map[string]any) {
+	v.t.Helper()
+	settings := map[string]any{
+		"files.autoSave": "off", "editor.formatOnSave": true, "files.trimTrailingWhitespace": true,
+		"editor.quickSuggestions": map[string]any{"other": "off"}, "editor.minimap.enabled": false,
+		"security.workspace.trust.startupPrompt": "never", "workbench.startupEditor": "none", "workbench.colorTheme": "Dark Modern",
+		"chat.disableAIFeatures": true, "workbench.secondarySideBar.defaultVisibility": "hidden", "git.enabled": false,
+		"extensions.ignoreRecommendations": true, "remote.autoForwardPorts": false, "workbench.editor.enablePreview": false, "json.schemaDownload.enable": false,
+	}
+	maps.Copy(settings, more)
+	content, err := json.Marshal(settings)
+	must(v.t, err)
+	writeFile(v.t, filepath.Join(v.data, "User", "settings.json"), string(content))
+}
+
+// load opens the window, or reloads it, which restarts the extension and the server.
+func (v *vscode) load() {
+	v.t.Helper()
+	v.do("load", v.url+"?folder="+v.world.Dir)
+}
+
+// do carries out one of the driver's steps.
+func (v *vscode) do(step ...string) []string {
+	v.t.Helper()
+	var reply struct {
+		Result []string
+		Error  string
+	}
+	must(v.t, v.steps.Encode(step))
+	must(v.t, v.replies.Decode(&reply))
+	if reply.Error != "" {
+		v.t.Fatalf("%q: %s", step, reply.Error)
+	}
+	return reply.Result
+}
+
+func (v *vscode) has(selector, text string) bool {
+	v.t.Helper()
+	return slices.ContainsFunc(v.do("texts", selector), func(s string) bool { return strings.Contains(s, text) })
+}
+
+func (v *vscode) await(selector, text string) {
+	v.t.Helper()
+	eventually(v.t, fmt.Sprintf("%q in %s", text, selector), func() bool { return v.has(selector, text) })
+}
+
+func (v *vscode) awaitGone(selector, text string) {
+	v.t.Helper()
+	eventually(v.t, fmt.Sprintf("no %q in %s", text, selector), func() bool { return !v.has(selector, text) })
+}
+
+// buffer returns the text of the file with that name, or with "chat" that of the latest conversation.
+func (v *vscode) buffer(name string) string {
+	v.t.Helper()
+	content, err := os.ReadFile(filepath.Join(v.buffers, name))
+	if !errors.Is(err, fs.ErrNotExist) {
+		must(v.t, err)
+	}
+	return string(content)
+}
+
+// goTo puts the cursor at the start of a line of cart.go.
+func (v *vscode) goTo(line int) {
+	v.t.Helper()
+	v.do("click", ".tab", "cart.go")
+	v.do(slices.Concat([]string{"press", "Control+Home"}, slices.Repeat([]string{"ArrowDown"}, line-1))...)
+	v.await(".statusbar-item", "Ln "+strconv.Itoa(line)+",")
+}
+
+func (v *vscode) Text() string { return v.buffer("cart.go") }
+
+func (v *vscode) Type(line int, text string) {
+	v.goTo(line)
+	v.do("type", text)
+}
+
+// Run takes another way in for each command: a lens, a key or the palette.
+func (v *vscode) Run(command string, line int, instruction string) {
+	v.goTo(line)
+	switch command {
+	case "refactor":
+		v.do("lens", "Refactor", "func Total")
+	case "edit", "agent", "askQuestion":
+		v.do("press", "Control+k", map[string]string{"edit": "i", "agent": "a", "askQuestion": "q"}[command])
+		v.do("input", instruction)
+	default:
+		v.do("palette", "OpenCode: "+map[string]string{
+			"explain": "Explain", "fix": "Fix Problems Here", "revert": "Revert Latest Change", "cancel": "Cancel Latest Task",
+		}[command])
+	}
+}
+
+func (v *vscode) Undo() {
+	v.do("click", ".tab", "cart.go")
+	v.do("press", "Control+z")
+}
+
+// Shows looks in the rendered page.
+func (v *vscode) Shows(text string) bool {
+	return strings.Contains(strings.Join(v.do("pageTexts", "body"), "\n"), text)
+}

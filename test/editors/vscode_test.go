@@ -1,0 +1,265 @@
+//go:build editors
+
+package editors
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/rig/sandbox"
+)
+
+// TestVSCode is one sitting, since a window takes long to load.
+func TestVSCode(t *testing.T) {
+	w := newWorld(t)
+	writeFile(t, filepath.Join(w.Home, ".config", "opencode", "lsp.jsonc"), `{"model": "`+sandbox.OtherModel+`"}`)
+	// Nothing below would work with these executables or that URL, and auto mode would not ask.
+	writeFile(t, filepath.Join(w.Dir, ".vscode", "settings.json"), `{
+		"opencode-lsp.serverPath": "/missing/server",
+		"opencode-lsp.opencodePath": "/missing/opencode",
+		"opencode-lsp.opencodeUrl": "no URL",
+		"opencode-lsp.bridge": true,
+		"opencode-lsp.mode": "auto",
+		"opencode-lsp.budget.cost": 100,
+		"opencode-lsp.lenses": ["explain", "refactor", "document"]
+	}`)
+	v := startVSCode(t, w)
+	v.trust()
+	v.workspaceSettings()
+	v.inertAnswer()
+	runScenarios(t, w, v)
+	v.await(".squiggly-error", "")
+	runFix(t, w, v)
+	v.review()
+	v.pickModel()
+	v.permission()
+	v.untitled()
+	v.conversation()
+	v.resume()
+	v.terminalSession()
+}
+
+func (v *vscode) trust() {
+	v.t.Log("off in Restricted Mode, and on once the folder is trusted")
+	v.await(".statusbar-item", "Restricted Mode")
+	v.do("click", ".explorer-item", "cart.go")
+	// The probe starts when ours would have.
+	awaitText(v.t, v, "the file", readFile(v.t, v.world.File))
+	v.await(".statusbar-item", "Ln 1,")
+	v.do("press", "F1")
+	v.do("type", "OpenCode")
+	v.await(quickInput+" .monaco-list-row", "")
+	if v.has(quickInput, "OpenCode: ") || v.has(statusItem, "") || v.has(lensLink, "") {
+		v.t.Fatal("the extension runs in Restricted Mode")
+	}
+	v.do("press", "Escape")
+	v.do("click", ".statusbar-item", "Restricted Mode")
+	v.do("click", ".workspace-trust-editor .monaco-button", "Trust")
+	v.await(statusItem, "OpenCode")
+	v.do("click", ".monaco-modal-editor-block .codicon-close")
+}
+
+func (v *vscode) workspaceSettings() {
+	v.t.Log("a workspace sets only what a project may, and VS Code's defaults leave lsp.jsonc alone")
+	v.await(lensLink, "Document")
+	v.await(statusItem, "other")
+	v.do("palette", "Notifications: Show Notifications")
+	v.await(".notifications-center", "mode")
+	v.await(".notifications-center", "budget")
+	v.do("palette", "Notifications: Clear All Notifications")
+}
+
+func (v *vscode) inertAnswer() {
+	v.t.Log("an answer streams in as Markdown that loads and runs nothing")
+	hold := make(chan struct{})
+	image := v.url + "image.png"
+	route := v.world.Model.Handle("", model.Script(model.Reply{Text: "It is **safe**.\n\n", Hold: hold, Rest: "![a](" + image + `) <img src="` + image + `">` +
+		"\n\n[b](command:workbench.action.closeAllEditors) [c](javascript:close()) [d](vscode://x/y)\n\n<script>close()</script>\n\nThe end."}))
+	v.Run("askQuestion", lineOf(v.t, v.Text(), "func Total"), "is it safe?")
+	awaitPrompt(v.t, route, 0, "is it safe?", "func Total")
+	eventually(v.t, "the start of the answer", func() bool { return slices.Contains(v.do("pageTexts", "strong"), "safe") })
+	v.await(statusItem, "1 running")
+	close(hold)
+	eventually(v.t, "its end", func() bool { return v.Shows("The end.") })
+	if live := v.do("pageTexts", `body :is(img, script, a:not([href^="http"]))`); len(live) > 0 {
+		v.t.Errorf("the page has images, scripts or links that are not to the web: %q", live)
+	}
+	v.await(statusItem, "$")
+}
+
+// review follows runFix.
+func (v *vscode) review() {
+	v.t.Log("a change is highlighted, and shows in the diff editor")
+	const highlight = `.view-overlays [class*="TextEditorDecorationType"]`
+	v.await(highlight, "")
+	v.do("click", lensLink, "Diff")
+	v.await(".monaco-diff-editor", "return item.Title")
+	v.await(".monaco-diff-editor", "return item.Name")
+	v.do("click", lensLink, "Keep")
+	v.awaitGone(highlight, "")
+}
+
+func (v *vscode) pickModel() {
+	v.t.Log("pick a model")
+	v.do("palette", "OpenCode: Pick Model")
+	v.await(quickInput, "Pick the model")
+	v.do("pick", sandbox.Model)
+	v.await(statusItem, "main")
+	route := v.world.Model.Handle("", model.Say("By the main model."))
+	v.Run("explain", lineOf(v.t, v.Text(), "func Total"), "")
+	if got := awaitPrompt(v.t, route, 0).Model; got != "main" {
+		v.t.Errorf("the model was %q", got)
+	}
+	eventually(v.t, "the answer", func() bool { return v.Shows("By the main model.") })
+}
+
+func (v *vscode) permission() {
+	v.t.Log("a command is asked about in full, and typing does not answer")
+	const short = `echo '[a](command:b)' $((6 * 7))`
+	long := "echo " + strings.Repeat("x", 1200) + " last"
+	route := v.world.Model.Handle("", model.Script(
+		model.Use("shell", model.Args{"command": short}), model.Use("shell", model.Args{"command": long}), model.Reply{Text: "It is done."}))
+	before := v.Text()
+	v.Run("agent", 1, "work it out")
+	v.await(toast, short)
+	v.await(statusItem, "1 question")
+	v.do("press", "Enter")
+	awaitText(v.t, v, "the typing", "\n"+before)
+	v.do("press", "Backspace")
+	v.do("click", toast+" .monaco-button", "Allow once")
+	if result := awaitPrompt(v.t, route, 1).Result(); !strings.Contains(result, "42") {
+		v.t.Errorf("the command gave %q", result)
+	}
+	v.do("click", toast+" .monaco-button", "Answer…")
+	v.await(".monaco-dialog-box", long)
+	v.do("click", ".monaco-dialog-box .monaco-button", "Reject")
+	if result := awaitPrompt(v.t, route, 2).Result(); strings.Contains(result, "x last\n") || !strings.Contains(result, "user") {
+		v.t.Errorf("the rejected command gave %q", result)
+	}
+	v.awaitGone(statusItem, "running")
+}
+
+func (v *vscode) untitled() {
+	v.t.Log("an untitled document")
+	v.world.Model.Handle("", model.Say(replacement("the note")))
+	v.goTo(1)
+	v.do("palette", "File: New Untitled Text File")
+	v.await(".tab.active", "Untitled-1")
+	v.do("type", "teh note")
+	v.do("press", "Control+a", "Control+k", "i")
+	v.do("input", "mend the spelling")
+	eventually(v.t, "the edit", func() bool { return v.buffer("Untitled-1") == "the note" })
+	v.do("palette", "View: Revert and Close Editor")
+}
+
+func (v *vscode) awaitChat(parts ...string) {
+	v.t.Helper()
+	for _, part := range parts {
+		eventually(v.t, part+" in the conversation", func() bool { return strings.Contains(v.buffer("chat"), part) })
+	}
+}
+
+func (v *vscode) send(message string) {
+	v.t.Helper()
+	v.await(".editor-group-container.active "+chatTab+".active", "")
+	v.do("type", message)
+	v.do("press", "Control+Enter")
+}
+
+func (v *vscode) conversation() {
+	v.t.Log("a question, and a follow-up that is typed while the answer streams")
+	llm, hold := v.world.Model, make(chan struct{})
+	llm.Handle("first question", model.Script(model.Reply{Text: "First answer,", Hold: hold, Rest: strings.Repeat(" and on\n", 40) + "to its end.", Rate: 60}))
+	second := llm.Handle("second question", model.Say("Second answer."))
+	v.do("palette", "OpenCode: New Chat")
+	v.send("first question")
+	v.awaitChat("First answer,")
+	close(hold)
+	v.do("type", "second question  ")
+	v.awaitChat("its end.", "\nReady", "-->\nsecond question  ")
+	v.await(".view-line", "second question")
+	v.await(".view-line", "func Total")
+	v.awaitSaved()
+	v.send("")
+	awaitPrompt(v.t, second, 0, "First answer,")
+	v.awaitChat("Second answer.", "\nReady")
+
+	v.t.Log("a third turn, steered")
+	hold = make(chan struct{})
+	llm.Handle("third question", model.Script(model.Reply{Text: "Third answer.", Hold: hold}))
+	steered := llm.Handle("be brief", model.Say("Steered answer."))
+	v.send("third question")
+	v.awaitChat("Third answer.")
+	v.send("be brief")
+	v.awaitChat("> be brief")
+	close(hold)
+	awaitPrompt(v.t, steered, 0, "third question")
+	v.awaitChat("Steered answer.", "\nReady")
+	v.awaitSaved()
+}
+
+// awaitSaved waits until the conversation is on disk as it is in the buffer, which saving must not have trimmed.
+func (v *vscode) awaitSaved() {
+	v.t.Helper()
+	before := v.buffer("chat")
+	_, input, _ := strings.Cut(before, "-->\n")
+	eventually(v.t, "the conversation to be saved", func() bool {
+		return readFile(v.t, v.buffer("chat.path")) == v.buffer("chat") && !v.has(chatTab+".dirty", "")
+	})
+	if !strings.HasSuffix(v.buffer("chat"), input) {
+		v.t.Errorf("saving changed the message %q:\n%s", input, v.buffer("chat"))
+	}
+}
+
+func (v *vscode) resume() {
+	v.t.Log("a workspace cannot open the bridge")
+	if tools := v.fromTerminal("with no bridge", model.Reply{Text: "Hello."}).Tools; slices.ContainsFunc(tools, func(name string) bool { return strings.Contains(name, "open_files") }) {
+		v.t.Errorf("the session has %q", tools)
+	}
+
+	v.t.Log("resumed after a restart")
+	v.do("palette", "View: Close Editor")
+	v.awaitGone(chatTab, "")
+	v.configure(map[string]any{"opencode-lsp.bridge": true})
+	v.load()
+	v.await(statusItem, "OpenCode")
+	resumed := v.world.Model.Handle("fourth question", model.Say("Fourth answer."))
+	v.do("palette", "OpenCode: Resume Session")
+	v.await(quickInput, "Resume which session?")
+	v.do("pick", "first question")
+	v.await(".view-line", "Steered answer.")
+	v.send("fourth question")
+	awaitPrompt(v.t, resumed, 0, "first question", "Second answer.", "be brief")
+	v.awaitChat("Fourth answer.")
+}
+
+// fromTerminal runs `opencode run` to its end, and returns the model's last request.
+func (v *vscode) fromTerminal(prompt string, replies ...model.Reply) model.Request {
+	v.t.Helper()
+	w := v.world
+	route := w.Model.Handle(prompt, model.Script(replies...))
+	w.run(v.t, "env", "PWD="+w.Dir, w.OpenCode.Path, "run", "--title", "Terminal", prompt)
+	return awaitPrompt(v.t, route, len(replies)-1)
+}
+
+func (v *vscode) terminalSession() {
+	v.t.Log("a terminal session reads and edits an unsaved buffer")
+	saved := readFile(v.t, v.world.File)
+	v.Type(1, "/**/")
+	eventually(v.t, "the typing", func() bool { return strings.HasPrefix(v.Text(), "/**/package") })
+	typed := v.Text()
+	request := v.fromTerminal("from the terminal",
+		model.Use("read", model.Args{"path": "cart.go"}),
+		model.Use("edit", model.Args{"path": "cart.go", "oldString": "/**/", "newString": "/* edited */"}),
+		model.Reply{Text: "Edited."})
+	if read := request.Results[0]; !strings.Contains(read, "/**/package") {
+		v.t.Errorf("the session did not read the buffer, but:\n%s", read)
+	}
+	awaitText(v.t, v, "the edit", strings.Replace(typed, "/**/", "/* edited */", 1))
+	if readFile(v.t, v.world.File) != saved {
+		v.t.Error("cart.go changed on disk")
+	}
+}
