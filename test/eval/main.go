@@ -1,0 +1,223 @@
+// Command eval runs small tasks through the built product, on the model that
+// OpenCode is set to, and judges the results by compiling and running them.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"opencode-lsp/agent"
+	"opencode-lsp/internal/rig"
+	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/workspace"
+)
+
+var (
+	binary  = flag.String("binary", "bin/opencode-lsp", "the product")
+	only    = flag.String("run", "", "run only the tasks whose names match this `pattern`")
+	save    = flag.String("save", "", "write each raw reply into this `folder`")
+	replay  = flag.String("replay", "", "call no model, but script the replies saved in this `folder`")
+	check   = flag.Bool("check", false, "call no model, but check that each task fails as it is and passes with its reference reply")
+	timeout = flag.Duration("timeout", 5*time.Minute, "the time for one reply")
+)
+
+// A verdict is what came of one task.
+type verdict string
+
+const (
+	passed    verdict = "passed"
+	wrong     verdict = "wrong"     // it landed, and the judge failed it
+	unchanged verdict = "unchanged" // the reply repeated the code
+	held      verdict = "held"      // it broke the syntax, and waited as a proposal
+	refused   verdict = "refused"   // the reply could not be used, or did not end in time
+	stray     verdict = "STRAY"     // tags or fences landed, or something that does not parse, as prose does not
+)
+
+func main() {
+	flag.Parse()
+	rig.Program{}.Run(evaluate)
+}
+
+func evaluate() (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	tasks, err := chosenTasks()
+	if err != nil {
+		return err
+	}
+	r, err := newRunner()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.close()) }()
+	counts := map[verdict]int{}
+	for _, t := range tasks {
+		if *check && t.judge(ctx, t.code) == nil {
+			return fmt.Errorf("%s passes with no change", t.name)
+		}
+		v, why, err := r.run(ctx, t)
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
+		}
+		counts[v]++
+		fmt.Printf("%-30s %-9s %s\n", t.name, v, why)
+	}
+	share := func(n int) string { return fmt.Sprintf("%d of %d (%d%%)", n, len(tasks), (200*n/len(tasks)+1)/2) }
+	fmt.Printf("\nModel:   %s\nUsable:  %s\nPassed:  %s\nStray:   %s\n", r.model,
+		share(counts[passed]+counts[wrong]+counts[unchanged]), share(counts[passed]), share(counts[stray]))
+	switch {
+	case counts[stray] > 0:
+		return errors.New("prose, tags or fences landed in a file")
+	case *check && counts[passed] < len(tasks):
+		return errors.New("a reference reply did not pass")
+	}
+	return nil
+}
+
+// chosenTasks returns the tasks to run, if the tools that judge them are there.
+func chosenTasks() ([]task, error) {
+	pattern, err := regexp.Compile(*only)
+	if err != nil {
+		return nil, err
+	}
+	tasks, err := loadTasks()
+	if err != nil {
+		return nil, err
+	}
+	if tasks = slices.DeleteFunc(tasks, func(t task) bool { return !pattern.MatchString(t.name) }); len(tasks) == 0 {
+		return nil, fmt.Errorf("no task matches %q", *only)
+	}
+	for _, t := range tasks {
+		if _, err := exec.LookPath(t.language.commands[0][0]); err != nil {
+			return nil, err
+		}
+	}
+	if _, err := os.Stat(typescript); err != nil {
+		return nil, errors.New("TypeScript is not installed: run `make eval`")
+	}
+	return tasks, nil
+}
+
+// A runner runs tasks on the user's own OpenCode, or on a stage if the replies are scripted.
+type runner struct {
+	binary, dir string
+	stage       *rig.Stage
+	opencode    agent.Agent // to read what the product does not print: the model and its reply
+	model       string
+}
+
+func newRunner() (r *runner, err error) {
+	r = &runner{model: "scripted"}
+	if r.binary, err = filepath.Abs(*binary); err != nil {
+		return nil, err
+	}
+	if *check || *replay != "" {
+		r.stage, err = rig.NewStage(r.binary, nil)
+		return r, err
+	}
+	dir, err := os.MkdirTemp("", "opencode-lsp-eval-")
+	r.dir = workspace.Resolve(dir)
+	r.opencode = agent.New(agent.Options{State: store.Dir(filepath.Join(r.dir, "state"))})
+	return r, err
+}
+
+func (r *runner) close() error {
+	if r.stage != nil {
+		return r.stage.Close()
+	}
+	r.opencode.Close()
+	return os.RemoveAll(r.dir)
+}
+
+// command returns the product's command for a task, in a new project that holds its file.
+func (r *runner) command(t task) (*exec.Cmd, error) {
+	args := []string{"run", "--write", "--", t.action, fmt.Sprintf("%s:%d-%d", t.language.file, t.first, t.last), t.instruction}
+	if r.stage == nil {
+		cmd := exec.Command(r.binary, args...)
+		cmd.Dir = filepath.Join(r.dir, t.name)
+		return cmd, errors.Join(os.Mkdir(cmd.Dir, 0o700), os.WriteFile(filepath.Join(cmd.Dir, t.language.file), []byte(t.code), 0o600))
+	}
+	reply := []byte(t.reference)
+	var err error
+	if *replay != "" {
+		reply, err = os.ReadFile(filepath.Join(*replay, t.name+".txt"))
+	}
+	user := r.stage.NewUser(rig.Program{}, rig.Setup{Files: rig.Files{t.language.file: t.code}})
+	user.Script(model.Reply{Text: string(reply)})
+	return user.Command(args...), err
+}
+
+// run returns an error only if the fault is not the reply's.
+func (r *runner) run(ctx context.Context, t task) (v verdict, why string, err error) {
+	cmd, err := r.command(t)
+	if err != nil {
+		return "", "", err
+	}
+	var told strings.Builder
+	cmd.Stderr = &told
+	if err := cmd.Start(); err != nil {
+		return "", "", err
+	}
+	timer := time.AfterFunc(*timeout, func() { _ = cmd.Process.Signal(os.Interrupt) }) // it may just have ended
+	failure := cmd.Wait()
+	late := !timer.Stop()
+	data, err := os.ReadFile(filepath.Join(cmd.Dir, t.language.file))
+	if err = errors.Join(err, ctx.Err(), r.record(ctx, t, cmd.Dir)); err != nil {
+		return "", "", fmt.Errorf("%w\n%s", err, told.String())
+	}
+	_, aboutReply, unusable := strings.Cut(told.String(), "The model's reply ")
+	switch code := string(data); {
+	case markup.MatchString(code):
+		return stray, "it holds a tag or a fence", nil
+	case code != t.code:
+		if err := t.judge(ctx, code); errors.Is(err, errSyntax) {
+			return stray, errSyntax.Error(), nil
+		} else if err != nil {
+			return wrong, err.Error(), nil
+		}
+		return passed, "", nil
+	case failure == nil:
+		return unchanged, "", nil
+	case late:
+		return refused, "it did not end in time", nil
+	case unusable:
+		why, _, _ = strings.Cut(aboutReply, ",")
+		return refused, "it " + why, nil
+	case cmd.ProcessState.ExitCode() == 3:
+		return held, "", nil
+	}
+	return "", "", errors.New(strings.TrimSpace(told.String()))
+}
+
+// record notes which model answered in dir, and saves its reply if that is wanted.
+func (r *runner) record(ctx context.Context, t task, dir string) error {
+	if r.stage != nil {
+		return nil
+	}
+	sessions, err := r.opencode.Sessions(ctx, dir)
+	if err != nil || len(sessions) == 0 {
+		return err
+	}
+	if r.model = sessions[0].Model; *save == "" {
+		return nil
+	}
+	messages, err := r.opencode.History(ctx, dir, sessions[0].ID)
+	var reply strings.Builder
+	for _, m := range messages {
+		if !m.User {
+			reply.WriteString(m.Text)
+		}
+	}
+	return errors.Join(err, os.MkdirAll(*save, 0o700), os.WriteFile(filepath.Join(*save, t.name+".txt"), []byte(reply.String()), 0o600))
+}
