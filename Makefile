@@ -56,7 +56,7 @@ bench: build $(OPENCODE)
 soak: $(OPENCODE)
 	SOAK=full go test -count 1 -timeout 0 -v $(TESTFLAGS) ./test/soak
 
-eval: build $(OPENCODE)
+eval: build $(OPENCODE) .tools/typescript/node_modules
 	go run ./test/eval $(EVALFLAGS)
 
 accuracy:
@@ -92,6 +92,9 @@ clean:
 	mkdir -p $(@D)
 	cd $(@D) && tar -xzf "$$(npm pack --loglevel error $(if $(filter 1.%,$*),opencode,@opencode/cli)-$(PLATFORM)@$*)" --strip-components 2 package/bin/opencode && rm ./*.tgz
 	touch $@
+
+.tools/typescript/node_modules:
+	npm install --prefix $(@D) --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error typescript@6.0.3
 
 .tools/editors/installed: PACKAGES = $(EDITORS)
 .tools/linters/installed: PACKAGES = $(LINTERS)

@@ -57,6 +57,7 @@ var languageFiles = []userFile{
 		"TOML in a string", "[language-server.efm]\ncommand = \"efm\"\nconfig.note = '''\n[[language]]\nname = \"go\"\n'''\n",
 		[]string{"name = \"go\"\n'''\n", goDefaults},
 	},
+	{"own wrapping", "[[language]]\nname = \"markdown\"\nsoft-wrap = { enable = false }\n", []string{"false }\nlanguage-servers = [\"marksman\", \"markdown-oxide\", \"opencode-lsp\"]\n\n"}},
 	{"CRLF", "[[language]]\r\nname = \"go\"\r\n", []string{"name = \"go\"\r\n" + goDefaults + "\r\n\r\n"}},
 }
 

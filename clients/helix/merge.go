@@ -65,7 +65,21 @@ func mergeLanguages(d *document, command string) error {
 			}
 		}
 	}
-	return nil
+	return wrapMarkdown(d)
+}
+
+// wrapMarkdown makes answers readable in half a window, unless the user has chosen how Markdown wraps.
+func wrapMarkdown(d *document) error {
+	var path []string
+	for i, language := range languages(d) {
+		if language["name"] == "markdown" {
+			if language["soft-wrap"] != nil {
+				return nil
+			}
+			path = []string{"language", strconv.Itoa(i)}
+		}
+	}
+	return d.add(path, "soft-wrap.enable = true")
 }
 
 func addLanguage(d *document, language map[string]any) error {

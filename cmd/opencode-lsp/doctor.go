@@ -41,15 +41,15 @@ func (c *checkup) fail(subject, finding string) {
 	c.print("FAIL", subject, finding)
 }
 
-// doctor checks what the server needs, and returns 1 if any of it is wrong.
+// doctor checks what the server needs, and returns the exit code.
 func doctor(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if slices.Equal(args, []string{"--help"}) || slices.Equal(args, []string{"-h"}) {
 		fmt.Fprint(stdout, doctorUsage)
-		return 0
+		return exitOK
 	}
 	if len(args) > 0 {
 		fmt.Fprint(stderr, doctorUsage)
-		return 2
+		return exitUsage
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
@@ -58,16 +58,16 @@ func doctor(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if dir, err := os.Getwd(); err != nil {
 		c.fail("Project", fmt.Sprintf("This folder cannot be used (%v): change to your project's.", err))
 	} else {
-		root := workspace.Resolve(dir)
+		root := projectRoot(workspace.Resolve(dir))
 		c.ok("Project", root)
 		c.openCode(ctx, root, c.settings(root))
 	}
 	if c.faults > 0 {
 		fmt.Fprintln(stdout, "\nMend what failed, then run `opencode-lsp doctor` again.")
-		return 1
+		return exitFailed
 	}
 	fmt.Fprintln(stdout, "\nReady. Settings made in your editor were not checked.")
-	return 0
+	return exitOK
 }
 
 func (c *checkup) settings(root string) config.Settings {

@@ -37,7 +37,7 @@ func setup(args []string, stdout, stderr io.Writer) int {
 			fmt.Fprintf(stderr, "There is no set-up command for %q; docs/editors has a page for each editor.\n", editor)
 		}
 		fmt.Fprint(stderr, setupUsage)
-		return 2
+		return exitUsage
 	case *keys:
 		fmt.Fprint(stdout, helix.Config())
 	case !*write:
@@ -45,10 +45,10 @@ func setup(args []string, stdout, stderr io.Writer) int {
 	default:
 		if err := installHelix(stdout); err != nil {
 			fmt.Fprintf(stderr, "opencode-lsp: %v.\nMend that, or copy in what `opencode-lsp setup helix` prints.\n", err)
-			return 1
+			return exitFailed
 		}
 	}
-	return 0
+	return exitOK
 }
 
 func installHelix(stdout io.Writer) error {
