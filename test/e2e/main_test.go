@@ -1,0 +1,99 @@
+// Package e2e_test drives the built server as a user would: a fake editor on
+// one side, and the real OpenCode with a scripted model on the other.
+//
+// The tests share one OpenCode, of the version in OPENCODE_LSP_TEST_VERSION.
+// Those with Core in their name are the ones for the oldest supported release.
+package e2e_test
+
+import (
+	"errors"
+	"flag"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"opencode-lsp/internal/rig"
+	"opencode-lsp/internal/rig/editor"
+)
+
+// patience bounds every wait. It is met only when a test fails.
+const patience = 45 * time.Second
+
+var shared *rig.Stage
+
+func TestMain(m *testing.M) {
+	rig.Program{}.Run(func() (err error) {
+		// The tests mostly wait, so more of them than there are cores can run at once.
+		if err := flag.Set("test.parallel", "4"); err != nil {
+			return err
+		}
+		dir, err := os.MkdirTemp("", "opencode-lsp-e2e-")
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+		binary, err := rig.Build(dir)
+		if err != nil {
+			return err
+		}
+		if shared, err = rig.NewStage(binary, nil); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, shared.Close()) }()
+		if err := shared.Start(); err != nil {
+			return err
+		}
+		m.Run()
+		return nil
+	})
+}
+
+// ownStage is for a test that must see OpenCode start, or must stop it.
+func ownStage(t *testing.T) *rig.Stage {
+	t.Helper()
+	stage, err := rig.NewStage(shared.Binary, nil)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, stage.Close()) })
+	return stage
+}
+
+// newUser returns a user with no editor yet. The project is the shop, unless the setup has files.
+func newUser(t *testing.T, stage *rig.Stage, setup rig.Setup) *rig.User {
+	t.Helper()
+	if setup.Files == nil {
+		setup.Files = shop()
+	}
+	setup.Editor.Timeout = patience
+	u := stage.NewUser(t, setup)
+	t.Cleanup(func() { require.NoError(t, u.Close()) })
+	return u
+}
+
+// launch returns a user of the shared OpenCode, with their editor running.
+func launch(t *testing.T, setup rig.Setup) *rig.User {
+	t.Helper()
+	return newUser(t, shared, setup).Launch()
+}
+
+// openShop starts an editor on the shop and any more files, with shop.go open.
+func openShop(t *testing.T, options editor.Options, namesAndTexts ...string) (*rig.User, *editor.Buffer) {
+	t.Helper()
+	u := launch(t, rig.Setup{Editor: options, Files: shop(namesAndTexts...)})
+	return u, u.Open("shop.go")
+}
+
+// inEach runs a test in parallel for each profile given, or else for all four.
+func inEach(t *testing.T, test func(*testing.T, editor.Options), profiles ...editor.Profile) {
+	t.Parallel()
+	if profiles == nil {
+		profiles = editor.Profiles()
+	}
+	for _, profile := range profiles {
+		t.Run(string(profile), func(t *testing.T) {
+			t.Parallel()
+			test(t, editor.Options{Profile: profile})
+		})
+	}
+}

@@ -1,0 +1,194 @@
+package e2e_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"opencode-lsp/internal/rig"
+	"opencode-lsp/internal/rig/editor"
+	"opencode-lsp/internal/rig/model"
+)
+
+// echo is a command whose output, "ran 42", is not in its text.
+const echo = "expr 6 '*' 7 | sed 's/^/ran /'"
+
+func TestCoreACommandRunsOnlyAfterAYes(t *testing.T) {
+	inEach(t, func(t *testing.T, o editor.Options) {
+		u, b := openShop(t, o)
+		run := func(option string) string {
+			t.Helper()
+			route := u.Script(shell(echo), say("Done."))
+			b.At("Half").Run("agent", "run it")
+			if option != "" {
+				answer(t, u, b, echo, option)
+			}
+			u.AwaitEnd()
+			b.AwaitNoMarks()
+			return results(route)[0]
+		}
+		require.NotContains(t, run("Reject"), "ran 42")
+		require.Contains(t, run("Allow once"), "ran 42")
+		require.Contains(t, run("Always allow"), "ran 42")
+		require.NoError(t, u.Close())
+
+		b = u.Launch().Open("shop.go")
+		require.Contains(t, run(""), "ran 42")
+		b.At("Half").Run("permissions", "")
+		if u.Profile().HasPrompts() {
+			list := u.AwaitPrompt("always allowed")
+			u.Answer(list, list.Options[1])
+		} else {
+			b.AwaitMark("always allowed").Actions().Click("Revoke")
+		}
+		eventually(t, "the grant to go", func() bool { return len(u.State().Diagnostics) == 0 })
+		require.NotContains(t, run("Reject"), "ran 42")
+	}, editor.Neovim, editor.Helix)
+}
+
+func TestPromptsTakeTurnsAndADismissedOneIsANo(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{Profile: editor.Eglot})
+	route := u.Script(shell(echo), say("Done."))
+	b.At("Half").Run("agent", "first")
+	first := u.AwaitPrompt(echo)
+	require.Equal(t, "Reject", first.Options[0], "Enter takes the first")
+	b.At("Total(").Run("agent", "second")
+	u.Await("both marks", func(s editor.State) bool {
+		return len(slices.DeleteFunc(slices.Clone(s.Diagnostics[b.Path()]), func(d editor.Diagnostic) bool { return !strings.Contains(d.Message, echo) })) == 2
+	})
+	require.Len(t, u.State().Prompts, 1)
+
+	u.Answer(first)
+	require.NotContains(t, u.AwaitRequest(route, 2).Result(), "ran 42")
+	u.AwaitPrompt(echo)
+	b.At("Total(").Run("cancel", "")
+	u.AwaitEnd()
+	u.Await("the prompt to be withdrawn", func(s editor.State) bool { return !s.Prompts[1].Open })
+	b.AwaitNoMarks()
+}
+
+func TestTheUsersRulesHoldInAutoMode(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{Settings: rig.Settings{"mode": "auto"}},
+		"vault.txt", "the combination\n", "locked.txt", "old\n", "opencode.json",
+		`{"permission": {"bash": {"rm *": "deny", "wc *": "ask"}, "read": {"*vault.txt": "deny"}, "edit": {"*locked.txt": "deny"}}}`)
+	before := u.Disk()
+	route := u.Script(
+		shell(echo), shell("true && rm go.mod"), shell("wc -l shop.go"), shell(echo),
+		read("vault.txt"), model.Use("grep", model.Args{"pattern": "combinatio."}), edit("locked.txt", "old", "new"), say("Done."))
+	b.At("Half").Run("agent", "try things")
+	answer(t, u, b, "auto mode", "Always allow")
+	answer(t, u, b, "wc -l", "Reject")
+	u.AwaitEnd()
+	got := results(route)
+	require.Len(t, got, 7)
+	require.Contains(t, got[3], "ran 42")
+	require.NotContains(t, got[2], "14 shop.go")
+	require.NotContains(t, strings.Join(got, "\n"), "the combination")
+	require.Equal(t, before, u.Disk())
+	require.Empty(t, u.State().Edits)
+
+	route = u.Script(say("An answer."))
+	u.Open("vault.txt").Select("combination").Run("explain", "")
+	require.Contains(t, u.AwaitEnd().End, "vault.txt")
+	require.Empty(t, route.Requests())
+}
+
+func TestSensitiveTextIsSentOnlyAfterAYes(t *testing.T) {
+	inEach(t, func(t *testing.T, o editor.Options) {
+		const secret = "c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0"
+		key := "PRIVATE KEY-----\n"
+		u, _ := openShop(t, o, ".env", "TOKEN="+secret+"\n", "deploy.txt", "-----BEGIN "+key+secret+"\n-----END "+key)
+		for _, name := range []string{".env", "deploy.txt"} {
+			b, route := u.Open(name), u.Script(say("An answer."))
+			b.Select(secret).Actions().Click("Explain")
+			require.NotContains(t, answer(t, u, b, "send its text", "Reject"), secret)
+			u.AwaitEnd()
+			require.Empty(t, route.Requests(), name)
+
+			b.Select(secret).Run("dismiss", "")
+			b.AwaitNoMarks()
+			b.Select(secret).Actions().Click("Explain")
+			answer(t, u, b, "send its text", "Allow once")
+			u.AwaitEnd()
+			require.Contains(t, route.Requests()[0].Prompt(), secret)
+		}
+	}, editor.VSCode, editor.Helix)
+}
+
+func TestToolsStayInsideTheWorkspace(t *testing.T) {
+	t.Parallel()
+	u := launch(t, rig.Setup{Git: true, Files: shop("image.bin", "\x00\x01", "latin.txt", "caf\xe9\n")})
+	outside := filepath.Join(u.Home, "outside", "notes.txt")
+	u.Write(outside, "private words\n")
+	require.NoError(t, os.Symlink(filepath.Dir(outside), u.Path("link")))
+	before := u.Disk()
+	route := u.Script(model.Reply{Calls: slices.Concat(
+		read("../outside/notes.txt").Calls, read("link/notes.txt").Calls, write("link/new.txt", "x").Calls,
+		write(".git/hooks/pre-commit", "x").Calls, write("image.bin", "x").Calls, edit("latin.txt", "caf", "tea").Calls,
+	)}, say("I could not."))
+	u.Open("shop.go").At("Half").Run("agent", "wander")
+	require.Contains(t, u.AwaitEnd().End, "Changed nothing")
+	for i, why := range []string{"outside", "outside", "outside", ".git", "UTF-8", "UTF-8"} {
+		require.Contains(t, results(route)[i], why)
+	}
+	require.NotContains(t, strings.Join(results(route), "\n"), "private words")
+	require.Equal(t, before, u.Disk())
+}
+
+func TestCoreASubagentAsksTheUserAndSharesTheDraft(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{Profile: editor.Helix})
+	errand := "An errand for " + u.Home
+	sub := shared.Model.Handle(errand, model.Script(shell(echo), edit("shop.go", "n / 2", "n >> 1"), say("Errand done.")))
+	u.Handle(func(r model.Request) model.Reply {
+		switch {
+		case r.Step > 0:
+			return say("Done.")
+		case r.Tool("task") != "":
+			return model.Use("task", model.Args{"subagent_type": "general", "description": "Errand", "prompt": errand})
+		}
+		return model.Use("subagent", model.Args{"agent": "general", "description": "Errand", "prompt": errand})
+	})
+	b.At("Half").Run("agent", "delegate")
+	require.Contains(t, answer(t, u, b, echo, "Allow once"), "general")
+	task := u.AwaitEnd()
+	require.Contains(t, results(sub)[0], "ran 42")
+	require.Contains(t, task.Reports, "general: editing shop.go")
+	require.Equal(t, swap(source, "n / 2", "n >> 1"), b.Text())
+}
+
+func question(text string, multiple bool, labels ...string) model.Reply {
+	var options []model.Args
+	for _, label := range labels {
+		options = append(options, model.Args{"label": label, "description": "It is " + label})
+	}
+	return model.Use("question", model.Args{"questions": []model.Args{{"question": text, "header": "Choice", "options": options, "multiple": multiple}}})
+}
+
+func TestTheAgentsQuestionsAreAnsweredInHelix(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{Profile: editor.Helix})
+	route := u.Script(question("Which colour?", false, "Red", "Blue"), question("Which sizes?", true, "Small", "Medium", "Large"),
+		question("Which name?", false, "Shop"), say("Thanks."))
+	b.At("Half").Run("agent", "ask me")
+	answer(t, u, b, "Which colour?", "Blue")
+	for _, size := range []string{"Small", "Large"} {
+		answer(t, u, b, "Which sizes?", size)
+		eventually(t, "the tick", func() bool { return b.At("Half").Actions().Has("[x] " + size) })
+	}
+	answer(t, u, b, "Which sizes?", "Done")
+	b.AwaitMark("Which name?")
+	u.Run("answer", "Corner store")
+	u.AwaitEnd()
+	got := results(route)
+	require.Contains(t, got[0], "Blue")
+	require.Regexp(t, "Small.*Large", got[1])
+	require.NotContains(t, got[1], "Medium")
+	require.Contains(t, got[2], "Corner store")
+}
