@@ -191,17 +191,17 @@ REPLACE empties it first, and SHOW displays it."
   "Ask MESSAGE with OPTIONS: MULTIPLE of them, or FREETEXT.
 An UNPROMPTED question would take the keys being typed, so it is left
 open in the server."
-  (let ((prompt (concat message " "))
-        (options (append options nil))
-        (inhibit-quit nil))
-    (condition-case nil
-        (vconcat
-         (delete "" (cond ((or (eq unprompted t) (active-minibuffer-window))
-                           (ignore (message "OpenCode: %s  Reply with M-x opencode-lsp RET answer" message)))
-                          ((null options) (list (read-string prompt)))
-                          ((eq multiple t) (completing-read-multiple prompt options nil (not (eq freeText t))))
-                          (t (list (completing-read prompt options nil (not (eq freeText t))))))))
-      (quit []))))
+  (if (eq unprompted t)
+      (ignore (message "OpenCode: %s  Reply with M-x opencode-lsp RET answer" message))
+    (let ((prompt (concat message " "))
+          (options (append options nil))
+          (enable-recursive-minibuffers t)
+          (inhibit-quit nil))
+      (condition-case nil
+          (vconcat (delete "" (cond ((null options) (list (read-string prompt)))
+                                    ((eq multiple t) (completing-read-multiple prompt options nil (not (eq freeText t))))
+                                    (t (list (completing-read prompt options nil (not (eq freeText t))))))))
+        (quit [])))))
 
 (define-minor-mode opencode-lsp-conversation-mode
   "A conversation.  OpenCode keeps the transcript, so it is never unsaved."

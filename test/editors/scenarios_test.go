@@ -95,7 +95,7 @@ func refactorWhileTyping(t *testing.T, w *world, ed editor) string {
 	route := w.Model.Handle("", model.Script(model.Reply{Hold: hold, Rest: replacement(refactored)}))
 	ed.Run("refactor", line, "")
 	awaitPrompt(t, route, 0, "func Total")
-	ed.Type(2, comment)
+	ed.Type(lineOf(t, before, "\n\n")+1, comment)
 	typed := strings.Replace(before, "\n\n", "\n"+comment+"\n", 1)
 	awaitText(t, ed, "the typing", typed)
 	close(hold)

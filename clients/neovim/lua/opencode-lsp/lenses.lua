@@ -15,8 +15,13 @@ local function draw(buf, lenses)
     rows[row] = vim.list_extend(rows[row] or {}, { lens.command.title })
   end
   for row, titles in pairs(rows) do
+    -- A conversation's window is narrow, and would cut off the end of a line.
+    local above = vim.b[buf].opencode_lsp ~= nil
+    local chunks = { { (above and '' or ' ') .. table.concat(titles, ' | '), 'LspCodeLens' } }
     vim.api.nvim_buf_set_extmark(buf, namespace, row, 0, {
-      virt_text = { { ' ' .. table.concat(titles, ' | '), 'LspCodeLens' } },
+      virt_text = not above and chunks or nil,
+      virt_lines = above and { chunks } or nil,
+      virt_lines_above = true,
       hl_mode = 'combine',
       invalidate = true,
       strict = false,

@@ -6,6 +6,8 @@ local M = {}
 ---@type table<string, integer>
 local pages = {}
 
+local hints = { page = 'q closes · :OpenCode chat follows up', conversation = '<CR> or Insert-mode <C-s> sends' }
+
 ---Shows a buffer in the tab's window for its kind. The two kinds share a column.
 ---@param buf integer
 ---@param kind 'page'|'conversation'
@@ -35,7 +37,7 @@ local function show(buf, kind)
   local options = vim.wo[own][0]
   options.wrap, options.linebreak, options.breakindent = true, true, true
   options.number, options.relativenumber, options.spell, options.list = false, false, false, false
-  options.signcolumn = 'auto'
+  options.signcolumn, options.winbar = 'auto', '%#Comment#%=' .. hints[kind] .. ' '
   return own
 end
 
@@ -64,6 +66,7 @@ end
 ---@return integer buf
 local function conversation(uri, client)
   local buf = vim.uri_to_bufnr(uri)
+  vim.b[buf].opencode_lsp = 'conversation'
   vim.bo[buf].swapfile = false
   vim.bo[buf].modeline = false
   vim.fn.bufload(buf)

@@ -40,6 +40,14 @@ local function notice()
   return lines
 end
 
+---Returns the first window that shows code: the bottom of a conversation is where the user writes.
+---@return integer
+local function host()
+  return vim.iter(vim.api.nvim_tabpage_list_wins(0)):find(function(candidate)
+    return vim.fn.win_gettype(candidate) == '' and not vim.b[vim.api.nvim_win_get_buf(candidate)].opencode_lsp
+  end) or vim.fn.win_getid(1)
+end
+
 local function draw()
   if vim.fn.getcmdwintype() ~= '' then
     return util.when_idle(draw)
@@ -53,12 +61,14 @@ local function draw()
   vim.bo[buf].bufhidden = 'wipe'
   vim.api.nvim_buf_set_lines(buf, 0, -1, true, lines)
   local width = math.max(12, unpack(vim.tbl_map(vim.fn.strdisplaywidth, lines)))
+  local over = host()
+  local top, left = unpack(vim.api.nvim_win_get_position(over))
   win = vim.api.nvim_open_win(buf, false, {
     relative = 'editor',
     anchor = 'SE',
-    row = vim.o.lines - vim.o.cmdheight - 1,
-    col = vim.o.columns,
-    width = math.min(width, 70, vim.o.columns),
+    row = top + vim.api.nvim_win_get_height(over),
+    col = left + vim.api.nvim_win_get_width(over),
+    width = math.max(1, math.min(width, 70, vim.api.nvim_win_get_width(over) - 2)),
     height = 1,
     style = 'minimal',
     border = 'rounded',
@@ -66,13 +76,20 @@ local function draw()
     focusable = false,
     noautocmd = true,
   })
-  vim.wo[win].wrap = true
+  vim.wo[win].wrap, vim.wo[win].linebreak = true, true
   vim.wo[win].winhighlight = 'NormalFloat:OpenCodeProgress'
   vim.api.nvim_win_set_height(win, math.min(vim.api.nvim_win_text_height(win, {}).all, 8))
 end
 
 local group = vim.api.nvim_create_augroup('opencode-lsp.status', {})
-vim.api.nvim_create_autocmd({ 'TabEnter', 'VimResized' }, { group = group, callback = vim.schedule_wrap(draw) })
+vim.api.nvim_create_autocmd({ 'TabEnter', 'WinResized' }, {
+  group = group,
+  callback = function()
+    if win then
+      vim.schedule(draw)
+    end
+  end,
+})
 vim.api.nvim_create_autocmd('LspDetach', {
   group = group,
   callback = vim.schedule_wrap(function()

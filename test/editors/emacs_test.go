@@ -1,0 +1,105 @@
+//go:build editors
+
+package editors
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"opencode-lsp/internal/rig/model"
+)
+
+// emacsInit stands in for go-mode, which Emacs does not ship.
+const emacsInit = `
+(setq native-comp-jit-compilation nil inhibit-startup-screen t)
+(define-derived-mode go-mode prog-mode "Go")
+(add-to-list 'auto-mode-alist '("\\.go\\'" . go-mode))
+(add-hook 'go-mode-hook #'eglot-ensure)
+(setq server-name %q)
+(server-start)
+
+(add-to-list 'load-path %q)
+(autoload 'opencode-lsp "opencode-lsp" nil t)
+(keymap-global-set "C-c o" #'opencode-lsp)
+`
+
+// emacs drives Emacs by its keys, and looks at it through its socket.
+type emacs struct {
+	*terminal
+	server string
+}
+
+func TestEmacs(t *testing.T) {
+	w := newWorld(t)
+	tool(t, "gopls")
+	e := emacs{server: w.socket(t)}
+	init := filepath.Join(w.Home, "init.el")
+	writeFile(t, init, fmt.Sprintf(emacsInit, e.server, filepath.Join(root, "clients", "emacs")))
+	e.terminal = w.terminal(t, "emacs", "-Q", "-nw", "-l", init, "cart.go")
+	eventually(t, "Emacs's socket", func() bool { _, err := os.Stat(e.server); return err == nil })
+	eventually(t, "gopls's diagnostic", func() bool {
+		return strings.Contains(e.eval(`(if (featurep 'flymake) (mapconcat #'flymake-diagnostic-text (flymake-diagnostics)) "")`), goplsError)
+	})
+
+	runScenarios(t, w, e)
+	runFix(t, w, e)
+	if server := e.eval(`(plist-get (eglot--server-info (eglot-current-server)) :name)`); server != "gopls" {
+		t.Errorf("the buffer's server is %q, want gopls", server)
+	}
+
+	t.Log("a conversation")
+	route := w.Model.Handle("", model.Say("It is the sum."))
+	e.Run("newChat", 1, "")
+	eventually(t, "the conversation to take focus", func() bool {
+		return strings.HasSuffix(e.eval(`(buffer-name (window-buffer))`), ".opencode.md")
+	})
+	e.terminal.Type("What is Total?")
+	e.Keys("C-c", "C-c")
+	awaitPrompt(t, route, 0, "What is Total?")
+	e.Await("It is the sum.")
+	if modified := e.eval(`(format "%s" (buffer-modified-p (window-buffer)))`); modified != "nil" {
+		t.Error("the conversation is unsaved")
+	}
+}
+
+// eval returns the string that a form gives in cart.go's buffer.
+func (e emacs) eval(form string) string {
+	e.t.Helper()
+	out := e.world.run(e.t, "emacsclient", "-s", e.server, "--eval",
+		`(with-current-buffer (find-file-noselect `+strconv.Quote(e.world.File)+`) (url-hexify-string `+form+`))`)
+	value, err := url.PathUnescape(strings.Trim(out, "\"\n"))
+	must(e.t, err)
+	return value
+}
+
+func (e emacs) goTo(line int) {
+	e.Keys("M-g", "g", strconv.Itoa(line), "Enter")
+}
+
+func (e emacs) Text() string { return e.eval(`(buffer-string)`) }
+
+func (e emacs) Type(line int, text string) {
+	e.goTo(line)
+	e.terminal.Type(text)
+}
+
+// Run leaves it to the server to ask for the instruction.
+func (e emacs) Run(command string, line int, instruction string) {
+	e.goTo(line)
+	e.Keys("C-c", "o")
+	e.terminal.Type(command + "\r")
+	if instruction != "" {
+		eventually(e.t, "the prompt", func() bool {
+			prompt := e.eval(`(or (minibuffer-prompt) "")`)
+			return prompt != "" && prompt != "OpenCode: "
+		})
+		e.terminal.Type(instruction + "\r")
+	}
+}
+
+func (e emacs) Undo() { e.Keys("C-x", "u") }

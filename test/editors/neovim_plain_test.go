@@ -1,0 +1,71 @@
+//go:build editors
+
+package editors
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"opencode-lsp/internal/rig/model"
+)
+
+// plainConfig returns the first Lua block under a heading of the manual, so that what users copy is what is tested.
+func plainConfig(t *testing.T) string {
+	t.Helper()
+	_, section, _ := strings.Cut(readFile(t, filepath.Join(root, "docs", "editors", "neovim.md")), "## Without the plugin")
+	_, block, _ := strings.Cut(section, "```lua\n")
+	config, _, found := strings.Cut(block, "```")
+	if !found {
+		t.Fatal("docs/editors/neovim.md has no config without the plugin")
+	}
+	return config
+}
+
+func TestNeovimWithPlainConfig(t *testing.T) {
+	w := newWorld(t)
+	configureNeovim(t, w, plainConfig(t))
+	n := startHeadlessNeovim(t, w)
+	saved := readFile(t, w.File)
+
+	t.Log("an edit made for version 0 does not land on newer text")
+	// The user's first key comes between the server's edit and Neovim's handling of it.
+	n.lua(`(function()
+		local apply = vim.lsp.handlers['workspace/applyEdit']
+		vim.lsp.handlers['workspace/applyEdit'] = function(err, params, ctx)
+			vim.lsp.handlers['workspace/applyEdit'] = apply
+			vim.g.version = vim.lsp.util.buf_versions[vim.fn.bufnr()]
+			vim.fn.append(0, '// unsaved')
+			return apply(err, params, ctx)
+		end
+	end)()`)
+	w.Model.Handle("", model.Say(replacement(fixed)))
+	n.await(`#vim.lsp.codelens.get() > 0`)
+	n.Run("refactor", lineOf(t, saved, "func Label"), "")
+	awaitText(t, n, "the edit, on the moved function", "// unsaved\n"+withFunc(t, saved, fixed))
+	n.expect(`vim.g.version`, "0")
+
+	typed := refactorWhileTyping(t, w, n)
+	explain(t, w, n)
+
+	t.Log("tests")
+	const tests = "package shop\n\nimport \"testing\"\n\nfunc TestTotal(t *testing.T) {\n\tif Total(nil) != 0 {\n\t\tt.Fail()\n\t}\n}\n"
+	route := w.Model.Handle("", model.Script(
+		model.Use("read", model.Args{"path": "cart.go"}),
+		model.Use("write", model.Args{"path": "cart_test.go", "content": tests}),
+		model.Reply{Text: "Added TestTotal."},
+	))
+	n.Run("tests", lineOf(t, typed, "func Total"), "")
+	if read := awaitPrompt(t, route, 1).Result(); !strings.Contains(read, "// unsaved") {
+		t.Errorf("the agent did not read the buffer, but:\n%s", read)
+	}
+	eventually(t, "the test file", func() bool {
+		content, err := os.ReadFile(filepath.Join(w.Dir, "cart_test.go"))
+		return err == nil && string(content) == tests
+	})
+	n.expect(`#vim.lsp.get_clients()`, "1")
+	if readFile(t, w.File) != saved {
+		t.Error("cart.go changed on disk")
+	}
+}
