@@ -14,6 +14,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	"opencode-lsp/internal/workspace"
 )
 
 // MaxFiles is the largest number of files that is listed.
@@ -52,12 +54,9 @@ type Project struct {
 
 // Open reads what the repository around root, if there is one, says about it.
 func Open(ctx context.Context, root string) *Project {
-	top := root
-	for !exists(filepath.Join(top, ".git")) {
-		if top == filepath.Dir(top) {
-			return &Project{}
-		}
-		top = filepath.Dir(top)
+	top, found := workspace.Repository(root)
+	if !found {
+		return &Project{}
 	}
 	// Without a working git, both answers are empty, and .gitignore alone decides.
 	p := &Project{}
@@ -85,11 +84,6 @@ func userIgnoreFile(ctx context.Context, root string) string {
 	}
 	home, _ := os.UserHomeDir()
 	return filepath.Join(home, ".config", "git", "ignore")
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // Walk lists dir, which is the project's root or a copy of it, in no order.
@@ -122,7 +116,7 @@ type walk struct {
 // folder lists rel, which is "" or ends in a slash. An excluded folder is
 // entered only for the tracked files in it.
 func (w *walk) folder(ctx context.Context, rel string, patterns []pattern, excluded bool) error {
-	children := readDir(filepath.Join(w.dir, rel))
+	children, _ := os.ReadDir(filepath.Join(w.dir, rel)) // as much as can be read
 	has := func(name string) bool {
 		return slices.ContainsFunc(children, func(c fs.DirEntry) bool { return c.Name() == name })
 	}
@@ -169,10 +163,4 @@ func (w *walk) isTracked(path string, isDir bool) bool {
 	}
 	i, _ := slices.BinarySearch(index, path+"/")
 	return i < len(index) && strings.HasPrefix(index[i], path+"/")
-}
-
-// readDir returns as much of a folder as can be read.
-func readDir(dir string) []fs.DirEntry {
-	children, _ := os.ReadDir(dir)
-	return children
 }

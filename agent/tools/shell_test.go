@@ -1,0 +1,101 @@
+package tools
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"opencode-lsp/agent"
+	"opencode-lsp/internal/project/projecttest"
+)
+
+func TestRealRunnersTestUnsavedText(t *testing.T) {
+	for command, c := range map[string]struct {
+		project                         files
+		source, unsaved, test, testText string
+	}{
+		"go test ./...": {
+			files{"go.mod": "module m\n\ngo 1.22\n", "add.go": "package m\n"},
+			"add.go", "package m\n\nfunc Add(a, b int) int { return a - b }\n",
+			"add_test.go", "package m\n\nimport \"testing\"\n\nfunc TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fail()\n\t}\n}\n",
+		},
+		// The test reaches the source through a workspace's link, and the runner is an installed program.
+		"npm test": {
+			files{"package.json": `{"scripts": {"test": "runner"}}`, ".gitignore": "node_modules\n", "packages/add/index.js": "", "node_modules/@my/add": "-> ../../packages/add",
+				"node_modules/.bin/runner": "-> ../runner/cli.js", "node_modules/runner/cli.js": "#!/usr/bin/env node\nrequire(process.cwd() + '/test.js')\n"},
+			"packages/add/index.js", "module.exports = (a, b) => a - b\n",
+			"test.js", "require('assert').equal(require('@my/add')(1, 2), 3)\n",
+		},
+	} {
+		t.Run(command, func(t *testing.T) {
+			t.Setenv("npm_config_update_notifier", "false")
+			r := newRig(t, c.project)
+			r.keepsDisk()
+			r.open(c.source, c.unsaved)
+			expect := func(want Ran) {
+				ran, _ := r.LastCommand()
+				assert.Equal(t, want, ran)
+			}
+			r.ok("write", args{"path": c.test, "content": c.testText})
+			assert.Regexp(t, "FAIL: TestAdd|-1 == 3", r.sh(command))
+			r.ok("edit", args{"path": c.source, "oldString": "a - b", "newString": "a + b"})
+			expect(Ran{Command: command, ExitCode: 1, Stale: true})
+			assert.Contains(t, r.sh(command), "Exit code 0.")
+			expect(Ran{Command: command})
+			assert.Len(t, r.changes(), 2)
+		})
+	}
+}
+
+func TestACommandsChangesJoinTheDraft(t *testing.T) {
+	r := newRig(t, files{"disk": "1\n", "typed": "0\n", "crlf": "1\r\n", "locked": "1\n", "gone": "1\n", "bin": "\x00", "build/own": "", ".gitignore": "*.tmp\nbuilt/\n", "old.tmp": "1\n"},
+		rule{agent.ActionEdit, "locked", agent.Deny})
+	r.keepsDisk()
+	r.open("typed", "1\n")
+	r.open("crlf", "1\n2\n")
+	assert.Equal(t, "1\r\n2\r\n1\nExit code 0.", r.sh("cat crlf old.tmp; touch bin disk"))
+	out := r.sh(`for f in disk typed locked new build/new x.tmp old.tmp; do echo 2 > $f; done; rm gone
+		mkdir built dist; echo 2 | tee built/x dist/x cover.out; printf '\0' > app; pwd > where`)
+	assert.Contains(t, out, "deny editing locked")
+	assert.Contains(t, r.prompts[len(r.prompts)-1].Message, "delete gone")
+	assert.Equal(t, files{"disk": "1\n => 2\n", "typed": "1\n => 2\n", "new": " => 2\n", "build/new": " => 2\n", "gone": "1\n => ", "where": " => " + r.root + "\n"}, r.changes())
+	ran, _ := r.LastCommand()
+	assert.False(t, ran.Stale)
+	assert.Equal(t, "1\n2\n2\n2\napp\nExit code 0.", r.sh("cat locked disk dist/x old.tmp; ls app"))
+
+	r.nextTask()
+	r.gate.Ask = func(_ context.Context, p Prompt) Reply {
+		if strings.Contains(p.Message, "wants to delete") {
+			return Reject
+		}
+		return Once
+	}
+	assert.Contains(t, r.sh("rm disk"), "did not allow")
+	assert.Equal(t, "1\n1\n1\nbin build built crlf disk gone locked old.tmp typed x.tmp\nExit code 0.", r.sh("cat disk typed old.tmp; echo *"))
+	assert.Contains(t, r.ok("shell", args{"command": "echo 2 > disk; sleep 60", "timeout": 300}), "timeout")
+	assert.Equal(t, "1\nExit code 0.", r.sh("cat disk"))
+	assert.Contains(t, r.sh("for i in $(seq 600); do echo > f$i; done"), "at most 500 files")
+	assert.Empty(t, r.changes())
+}
+
+func TestOrdinaryCommandsCannotReachTheUsersFiles(t *testing.T) {
+	r := newRig(t, files{"a": "1\n", "sub/b": "1\n", "../outside": "1\n", "out": "-> ../outside", ".gitignore": "node_modules\n", "node_modules/p/i.js": "1\n", "node_modules/.cache/c": "1\n"})
+	projecttest.Write(t, r.root, files{"absolute": "-> " + r.root + "/a"})
+	projecttest.Commit(t, r.root)
+	r.keepsDisk()
+	t.Setenv("GIT_DIR", r.root+"/.git")
+	t.Setenv("OPENCODE_SERVER_PASSWORD", "hush")
+	r.open("node_modules/p/i.js", "typed\n")
+	assert.NotContains(t, r.sh("env"), "hush")
+	assert.Equal(t, r.root+"/sub\nExit code 0.", r.ok("shell", args{"command": "pwd", "workdir": "sub"}))
+	escaped := strings.ReplaceAll(r.root, " ", `\ `)
+	for _, line := range []string{"echo 2 > absolute", "echo 2 > out", "git commit --allow-empty -m x", `cd "` + r.root + `" && echo 3 > a`, "echo 4 > " + escaped + "/sub/b",
+		"mkdir -p node_modules/.cache && echo 2 > node_modules/.cache/c", "rm -rf node_modules/*"} {
+		r.sh(line)
+	}
+	assert.Equal(t, files{"a": "1\n => 3\n", "sub/b": "1\n => 4\n"}, r.changes())
+	r.nextTask()
+	assert.Equal(t, "1\n1\nExit code 0.", r.sh("cat absolute node_modules/p/i.js"))
+}
