@@ -147,14 +147,12 @@ func (x *Index) resolve(i int, n note) Directive {
 	return d
 }
 
-// maxParagraph bounds, in lines either way, the code that a directive outside any definition is about.
-const maxParagraph = 100
-
 // leadsTo reports whether nothing but indentation and other directives lies between n and offset.
 func (r *region) leadsTo(t *text.Text, start int, n note, offset int) bool {
+	const maxStacked = 16
 	at := n.span.End
 	next := sort.Search(len(r.notes), func(i int) bool { return r.notes[i].span.Start >= at })
-	for _, other := range r.notes[next:min(len(r.notes), next+maxParagraph)] {
+	for _, other := range r.notes[next:min(len(r.notes), next+maxStacked)] {
 		if other.span.Start == at && other.span.End <= offset {
 			at = other.span.End
 		}
@@ -162,23 +160,23 @@ func (r *region) leadsTo(t *text.Text, start int, n note, offset int) bool {
 	return offset-at < maxShortToken && strings.Trim(t.Slice(start+at, start+offset), " \t") == ""
 }
 
+// maxParagraph bounds, in bytes either way, the code that a directive outside any definition is about.
+const maxParagraph = 4 << 10
+
 // paragraph returns the lines without a blank one that follow a comment, or that hold it.
 func (x *Index) paragraph(c text.Span, alone bool) text.Span {
-	t := x.text
-	blank := func(line int) bool {
-		s := t.LineSpan(line)
-		return strings.TrimSpace(t.Slice(s.Start, min(s.End, s.Start+maxShortToken))) == ""
-	}
-	line := t.Line(c.End)
-	if alone && (c.End == t.Len() || blank(line)) {
+	from := max(0, c.Start-maxParagraph)
+	near := x.text.Slice(from, c.End+maxParagraph)
+	blank := func(start int) bool { return strings.TrimSpace(near[start:text.NextLine(near, start)]) == "" }
+	first, last := text.LineStart(near, c.End-from), text.LineStart(near, c.End-from)
+	if alone && (c.End == x.text.Len() || blank(first)) {
 		return text.Span{Start: c.Start, End: c.Start}
 	}
-	first, last := line, line
-	for !alone && first > max(0, line-maxParagraph) && !blank(first-1) {
-		first--
+	for !alone && first > 0 && !blank(text.LineStart(near, first-1)) {
+		first = text.LineStart(near, first-1)
 	}
-	for last < line+maxParagraph && !blank(last+1) {
-		last++
+	for next := text.NextLine(near, last); !blank(next); next = text.NextLine(near, next) {
+		last = next
 	}
-	return text.Span{Start: t.LineStart(first), End: t.LineSpan(last).End}
+	return text.Span{Start: x.text.LineStart(x.text.Line(from + first)), End: x.text.LineSpan(x.text.Line(from + last)).End}
 }

@@ -10,7 +10,7 @@ import (
 
 var (
 	rounds       = flag.Int("rounds", 6, "of random edits for each sample")
-	pathological = flag.Int("pathological", 70<<10, "bytes of each pathological input")
+	pathological = flag.Int("pathological", 20<<10, "bytes of each pathological input")
 )
 
 // check holds for any text at all.

@@ -15,23 +15,20 @@ func validGo(src string) bool {
 func scanGo(c code) []find {
 	var finds []find
 	for i := 0; i < len(c.tokens); i = c.skip(i) {
-		if !c.at(i).first && c.text(i-1) != ";" && c.at(i-1).End == c.at(i).Start-1 {
+		if !c.at(i).first && c.text(i-1) != ";" {
 			continue
 		}
-		switch c.text(i) {
-		case "func":
+		switch {
+		case c.text(i) == "func":
 			if f, last, ok := goFunction(c, i); ok {
 				finds, i = append(finds, f), last
 			}
-		case "type":
-			if c.text(i+1) != "(" {
-				finds = goType(c, finds, i, i+1)
-				continue
+		case c.text(i) == "type" && c.text(i+1) == "(":
+			for i++; i+1 < len(c.tokens) && !c.is(i+1, ") func type"); {
+				finds, i = goType(c, finds, i+1, i+1)
 			}
-			for spec := i + 2; spec < len(c.tokens) && c.text(spec) != ")"; spec = goLineEnd(c, spec) + 1 {
-				finds = goType(c, finds, spec, spec)
-				i = spec
-			}
+		case c.text(i) == "type" && !c.at(i+1).first:
+			finds, i = goType(c, finds, i, i+1)
 		}
 	}
 	return finds
@@ -55,11 +52,12 @@ func goFunction(c code, keyword int) (f find, last int, ok bool) {
 	return f, 0, false
 }
 
-func goType(c code, finds []find, first, name int) []find {
-	if c.at(name).kind != word || c.at(name+1).first {
-		return finds
+func goType(c code, finds []find, first, name int) (_ []find, last int) {
+	last = goLineEnd(c, name)
+	if c.at(name).kind == word && last > name {
+		finds = append(finds, find{Type, c.at(name).Span, c.span(first, last)})
 	}
-	return append(finds, find{Type, c.at(name).Span, c.span(first, goLineEnd(c, name))})
+	return finds, last
 }
 
 // goLineEnd returns the last token of the statement that goes on at token i.

@@ -1,12 +1,9 @@
 package codelens
 
 import (
-	"runtime"
 	"slices"
 	"sort"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"opencode-lsp/internal/text"
 )
@@ -23,16 +20,6 @@ type Index struct {
 	unsplit  bool // some region's bounds are in doubt
 	reshaped bool // and not just by typing inside a body
 	edited   bool
-}
-
-// A region is some top-level declarations, parsed apart from the rest.
-type region struct {
-	layout
-	definitions []Definition // offsets from the region's start
-	entry       int          // the lexer's count of what is unclosed above
-	parsed      bool
-	edited      bool // layout is out of date, and definitions are only shifted
-	doubted     bool // an edit just below may have moved its end
 }
 
 // NewIndex returns the index of a document. It parses nothing yet.
@@ -117,96 +104,6 @@ func follow(definitions []Definition, e text.Edit) {
 }
 
 func shift(s text.Span, by int) text.Span { return text.Span{Start: s.Start + by, End: s.End + by} }
-
-// resplit lexes from each region in doubt until a cut falls where one was before.
-func (x *Index) resplit() {
-	if !x.unsplit {
-		return
-	}
-	starts, regions := make([]int, 0, len(x.starts)+1), make([]*region, 0, len(x.starts)+1)
-	src := window{text: x.text}
-	for at, old, unclosed := 0, 0, 0; at < x.text.Len() || len(regions) == 0; {
-		for old < len(x.starts)-1 && x.starts[old] < at {
-			old++
-		}
-		r := x.regions[old]
-		intact := x.starts[old] == at && !r.edited
-		// Text anywhere below may close a string that was unclosed.
-		if !intact || r.doubted || r.entry != unclosed || r.unclosed != r.entry {
-			now := src.split(x.language, at, unclosed)
-			if !intact || now.size != r.size || now.unclosed-unclosed != r.unclosed-r.entry {
-				r = &region{layout: now}
-			}
-			r.entry, r.unclosed, r.doubted = unclosed, now.unclosed, false
-		}
-		starts, regions = append(starts, at), append(regions, r)
-		at, unclosed = at+r.size, r.unclosed
-	}
-	x.starts, x.regions, x.unsplit, x.reshaped = starts, regions, false, false
-}
-
-// A window is whole lines of a text, so that a keystroke never copies all of it.
-type window struct {
-	text  *text.Text
-	start int
-	lines string
-}
-
-func (w *window) split(l *Language, at, unclosed int) layout {
-	for size := max(2<<10, 2*len(w.lines)); ; size *= 4 {
-		if end := w.start + len(w.lines); at < end || end == w.text.Len() {
-			r, cut := split(l, w.lines[at-w.start:], unclosed)
-			if cut && r.unclosed == unclosed || end == w.text.Len() {
-				return r
-			}
-		}
-		w.start, w.lines = at, w.text.Slice(at, at+size)
-		if at+size < w.text.Len() {
-			w.lines = w.lines[:text.LineStart(w.lines, len(w.lines))]
-		}
-	}
-}
-
-// parse returns the definitions of a region whose layout is up to date.
-func (x *Index) parse(i int) []Definition {
-	r := x.regions[i]
-	if r.parsed || x.language.outline == nil {
-		return r.definitions
-	}
-	src := x.text.Slice(x.starts[i], x.starts[i]+r.size)
-	if len(src) < maxMinified || !minified(len(src), strings.Count(src, "\n")) {
-		finds, ok := findInTree(x, src, &r.layout)
-		if !ok {
-			finds = scan(x.language, src, r.entry)
-		}
-		r.definitions = assemble(src, finds, &r.layout, x.testFile)
-	}
-	r.parsed, r.comments = true, nil
-	return r.definitions
-}
-
-// parseAll spreads the regions that need parsing over the processors.
-func (x *Index) parseAll() {
-	const regionsPerWorker, maxWorkers = 32, 4
-	var todo []int
-	for i, r := range x.regions {
-		if !r.parsed {
-			todo = append(todo, i)
-		}
-	}
-	var taken atomic.Int64
-	work := func() {
-		for n := int(taken.Add(1)); n <= len(todo); n = int(taken.Add(1)) {
-			x.parse(todo[n-1])
-		}
-	}
-	var workers sync.WaitGroup
-	for range min(len(todo)/regionsPerWorker, maxWorkers, runtime.GOMAXPROCS(0)) - 1 {
-		workers.Go(work)
-	}
-	work()
-	workers.Wait()
-}
 
 // Definitions returns all definitions, in order of position.
 func (x *Index) Definitions() []Definition {

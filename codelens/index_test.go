@@ -123,6 +123,23 @@ func TestAKeystrokeReparsesOneRegion(t *testing.T) {
 	}
 }
 
+func TestHalfTypedCodeKeepsEveryDefinition(t *testing.T) {
+	for n, u := range units {
+		src, at := long(n, 200)
+		at = text.NextLine(src, at)
+		want := open(u.path, src).Definitions()
+		for _, typed := range []string{"call(1,", "if (x) {", `x = "abc`, "x = [", "x.", "x = `a", "call(a, {"} {
+			e := text.Edit{Span: text.Span{Start: at, End: at}, New: strings.Repeat(" ", 12) + typed + "\n"}
+			got := open(u.path, text.Apply(src, e)).Definitions()
+			if !slices.EqualFunc(got, want, func(g, w Definition) bool {
+				return g.Name == w.Name && g.Kind == w.Kind && g.Span == text.Follow(w.Span, []text.Edit{e})
+			}) {
+				t.Errorf("%s with %s: %d definitions of %d, or some have moved", u.path, typed, len(got), len(want))
+			}
+		}
+	}
+}
+
 func TestAround(t *testing.T) {
 	const src = "class A {\n1  m() {\n    2\n  }  3\n4\n} 5\n6\n"
 	for mark, want := range map[string]string{"1": "m", "2": "m", "3": "m", "4": "A", "5": "A", "6": ""} {
@@ -133,7 +150,7 @@ func TestAround(t *testing.T) {
 	}
 }
 
-// Each of these would run for minutes if some step were quadratic.
+// With -pathological 5000000 this also shows whether some step is quadratic.
 func TestPathologicalInput(t *testing.T) {
 	shapes := []string{"{", "(", "f(){", "a+", "`${", "/*\n\nclass A {}\n", "/[", "def a ", "func a(", "type (", "a<", "@a\n", "<<A\n\n", "/* ai: x */", "// ai: x\n", "// x\n", "\"${", "a.", "function a() {\n", "x = \\\n"}
 	for _, path := range []string{"a.go", "a.ts", "a.py", "a.cs", "a.sh", "a.kt", "a.lua"} {

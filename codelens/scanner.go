@@ -53,7 +53,9 @@ func scan(l *Language, src string, unclosed int) []find {
 		if body, last := s.body(kind, i, rest); last > 0 {
 			first := s.statementStart(min(i, name.first))
 			finds = append(finds, find{kind, s.span(name.first, name.last), s.span(first, last)})
-			i = max(i, body-1)
+			if i = max(i, body-1); kind == Function && s.outline == &cOutline {
+				i = last // in a body, name(…) { is a macro
+			}
 		}
 	}
 	return finds

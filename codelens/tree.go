@@ -73,8 +73,8 @@ func validTree(l *Language, src string) bool {
 	return !tree.RootNode().HasError()
 }
 
-// findInTree parses one region. It fails where the scanner must stand in.
-func findInTree(x *Index, region string, r *layout) ([]find, bool) {
+// findInTree parses one region. It is sound if that succeeds with no syntax error.
+func findInTree(x *Index, region string, r *layout) (finds []find, sound bool) {
 	g := grammarOf(x.language)
 	if g == nil || len(region) > maxTreeSource || r.nesting > maxTreeNesting {
 		return nil, false
@@ -91,7 +91,8 @@ func findInTree(x *Index, region string, r *layout) ([]find, bool) {
 		before = kept.take(x)
 	}
 	ok := now.parse(g, before)
-	finds := make([]find, len(now.finds))
+	sound = ok && !now.tree.RootNode().HasError()
+	finds = make([]find, len(now.finds))
 	for i, f := range now.finds {
 		finds[i] = f.shifted(-len(opener))
 	}
@@ -100,7 +101,7 @@ func findInTree(x *Index, region string, r *layout) ([]find, bool) {
 	} else {
 		now.close()
 	}
-	return finds, ok
+	return finds, sound
 }
 
 func (f find) shifted(by int) find {
