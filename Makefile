@@ -50,7 +50,7 @@ lint: .tools/linters/installed .tools/editors/installed $(VSCODE)/node_modules
 	cd $(VSCODE) && npm run --silent lint
 	VIMRUNTIME="$(CURDIR)/.tools/editors/share/nvim/runtime" .tools/linters/bin/lua-language-server --check clients/neovim --logpath .tools/linters/log
 
-bench: build $(OPENCODE)
+bench: build $(OPENCODE) .tools/corpus/rxjs
 	go run ./test/bench $(BENCHFLAGS)
 
 soak: $(OPENCODE)
@@ -92,6 +92,11 @@ clean:
 	mkdir -p $(@D)
 	cd $(@D) && tar -xzf "$$(npm pack --loglevel error $(if $(filter 1.%,$*),opencode,@opencode/cli)-$(PLATFORM)@$*)" --strip-components 2 package/bin/opencode && rm ./*.tgz
 	touch $@
+
+.tools/corpus/rxjs:
+	mkdir -p $@.part
+	cd $@.part && tar -xzf "$$(npm pack --loglevel error rxjs@7.8.2)" --strip-components 2 package/src && rm ./*.tgz
+	mv $@.part $@
 
 .tools/typescript/node_modules:
 	npm install --prefix $(@D) --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error typescript@6.0.3
