@@ -31,6 +31,8 @@ linters:
         - fmt.Fprintf
         - fmt.Fprintln
         - (io.ReadCloser).Close
+    gocritic:
+      disabled-checks: [argOrder, ifElseChain] # both guess at intent, and mostly wrongly here
     nolintlint:
       require-explanation: true
       require-specific: true
