@@ -53,13 +53,14 @@ func assemble(src string, finds []find, r *layout, testFile bool) []Definition {
 	var all []Definition
 	for _, f := range finds {
 		f.span.End = min(f.span.End, end)
-		if f.kind == prose {
+		switch {
+		case f.kind == prose:
 			first := sort.Search(len(r.notes), func(i int) bool { return r.notes[i].comment.Start >= f.span.Start })
 			after := sort.Search(len(r.notes), func(i int) bool { return r.notes[i].comment.Start >= f.span.End })
 			r.notes = slices.Delete(r.notes, first, max(first, after))
-		} else if f.kind == lead {
+		case f.kind == lead:
 			leads = append(leads, f.span)
-		} else if !f.name.Empty() && f.name.End <= f.span.End {
+		case !f.name.Empty() && f.name.End <= f.span.End:
 			f.span.End = f.span.Start + len(strings.TrimRight(src[f.span.Start:f.span.End], " \t\n"))
 			if strings.HasPrefix(src[f.span.End:], ";") {
 				f.span.End++

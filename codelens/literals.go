@@ -90,7 +90,7 @@ func (l *lexer) wantsOperand() bool {
 	case word:
 		return hasWord("return typeof case in of else yield await void if unless when and or not split", last)
 	case symbol:
-		return !strings.Contains(")]}<", last)
+		return !hasWord(") ] } <", last)
 	default:
 		return l.last.kind != literal
 	}

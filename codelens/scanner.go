@@ -177,7 +177,7 @@ func (s scanner) bareFunction(i int) bool {
 		return s.arrow(s.skip(open))
 	}
 	open := s.generics(i + 1)
-	if s.text(open) != "(" || s.is(i, controlWords) || s.is(i-1, "new = ( return is case ? ! |") {
+	if s.text(open) != "(" || s.at(open).match == 0 || s.is(i, controlWords) || s.is(i-1, "new = ( return is case ? ! |") {
 		return false
 	}
 	next := s.skip(open)
@@ -254,12 +254,13 @@ func (s scanner) untilEnd(i, rest int) int {
 // statementStart returns the first of the modifiers and types before token i.
 func (s scanner) statementStart(i int) int {
 	for end, angles := i-maxHeader, 0; i > end && !s.at(i).first && !s.is(i-1, "; { }"); i-- {
-		if s.text(i-1) == ">" {
+		switch before := s.text(i - 1); {
+		case before == ">":
 			angles++
-		} else if s.text(i-1) == "<" {
+		case before == "<":
 			angles--
-		} else if s.text(i-1) == "," && angles == 0 && s.text(i) != ")" && !s.semicolons {
-			break
+		case before == "," && angles == 0 && !s.semicolons:
+			return i
 		}
 	}
 	return i

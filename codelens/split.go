@@ -1,10 +1,6 @@
 package codelens
 
-import (
-	"strings"
-
-	"opencode-lsp/internal/text"
-)
+import "opencode-lsp/internal/text"
 
 // A layout is what the lexer learns of one region. Its offsets are from the region's start.
 type layout struct {
@@ -63,7 +59,7 @@ func split(l *Language, src string, unclosed int) (r layout, cut bool) {
 func (s *splitter) startLine(t token) {
 	start := s.text(t)
 	s.afterBlock = t.indent == 0 && (start == "}" || start == "end")
-	if t.indent == 0 && !strings.Contains(closers, start) {
+	if t.indent == 0 && !hasWord(") ] }", start) {
 		s.decorated = t.kind != macro && hasWord("@ # [ template", start)
 	}
 }
@@ -87,14 +83,14 @@ func (s *splitter) cuts(last, t token, depth int, blank bool) bool {
 		return s.afterBlock
 	case o.declares(start) || start == "@" && (o.block == byIndent || depth == 0):
 		// Here even an unclosed bracket ends, so that the code below it stays whole.
-		if o.semicolons || !blank && last.kind == symbol && strings.Contains(`([,=:?>|&.\`, before) {
+		if o.semicolons || !blank && last.kind == symbol && hasWord(`( [ , = : ? > | & . \`, before) {
 			return s.complete(last) && (depth == 0 || s.afterBlock || blank)
 		}
 		return true
 	case o.semicolons:
 		return s.complete(last) && (depth == 0 || s.afterBlock && blank)
 	}
-	return depth == 0 && (s.afterBlock || blank && (last.kind != symbol || strings.Contains(");]}", before)))
+	return depth == 0 && (s.afterBlock || blank && (last.kind != symbol || hasWord(") ; ] }", before)))
 }
 
 func (s *splitter) complete(last token) bool {

@@ -1,6 +1,10 @@
 package codelens
 
-import "opencode-lsp/internal/text"
+import (
+	"slices"
+
+	"opencode-lsp/internal/text"
+)
 
 // code is a region's tokens without its comments. An index past either end is safe to ask about.
 type code struct {
@@ -36,7 +40,7 @@ func readCode(s *syntax, src string, unclosed int) code {
 
 func (c code) findDedents() {
 	var below []int32 // starts of lines, the nearest last, each indented further than the one before
-	for i := len(c.tokens) - 1; i >= 0; i-- {
+	for i := range slices.Backward(c.tokens) {
 		t := &c.tokens[i]
 		for len(below) > 0 && c.tokens[below[len(below)-1]].indent > t.indent {
 			below = below[:len(below)-1]
