@@ -129,17 +129,25 @@ func (v *vscode) permission() {
 	v.do("press", "Enter")
 	awaitText(v.t, v, "the typing", "\n"+before)
 	v.do("press", "Backspace")
-	v.do("click", toast+" .monaco-button", "Allow once")
+	v.answer("Allow once")
 	if result := awaitPrompt(v.t, route, 1).Result(); !strings.Contains(result, "42") {
 		v.t.Errorf("the command gave %q", result)
 	}
-	v.do("click", toast+" .monaco-button", "Answer…")
+	v.await(".notification-list-item", "echo xxx")
+	v.answer("Answer…")
 	v.await(".monaco-dialog-box", long)
 	v.do("click", ".monaco-dialog-box .monaco-button", "Reject")
 	if result := awaitPrompt(v.t, route, 2).Result(); strings.Contains(result, "x last\n") || !strings.Contains(result, "user") {
 		v.t.Errorf("the rejected command gave %q", result)
 	}
 	v.awaitGone(statusItem, "running")
+}
+
+// answer uses the list of notifications, since a toast hides after some seconds.
+func (v *vscode) answer(button string) {
+	v.t.Helper()
+	v.do("palette", "Notifications: Show Notifications")
+	v.do("click", ".notifications-center .monaco-button", button)
 }
 
 func (v *vscode) untitled() {

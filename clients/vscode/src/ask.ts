@@ -11,33 +11,34 @@ export async function ask(question: Question, token: vscode.CancellationToken): 
   const { message } = question;
   const options = question.options ?? [];
   const buttonsDo = !question.multiple && !question.freeText && options.length <= fits.buttons;
-  const within = (length: number) => message.length <= length && !message.includes("\n");
+  // Outside a dialog, line ends would show as spaces, and two commands as one.
+  const line = plain(message.replace(/\r?\n/g, " ⏎ "));
 
   // A notification leaves the keyboard to someone who is typing.
   if (question.unprompted) {
-    const whole = buttonsDo && within(fits.notification);
-    const picked = await vscode.window.showWarningMessage(plain(message), ...(whole ? options : [proceed]));
+    const whole = buttonsDo && line.length <= fits.notification;
+    const picked = await vscode.window.showWarningMessage(line, ...(whole ? options : [proceed]));
     if (picked === undefined || token.isCancellationRequested) return null;
     if (whole) return [picked];
   }
   if (options.length === 0) {
-    const typed = await vscode.window.showInputBox({ title: "OpenCode", prompt: plain(message), ignoreFocusOut: true }, token);
+    const typed = await vscode.window.showInputBox({ title: "OpenCode", prompt: line, ignoreFocusOut: true }, token);
     return typed ? [typed] : null;
   }
-  if (!within(fits.quickPick)) {
+  if (line.length > fits.quickPick) {
     const picked = await vscode.window.showWarningMessage("OpenCode asks", { modal: true, detail: message }, ...(buttonsDo ? options : [proceed]));
     if (picked === undefined) return null;
     if (buttonsDo) return [picked];
   }
-  return pick(question, options, token);
+  return pick(question, line, options, token);
 }
 
-function pick(question: Question, options: string[], token: vscode.CancellationToken): Promise<string[] | null> {
+function pick(question: Question, title: string, options: string[], token: vscode.CancellationToken): Promise<string[] | null> {
   if (token.isCancellationRequested) return Promise.resolve(null);
   const item = (answer: string) => ({ answer, label: plain(answer) });
   const items = options.map(item);
   const list = vscode.window.createQuickPick<ReturnType<typeof item>>();
-  list.title = plain(question.message);
+  list.title = title;
   list.placeholder = question.freeText ? "Pick an answer, or type your own" : "Type to filter";
   list.canSelectMany = question.multiple ?? false;
   list.ignoreFocusOut = true;
