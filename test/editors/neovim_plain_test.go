@@ -41,13 +41,22 @@ func TestNeovimWithPlainConfig(t *testing.T) {
 		end
 	end)()`)
 	w.Model.Handle("", model.Say(replacement(fixed)))
-	n.await(`#vim.lsp.codelens.get() > 0`)
 	n.Run("refactor", lineOf(t, saved, "func Label"), "")
 	awaitText(t, n, "the edit, on the moved function", "// unsaved\n"+withFunc(t, saved, fixed))
 	n.expect(`vim.g.version`, "0")
 
 	typed := refactorWhileTyping(t, w, n)
 	explain(t, w, n)
+
+	t.Log("an edit in two places, which Neovim reports in two parts, is reverted whole")
+	before := n.Text()
+	twice := strings.NewReplacer("sum := 0", "sum := 1", "return sum", "return sum - 1").Replace(refactored)
+	w.Model.Handle("", model.Say(replacement(twice)))
+	n.Run("refactor", lineOf(t, typed, "func Total"), "")
+	awaitText(t, n, "the edit", withFunc(t, before, twice))
+	n.await(`vim.iter(vim.diagnostic.get(0)):any(function(mark) return vim.fn.getline(mark.lnum + 1):find('sum := 1') end)`)
+	n.lua(`vim.lsp.get_clients()[1]:exec_cmd({ command = 'opencode-lsp.revert' })`)
+	awaitText(t, n, "the revert", before)
 
 	t.Log("tests")
 	const tests = "package shop\n\nimport \"testing\"\n\nfunc TestTotal(t *testing.T) {\n\tif Total(nil) != 0 {\n\t\tt.Fail()\n\t}\n}\n"

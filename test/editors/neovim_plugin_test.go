@@ -45,6 +45,8 @@ func TestNeovimPlugin(t *testing.T) {
 	n.term.Await("Explain | Refactor | Tests")
 	n.await(fmt.Sprintf(`vim.inspect(vim.diagnostic.get(0)):find(%q, 1, true)`, goplsError))
 
+	n.expect(`vim.iter(vim.lsp.get_clients({ bufnr = 0, method = 'textDocument/documentSymbol' })):map(function(c) return c.name end):join(' ')`, "gopls")
+
 	runScenarios(t, w, n)
 	n.term.Await("OpenCode · ")
 
@@ -73,7 +75,7 @@ func TestNeovimPlugin(t *testing.T) {
 	n.term.Await(":[range]OpenCode")
 	n.keys(":checkhealth opencode-lsp<CR>")
 	n.term.Await("opencode-lsp doctor")
-	if health := n.bufferText(`'%'`); strings.Contains(health, "ERROR") {
+	if health := n.bufferText(`'%'`); strings.Contains(health, "ERROR") || !strings.Contains(health, "OK Model") {
 		t.Errorf("the health check failed:\n%s", health)
 	}
 	if messages := n.lua(`vim.fn.execute('messages')`); strings.Contains(messages, "stack traceback") {
@@ -171,6 +173,9 @@ func TestNeovimConversation(t *testing.T) {
 	n.term.Await("Steered answer.")
 	n.await(`vim.fn.getline(3):find('^Ready')`)
 	n.expect(`vim.bo.modified`, "false")
+	n.expect(`vim.fn.getline(vim.fn.line('$') - 1):find('^<!%-%-') and vim.fn.getline('$')`, "")
+	n.keys("@")
+	n.term.Await("@cart.go")
 	n.keys("<Esc>")
 	n.await(`vim.fn.mode() == 'n'`)
 	n.term.Type(":qa\r")

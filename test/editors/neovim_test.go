@@ -108,6 +108,7 @@ func (n *neovim) Type(line int, text string) {
 func (n *neovim) Run(command string, line int, instruction string) {
 	n.goTo(line)
 	if n.term == nil {
+		n.await(fmt.Sprintf(`vim.iter(vim.lsp.codelens.get()):any(function(it) return (it.lens or it).range.start.line == %d end)`, line-1))
 		title := strings.ToUpper(command[:1]) + command[1:]
 		n.keys(":let g:pick = '" + title + "' | lua vim.lsp.codelens.run()<CR>")
 		return

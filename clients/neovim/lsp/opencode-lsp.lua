@@ -8,6 +8,10 @@ return {
   reuse_client = function(client, config)
     return client.name == config.name and not client:is_stopped()
   end,
-  -- Neovim warns when a buffer's servers differ in this, and most have only UTF-16.
-  capabilities = { general = { positionEncodings = { 'utf-16' } } },
+  capabilities = {
+    -- Neovim warns when a buffer's servers differ in this, and most have only UTF-16.
+    general = { positionEncodings = { 'utf-16' } },
+    -- So that the server offers an outline for conversations alone, and gO in code stays the real server's.
+    textDocument = { documentSymbol = { dynamicRegistration = true } },
+  },
 }

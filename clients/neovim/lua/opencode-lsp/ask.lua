@@ -88,7 +88,7 @@ end
 ---@return string[]?
 function M.ask(question)
   if question.unprompted then
-    return require('opencode-lsp.status').announce(prompt(question))
+    return require('opencode-lsp.status').announce(question.message)
   end
   local request = coroutine.running()
   vim.schedule(function()

@@ -35,6 +35,7 @@ function M.apply(params, client)
     local document = change.textDocument
     local buf = document and util.loaded_buffer(document.uri)
     if buf and is_stale(client, buf, document.version) then
+      util.flush(client)
       return { applied = false, failureReason = 'the buffer has changed' }
     end
     buffers[#buffers + 1] = buf
@@ -42,6 +43,7 @@ function M.apply(params, client)
   close_undo_blocks(buffers)
   local applied, reason = pcall(vim.lsp.util.apply_workspace_edit, params.edit, client.offset_encoding)
   close_undo_blocks(buffers)
+  util.flush(client) -- or the server would see only the first part of the edit
   return { applied = applied, failureReason = reason }
 end
 

@@ -19,8 +19,15 @@ function M.check()
 
   vim.health.start('opencode-lsp doctor')
   local doctor = vim.system({ program, 'doctor' }, { text = true }):wait(30000)
-  local report = doctor.code == 0 and vim.health.ok or vim.health.error
-  report(vim.trim(doctor.stdout .. doctor.stderr))
+  local reports = { ok = vim.health.ok, FAIL = vim.health.error }
+  for line in (doctor.stdout .. doctor.stderr):gmatch('[^\r\n]+') do
+    local mark, finding = line:match('^(%S*)%s*(.*)$')
+    if reports[mark] then
+      reports[mark](finding)
+    else
+      vim.health.info(vim.trim(line))
+    end
+  end
 end
 
 return M

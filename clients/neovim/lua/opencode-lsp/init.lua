@@ -72,10 +72,7 @@ function M.run(command, opts)
     return vim.notify(('OpenCode: there is no command %q. See :help :OpenCode.'):format(command), vim.log.levels.ERROR)
   end
   local argument = vim.tbl_extend('error', place(client, command, opts.lines), { instruction = opts.instruction })
-  -- A request makes Neovim send the pending changes of its own buffer only.
-  for buf in pairs(client.attached_buffers) do
-    require('vim.lsp._changetracking').flush(client, buf)
-  end
+  util.flush(client)
   client:exec_cmd({ title = command, command = prefix .. command, arguments = next(argument) and { argument } })
 end
 

@@ -37,8 +37,10 @@ local function refresh(client, buf)
   end
   local params = { textDocument = vim.lsp.util.make_text_document_params(buf) }
   client:request('textDocument/codeLens', params, function(err, lenses, ctx)
-    if err or not vim.lsp.buf_is_attached(buf, client.id) or ctx.version ~= vim.lsp.util.buf_versions[buf] then
+    if err or not vim.lsp.buf_is_attached(buf, client.id) then
       return
+    elseif ctx.version ~= vim.lsp.util.buf_versions[buf] then
+      return refresh(client, buf)
     end
     vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
     if vim.fn.has('nvim-0.12') == 0 then

@@ -29,8 +29,8 @@ local function show(buf, kind)
     vim.api.nvim_win_set_buf(own, buf)
   elseif other then
     own = vim.api.nvim_open_win(buf, false, { win = other, split = 'above' })
-  elseif vim.o.columns >= 120 then
-    own = vim.api.nvim_open_win(buf, false, { win = -1, split = 'right', width = math.floor(vim.o.columns * 0.42) })
+  elseif vim.o.columns >= 130 then
+    own = vim.api.nvim_open_win(buf, false, { win = -1, split = 'right', width = math.max(64, math.floor(vim.o.columns * 0.4)) })
   else
     own = vim.api.nvim_open_win(buf, false, { win = -1, split = 'below' })
   end

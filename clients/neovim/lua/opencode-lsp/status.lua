@@ -30,14 +30,12 @@ end
 
 ---@return string[]
 local function notice()
-  local lines = {}
-  if status and status.activity ~= '' and util.enabled('progress') and (status.running > 0 or timer:is_active()) then
-    lines[1] = status.activity:gsub('%s+', ' ') .. (status.running > 1 and (' (+%d)'):format(status.running - 1) or '')
-  end
   if question then
-    vim.list_extend(lines, { question, 'Reply with :OpenCode answer' })
+    return vim.split(question, '\n+')
+  elseif status and status.activity ~= '' and util.enabled('progress') and (status.running > 0 or timer:is_active()) then
+    return { status.activity:gsub('%s+', ' ') .. (status.running > 1 and (' (+%d)'):format(status.running - 1) or '') }
   end
-  return lines
+  return {}
 end
 
 ---Returns the first window that shows code: the bottom of a conversation is where the user writes.
@@ -60,7 +58,8 @@ local function draw()
   local buf = vim.api.nvim_create_buf(false, true)
   vim.bo[buf].bufhidden = 'wipe'
   vim.api.nvim_buf_set_lines(buf, 0, -1, true, lines)
-  local width = math.max(12, unpack(vim.tbl_map(vim.fn.strdisplaywidth, lines)))
+  local title = question and ' OpenCode asks: reply with :OpenCode answer ' or ' OpenCode '
+  local width = math.max(#title, unpack(vim.tbl_map(vim.fn.strdisplaywidth, lines)))
   local over = host()
   local top, left = unpack(vim.api.nvim_win_get_position(over))
   win = vim.api.nvim_open_win(buf, false, {
@@ -72,7 +71,7 @@ local function draw()
     height = 1,
     style = 'minimal',
     border = 'rounded',
-    title = ' OpenCode ',
+    title = title,
     focusable = false,
     noautocmd = true,
   })

@@ -36,6 +36,14 @@ function M.position(client, buf, row, byte)
   return { line = row, character = vim.str_utfindex(line, client.offset_encoding, byte, false) }
 end
 
+---Sends the changes that Neovim is holding back, which it does for up to 150 ms.
+---@param client vim.lsp.Client
+function M.flush(client)
+  for buf in pairs(client.attached_buffers) do
+    require('vim.lsp._changetracking').flush(client, buf)
+  end
+end
+
 ---Calls fn now or, if the user is typing or in the middle of a command, when they are done.
 ---@param fn fun()
 function M.when_idle(fn)
