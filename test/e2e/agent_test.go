@@ -149,10 +149,11 @@ func TestFiveTasksAtOnceOnOverlappingFiles(t *testing.T) {
 func TestManyFilesLandWholeAndOneRevertUndoesThem(t *testing.T) {
 	inEach(t, func(t *testing.T, o editor.Options) {
 		u, b := openShop(t, o, "notes.txt", "old notes\n", "junk.txt", "junk\n", "from.txt", "moved\n")
+		b.Append("// unsaved\n")
 		before := u.Disk()
 		u.Script(
 			edit("shop.go", "n / 2", "n >> 1"), edit("notes.txt", "old", "new"), write("docs/new.md", "# New\n"),
-			model.Use("rename", model.Args{"path": "from.txt", "newPath": "to.txt"}), model.Use("delete", model.Args{"path": "junk.txt"}), say("Done."))
+			rename("from.txt", "to.txt"), model.Use("delete", model.Args{"path": "junk.txt"}), say("Done."))
 		b.At("Half").Run("agent", "reorganise")
 		answer(t, u, b, "junk.txt", "Allow once")
 		require.Regexp(t, `5 files: .*\+3 -3.*Left unsaved: notes.txt, shop.go`, u.AwaitEnd().End)
@@ -161,9 +162,10 @@ func TestManyFilesLandWholeAndOneRevertUndoesThem(t *testing.T) {
 		require.Equal(t, "new notes\n", notes.Text())
 
 		click(t, u, b.At("n >> 1"), "Revert all")
-		b.AwaitText(source)
-		notes.AwaitText("old notes\n")
-		eventually(t, "the files to be as they were", func() bool { return fmt.Sprint(u.Disk()) == fmt.Sprint(before) })
+		u.AwaitTold("Reverted")
+		require.Equal(t, source+"// unsaved\n", b.Text())
+		require.Equal(t, "old notes\n", notes.Text())
+		require.Equal(t, before, u.Disk())
 	}, editor.Neovim, editor.Helix, editor.Eglot)
 }
 

@@ -1,12 +1,16 @@
 package e2e_test
 
 import (
+	"context"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
 
 	"opencode-lsp/internal/rig"
@@ -45,9 +49,9 @@ func TestCoreACommandRunsOnlyAfterAYes(t *testing.T) {
 		} else {
 			b.AwaitMark("always allowed").Actions().Click("Revoke")
 		}
-		eventually(t, "the grant to go", func() bool { return len(u.State().Diagnostics) == 0 })
+		u.AwaitTold("Revoked")
 		require.NotContains(t, run("Reject"), "ran 42")
-	}, editor.Neovim, editor.Helix)
+	}, editor.Eglot, editor.Helix)
 }
 
 func TestPromptsTakeTurnsAndADismissedOneIsANo(t *testing.T) {
@@ -191,4 +195,26 @@ func TestTheAgentsQuestionsAreAnsweredInHelix(t *testing.T) {
 	require.Regexp(t, "Small.*Large", got[1])
 	require.NotContains(t, got[1], "Medium")
 	require.Contains(t, got[2], "Corner store")
+}
+
+func TestTheUsersOwnMCPServerWorksUnderTheirRules(t *testing.T) {
+	t.Parallel()
+	server := mcp.NewServer(&mcp.Implementation{Name: "stock"}, nil)
+	mcp.AddTool(server, &mcp.Tool{Name: "count"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "17 in stock"}}}, nil, nil
+	})
+	stock := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true}))
+	defer stock.Close()
+	u, b := openShop(t, editor.Options{}, "opencode.json",
+		`{"mcp": {"stock": {"type": "remote", "url": "`+stock.URL+`", "oauth": false, "codemode": false}}, "permission": {"stock_count": "ask"}}`)
+	route := u.Script(model.Use("count", nil), say("Done."))
+	b.At("Half").Run("agent", "count the stock")
+	answer(t, u, b, "stock_count", "Allow once")
+	u.AwaitEnd()
+	require.Contains(t, results(route)[0], "17 in stock")
+
+	route = u.Script(say("No tests."))
+	b.At("Half").Run("tests", "")
+	u.AwaitEnd()
+	require.Empty(t, route.Requests()[0].Tool("count"), "Tests gets only our tools")
 }

@@ -142,7 +142,9 @@ func awaitDropped(t *testing.T, request model.Request) {
 // eventually is for what happens outside the editor, where nothing signals a change.
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	require.Eventually(t, done, patience, 20*time.Millisecond, "waiting for %s", what)
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
+		require.True(t, time.Now().Before(deadline), "gave up waiting for %s", what)
+	}
 }
 
 // isRunning is false for a zombie too, which a container may never reap.
