@@ -62,7 +62,7 @@ func readPatterns(outer []pattern, file, base string) []pattern {
 
 // ignored reports what the last pattern that matches says of a path in the repository.
 func ignored(patterns []pattern, path, name string, isDir bool) bool {
-	for i := len(patterns) - 1; i >= 0; i-- {
+	for i := range slices.Backward(patterns) {
 		p, subject := &patterns[i], name
 		if p.dirOnly && !isDir {
 			continue

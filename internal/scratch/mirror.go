@@ -1,6 +1,7 @@
 package scratch
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -129,6 +130,11 @@ func (w *writer) mirrorLevel(m mirror, folder, top, rel string) error {
 func (w *writer) mirrorFile(from, to string) error {
 	if info := stampOf(from); info.mode.IsRegular() && info.size <= maxIgnoredSize {
 		if raw, err := workspace.ReadDisk(from); err == nil {
+			if line, rest, _ := strings.Cut(raw, "\n"); strings.HasPrefix(line, "#!"+w.root) && strings.Contains(w.dir, " ") {
+				// The kernel would end the interpreter's path at the space.
+				program, flags, _ := strings.Cut(strings.TrimPrefix(line, "#!"+w.root), " ")
+				raw = fmt.Sprintf("#!/usr/bin/env -S '%s' %s\n%s", w.root+program, flags, rest)
+			}
 			return create(to, info.mode.Perm(), ReplacePath(raw, w.root, func(int) string { return w.dir }), nil)
 		}
 	}

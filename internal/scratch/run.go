@@ -28,6 +28,11 @@ func (c *Copy) Run(ctx context.Context, line, dir string, timeout time.Duration)
 	if _, inside := workspace.Rel(c.dir, at); !inside || !stampOf(at).mode.IsDir() {
 		return Result{}, fmt.Errorf("the copy has no folder %s", dir)
 	}
+	if installs(line) {
+		if err := c.unshare(ctx); err != nil {
+			return Result{}, err
+		}
+	}
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	cmd, err := shellCommand(limited, line)
@@ -67,6 +72,7 @@ func (c *Copy) environ(dir string) []string {
 	}
 	return append(env, "PWD="+dir, "OLDPWD="+dir, "TERM=dumb", "NO_COLOR=1",
 		"GIT_CEILING_DIRECTORIES="+filepath.Dir(c.dir), // the cache may lie in a repository
+		"UV_NO_SYNC=1", // or `uv run` would reinstall, through the links
 		// Python would write into linked packages, and trust bytecode of a file mended within the second.
 		"PYTHONDONTWRITEBYTECODE=1")
 }

@@ -41,11 +41,10 @@ func resync(t testing.TB, c *Copy, v View) {
 	require.NoError(t, err)
 }
 
-func run(t *testing.T, c *Copy, line string) string {
+func run(t *testing.T, c *Copy, line string) {
 	result, err := c.Run(t.Context(), line, ".", time.Minute)
 	require.NoError(t, err)
 	require.Zero(t, result.ExitCode, result.Output)
-	return result.Output
 }
 
 func TestSyncFollowsTheProjectAndTouchesNothingElse(t *testing.T) {
@@ -72,6 +71,14 @@ func TestSyncFollowsTheProjectAndTouchesNothingElse(t *testing.T) {
 	}
 }
 
+func TestFilesOfAnySizeAreCopiedWhole(t *testing.T) {
+	project := files{}
+	for _, size := range []int{0, 1, searched - 1, searched, searched + 1} {
+		project[fmt.Sprint(size)] = strings.Repeat("x", size)
+	}
+	assert.Equal(t, project, projecttest.Read(t, synced(t, newPool(t), projecttest.New(t, project)).dir))
+}
+
 func TestAChangeWhoseBaseIsLostIsNotOffered(t *testing.T) {
 	root := projecttest.New(t, files{"a": "1"})
 	c := synced(t, newPool(t), root)
@@ -85,10 +92,17 @@ func TestAChangeWhoseBaseIsLostIsNotOffered(t *testing.T) {
 
 func TestAVirtualenvLeadsToTheCopy(t *testing.T) {
 	root := projecttest.New(t, files{".gitignore": "env/\n", "env/pyvenv.cfg": "", "env/lib/python3.12/site-packages/pkg/a.py": "1\n"})
-	projecttest.Write(t, root, files{"env/lib/python3.12/site-packages/app.pth": root + "/src\n" + root + "2\n"})
+	projecttest.Write(t, root, files{"env/lib/python3.12/site-packages/app.pth": root + "/src\n" + root + "2\n",
+		"env/bin/python": "-> /bin/sh", "env/bin/launcher": "#!" + root + "/env/bin/python -e\ntrue\n"})
 	c := synced(t, newPool(t), root)
+	run(t, c, "env/bin/launcher")
 	assert.Equal(t, files{"app.pth": c.dir + "/src\n" + root + "2\n", "pkg": "-> " + root + "/env/lib/python3.12/site-packages/pkg"},
 		projecttest.Read(t, c.path("env/lib/python3.12/site-packages")))
+
+	before := projecttest.Read(t, root)
+	run(t, c, "pip() { cd env/lib/*/*/pkg && test -f a.py && echo 2 > a.py; }; pip install -U pkg")
+	assert.Equal(t, before, projecttest.Read(t, root))
+	assert.False(t, installs("npm test && python -m pytest"))
 }
 
 func TestTasksAndServersNeverShareACopy(t *testing.T) {
@@ -198,8 +212,8 @@ func BenchmarkSync(b *testing.B) {
 		c.Release()
 		timed("next-task", func() { synced(b, pool, root).Release() })
 	}
-	for name, took := range spent {
-		b.ReportMetric(float64(took)/float64(spent["cp"]), name+"/cp")
+	for _, name := range []string{"first", "later", "next-task", "collect"} {
+		b.ReportMetric(float64(spent[name])/float64(spent["cp"]), name+"/cp")
 	}
 	b.ReportMetric(float64(spent["cp"].Milliseconds())/float64(b.N), "cp-ms")
 }

@@ -1,7 +1,6 @@
 package scratch
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,7 +9,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"sync"
+	"syscall"
 	"time"
+	"unsafe"
 
 	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/text"
@@ -191,23 +193,28 @@ func (w *writer) placeLink(want *want, to string) error {
 	return link(relative, to)
 }
 
+// searched is how much of a file is searched for a key.
+const searched = 1 << 20
+
+var heads = sync.Pool{New: func() any { return new([searched]byte) }}
+
 func (w *writer) placeFile(want *want, to string) error {
-	const searched = 1 << 20 // for a key
-	from, _ := os.Open(w.original(want.path))
+	from, _ := os.OpenFile(w.original(want.path), os.O_RDONLY|nonblocking, 0)
 	if from == nil {
 		return nil // unreadable or gone, and so reported as missing
 	}
 	defer func() { _ = from.Close() }()
-	info := want.source.stamp
-	head := bytes.NewBuffer(make([]byte, 0, min(info.size, searched)+bytes.MinRead))
-	if _, err := head.ReadFrom(io.LimitReader(from, searched)); err != nil {
+	info, head := want.source.stamp, heads.Get().(*[searched]byte)
+	defer heads.Put(head)
+	n, err := io.ReadAtLeast(from, head[:], int(min(info.size, searched)))
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) { // one that shrank has a new stamp
 		return err
 	}
 	var rest io.Reader
-	if head.Len() == searched {
+	if n == searched {
 		rest = from
 	}
-	content := head.String()
+	content := unsafe.String(&head[0], n) // nothing keeps it past this call
 	if !w.admits(want, content) {
 		return nil
 	}
@@ -218,11 +225,14 @@ func (w *writer) placeFile(want *want, to string) error {
 	return os.Chtimes(to, time.Time{}, time.Unix(0, info.modified))
 }
 
+// nonblocking means nothing to a regular file, but spares Go four system calls in opening one.
+const nonblocking = syscall.O_NONBLOCK
+
 // create writes a new file in the place of whatever is there.
 func create(path string, mode fs.FileMode, head string, rest io.Reader) error {
 	var f *os.File
 	err := replacing(path, func() (err error) {
-		f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode|0o600)
+		f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|nonblocking, mode|0o600)
 		return err
 	})
 	if err != nil {
