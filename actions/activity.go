@@ -167,8 +167,13 @@ func (e *Engine) stream(t *task) {
 	if said := locked(e, t.turn.reply); said != "" && !t.shownWhole {
 		page := t.page(said)
 		page.Partial = true
-		e.editor.Page(page)
+		t.streamed = e.editor.Page(page)
 	}
+}
+
+// breakOff ends an answer that was streaming with why it is not whole.
+func (e *Engine) breakOff(t *task, why string) {
+	e.editor.Page(t.page(markdown.Close(locked(e, t.turn.reply)) + "\n\n*" + markdown.Line(why) + "*"))
 }
 
 // page returns a task's reply as a page.

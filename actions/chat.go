@@ -195,7 +195,7 @@ func (e *Engine) say(ctx context.Context, c *conversation, message string) error
 	t := e.newTask(a, request{Command{Instruction: message}, target}, c)
 	queued := false
 	e.update(func() {
-		t.title = a.title + ": " + clip(c.title, 40)
+		t.title = a.title + ` "` + clip(c.title, 40) + `"`
 		if queued = c.task != nil; queued {
 			c.queue = append(c.queue, t.words())
 		} else {

@@ -213,7 +213,7 @@ func (e *Engine) loadHistory(ctx context.Context, c *conversation) error {
 // it names or is made in, the latest about its place, or the workspace's latest.
 // With none, it is nil.
 func (e *Engine) conversationFor(ctx context.Context, req request) (*conversation, error) {
-	if c := e.findConversation(func(c *conversation) bool { return c.id == req.ID }); c != nil {
+	if c := e.findConversation(func(c *conversation) bool { return c.id == req.ID || c.task != nil && c.task.id == req.ID }); c != nil {
 		return c, nil
 	}
 	if IsChat(req.path) {

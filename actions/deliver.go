@@ -39,6 +39,10 @@ type delivery struct {
 
 // deliver makes changes, all of them or none. The caller holds e.delivering.
 func (e *Engine) deliver(ctx context.Context, changes []workspace.Change) (delivery, error) {
+	changes = carryTyping(changes, func(path string) (string, bool) {
+		file, err := e.ws.Read(path)
+		return file.Text, err == nil
+	}, false)
 	for _, c := range changes {
 		if _, _, err := e.rebase(c); err != nil {
 			return delivery{}, err
@@ -57,6 +61,24 @@ func (e *Engine) deliver(ctx context.Context, changes []workspace.Change) (deliv
 	return done, nil
 }
 
+// carryTyping returns changes with what was typed into each renamed file moved
+// to its new name. Where that conflicts, the rename is left as it is unless forced.
+func carryTyping(changes []workspace.Change, textOf func(path string) (string, bool), forced bool) []workspace.Change {
+	changes = slices.Clone(changes)
+	for i, c := range changes {
+		source := slices.IndexFunc(changes, func(s workspace.Change) bool { return s.Deleted && s.Path == c.From })
+		if source < 0 {
+			continue
+		}
+		if now, ok := textOf(c.From); ok {
+			if merged, clean := text.Merge(changes[source].Base, now, c.Text); clean || forced {
+				changes[i].Text, changes[source].Base = merged, now
+			}
+		}
+	}
+	return changes
+}
+
 // rollBack takes a delivery back, and returns what it could not.
 func (e *Engine) rollBack(done delivery) (left delivery) {
 	for _, c := range slices.Backward(done.changes) {
@@ -68,7 +90,7 @@ func (e *Engine) rollBack(done delivery) (left delivery) {
 }
 
 func inverse(c workspace.Change) workspace.Change {
-	return workspace.Change{Path: c.Path, Base: c.Text, Text: c.Base, Created: c.Deleted, Deleted: c.Created, Mode: c.Mode}
+	return workspace.Change{Path: c.Path, Base: c.Text, Text: c.Base, Created: c.Deleted, Deleted: c.Created, Mode: c.Mode, Like: c.Like}
 }
 
 // rebase returns a file as it is now, and the change that c is to that text.
@@ -139,7 +161,7 @@ func (e *Engine) deliverFile(ctx context.Context, c workspace.Change, done *deli
 func create(c workspace.Change) error {
 	err := os.MkdirAll(filepath.Dir(c.Path), 0o777) //nolint:gosec // the umask decides, as for the user's own folders
 	if err == nil {
-		err = store.Create(c.Path, []byte(c.Text), c.Mode)
+		err = store.Create(c.Path, []byte(text.Respell(c.Like, c.Text)), c.Mode)
 	}
 	if err != nil {
 		return blocked("%s cannot be created (%v)", c.Path, errors.Unwrap(err))
@@ -160,7 +182,10 @@ const (
 // proves the edit, even if the user types or undoes before the sender looks.
 type expectation struct {
 	text string
-	seen bool
+	// begun is the text after the last edit alone. Neovim starts there, and
+	// reports that at once but the other edits only after its debounce.
+	begun string
+	seen  bool
 }
 
 func (e *Engine) witness(path string, now *text.Text) {
@@ -173,11 +198,12 @@ func (e *Engine) witness(path string, now *text.Text) {
 
 // edit sends one version of a file the edits that make it want, and waits for the proof.
 func (e *Engine) edit(file workspace.File, want string) (editState, error) {
-	x := &expectation{text: want}
+	edits := narrowDiff(file.Text, want)
+	x := &expectation{text: want, begun: text.Apply(file.Text, edits[len(edits)-1])}
 	e.set(func() { e.expected[file.Path] = x })
 	defer e.set(func() { delete(e.expected, file.Path) })
 
-	receipt, err := e.editor.Edit(e.ctx, file, narrowDiff(file.Text, want))
+	receipt, err := e.editor.Edit(e.ctx, file, edits)
 	if err == nil && receipt == Written {
 		return landed, nil
 	}
@@ -214,12 +240,14 @@ func (e *Engine) judge(file workspace.File, x *expectation, refused, maySkip boo
 	case refused:
 		return overtaken
 	}
-	merged, clean := text.Merge(file.Text, now.Text.String(), x.text)
-	switch {
-	case clean && merged == now.Text.String():
+	current := now.Text.String()
+	merged, clean := text.Merge(file.Text, current, x.text)
+	if clean && merged == current {
 		return landed
-	case !file.Open:
-		return unconfirmed // opened for the edit, which has yet to show
+	}
+	switch partly, fits := text.Merge(file.Text, current, x.begun); {
+	case !file.Open, fits && partly == current:
+		return unconfirmed // the rest has yet to show
 	case maySkip:
 		return overtaken
 	case !clean:

@@ -138,4 +138,6 @@ type Mark struct {
 	Head    text.Span // where it is shown
 	Offers  []Offer
 	Wider   []Offer // for all of the file or the task; repeated on each of their marks
+
+	id string // of its note
 }

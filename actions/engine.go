@@ -170,11 +170,17 @@ func (t turn) take(ctx context.Context) error {
 
 func (t turn) release() { <-t }
 
+// Owns reports whether a path is one of the engine's own documents, such as an answer.
+func (e *Engine) Owns(path string) bool {
+	_, inside := workspace.Rel(string(e.opts.Cache), path)
+	return inside
+}
+
 // rootOf returns the workspace of a path: the innermost folder that holds it,
 // else its repository, else its own folder. What is no file belongs to the first folder.
 func (e *Engine) rootOf(path string) string {
 	folders := locked(e, func() []string { return e.folders })
-	if _, ours := workspace.Rel(string(e.opts.Cache), path); ours || !filepath.IsAbs(path) {
+	if e.Owns(path) || !filepath.IsAbs(path) {
 		if len(folders) > 0 {
 			return folders[0]
 		}

@@ -123,7 +123,9 @@ func (e *Engine) conclude(ctx context.Context, t *task, said string) outcome {
 	changes := t.changes()
 	if len(changes) == 0 {
 		out := e.answered(ctx, t, said)
-		out.summary = "Changed nothing; see the reply"
+		if !t.inChat {
+			out.summary = "Changed nothing; see the reply"
+		}
 		return out
 	}
 	out := e.land(ctx, t.origin(), changes, "")

@@ -98,7 +98,7 @@ func (e *Engine) findMarks(path string, now *text.Text) (marks []Mark, revision 
 			diffs[n.text] = narrowDiff(n.text.String(), now.String())
 		}
 		head := firstLine(now, text.Follow(n.head, diffs[n.text]))
-		marks = append(marks, Mark{Kind: n.kind, Level: n.level, Message: n.message, Span: text.Follow(n.span, diffs[n.text]), Head: head, Offers: n.offers})
+		marks = append(marks, Mark{Kind: n.kind, Level: n.level, Message: n.message, Span: text.Follow(n.span, diffs[n.text]), Head: head, Offers: n.offers, id: n.id})
 	}
 	for _, r := range slices.Backward(results) {
 		if r.touches(path) {

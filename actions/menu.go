@@ -23,6 +23,10 @@ func (e *Engine) Lenses(path string) (lenses []Lens, in *text.Text) {
 	defer d.mu.Unlock()
 	var shown []Offer
 	for _, m := range e.marksOf(d) {
+		if m.Kind == MarkQuestion {
+			// A lens has no room for the question, and one click must not allow what was never seen.
+			m.Offers = []Offer{{Title: "Answer: " + clip(m.Message, 60), Name: "answer", ID: m.id}}
+		}
 		// What is offered for a whole file or task shows on its first mark only.
 		wider := slices.DeleteFunc(slices.Clone(m.Wider), func(o Offer) bool { return slices.Contains(shown, o) })
 		shown = append(shown, wider...)

@@ -61,7 +61,7 @@ func (e *Engine) reveal(ctx context.Context, path string, line int) error {
 func slug(title string) string {
 	words := strings.FieldsFunc(clip(title, 40), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	if len(words) == 0 {
-		return "opencode"
+		return "chat"
 	}
 	return strings.ToLower(strings.Join(words, "-"))
 }

@@ -23,7 +23,8 @@ const answerDone, answerNo = "(done)", "(no answer)"
 type question struct {
 	Question
 	id      string
-	answers chan []string // takes the first answer
+	answers chan []string   // takes the first answer
+	over    <-chan struct{} // closed when it is answered or withdrawn
 
 	// Guarded by Engine.mu.
 	mark   *note
@@ -46,6 +47,7 @@ func (e *Engine) ask(ctx context.Context, at place, content Question) []string {
 	}
 	ctx, withdraw := context.WithTimeout(ctx, patience)
 	defer withdraw()
+	q.over = ctx.Done()
 	e.update(func() {
 		for _, old := range e.questions {
 			if !old.Unprompted && !q.Unprompted {
@@ -110,7 +112,7 @@ func (e *Engine) markQuestion(q *question, at place) {
 	if q.FreeText && e.editor.CanType() {
 		add("Type an answer…", "")
 	} else if q.FreeText {
-		offers = append(offers, Offer{Title: "Write an answer in the conversation", Name: "chat"})
+		offers = append(offers, Offer{Title: "Write an answer in the conversation", Name: "chat", ID: q.task})
 	}
 	if !q.Unprompted || q.FreeText || q.Multiple {
 		add("Never mind", answerNo)
@@ -144,7 +146,13 @@ func (e *Engine) answer(ctx context.Context, req request) error {
 	}
 	again := &question{Question: q.Question, answers: q.answers, mark: &note{}}
 	again.Unprompted = false
-	e.prompt(ctx, again, req.place)
+	ctx, withdraw := context.WithCancel(ctx)
+	defer withdraw()
+	e.spawn(func() { e.prompt(ctx, again, req.place) })
+	select {
+	case <-q.over:
+	case <-ctx.Done():
+	}
 	return nil
 }
 
@@ -191,7 +199,7 @@ func (e *Engine) pick(ctx context.Context, at place, message string, options []s
 
 // relay puts one of the agent's questions to the user.
 func (e *Engine) relay(ctx context.Context, t *task, q agent.Question) ([]string, error) {
-	e.report(t, "waiting for your answer")
+	e.report(t, "waiting for your answer: "+clip(q.Text, 100))
 	answer := e.ask(ctx, t.where(e), Question{q.Text, q.Options, q.Multiple, q.FreeText || len(q.Options) == 0, true, t.id})
 	if len(answer) == 0 {
 		return nil, refusal("The user gave no answer.")
@@ -213,13 +221,13 @@ func (e *Engine) grants(root string) *tools.Grants {
 
 // newGate returns the keeper of the user's rules for one task. asking is called
 // when it turns to the user, and returns the place to do that at.
-func (e *Engine) newGate(root string, s config.Settings, asking func() place) *tools.Gate {
+func (e *Engine) newGate(root string, s config.Settings, asking func(question string) place) *tools.Gate {
 	return &tools.Gate{Root: root, Mode: s.Mode, Grants: e.grants(root), Ask: func(ctx context.Context, p tools.Prompt) tools.Reply {
 		options := []string{tools.Reject: "Reject", tools.Once: "Allow once", tools.Always: "Always allow"}
 		if !p.Always {
 			options = options[:tools.Always]
 		}
-		answer := e.ask(ctx, asking(), Question{Message: p.Message, Options: options, Unprompted: true})
+		answer := e.ask(ctx, asking(p.Message), Question{Message: p.Message, Options: options, Unprompted: true})
 		if len(answer) == 0 {
 			return tools.Reject
 		}

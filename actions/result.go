@@ -30,6 +30,7 @@ type resultFile struct {
 	Deleted bool        `json:"deleted,omitempty"`
 	From    string      `json:"from,omitempty"`
 	Mode    fs.FileMode `json:"mode,omitempty"`
+	Like    string      `json:"like,omitempty"`
 	Quiet   bool        `json:"quiet,omitempty"` // it shows no marks, but can be reverted
 
 	// seen is the file as it was when the user was last shown this proposal.
@@ -55,7 +56,7 @@ func (r *result) proposed() bool { return r.Why != "" }
 func newResult(from origin, changes []workspace.Change, why string, quiet bool) *result {
 	r := &result{Format: resultFormat, origin: from, Time: time.Now(), Why: why}
 	for _, c := range changes {
-		f := resultFile{Path: c.Path, Base: c.Base, Created: c.Created, Deleted: c.Deleted, From: c.From, Mode: c.Mode, Quiet: quiet}
+		f := resultFile{Path: c.Path, Base: c.Base, Created: c.Created, Deleted: c.Deleted, From: c.From, Mode: c.Mode, Like: c.Like, Quiet: quiet}
 		edits := []text.Edit{{Span: text.Span{End: len(c.Base)}, New: c.Text}}
 		if !c.Created && !c.Deleted {
 			edits = text.Diff(c.Base, c.Text)
@@ -105,7 +106,7 @@ func (r *result) changes(s scope) (changes []workspace.Change) {
 		if len(before) == len(after) {
 			continue
 		}
-		c := workspace.Change{Path: f.Path, Base: text.Apply(f.Base, before...), Text: text.Apply(f.Base, after...), Mode: f.Mode}
+		c := workspace.Change{Path: f.Path, Base: text.Apply(f.Base, before...), Text: text.Apply(f.Base, after...), Mode: f.Mode, Like: f.Like}
 		if r.proposed() {
 			c.Created, c.Deleted, c.From = f.Created, f.Deleted, f.From
 		} else {
@@ -230,7 +231,7 @@ func (r *result) marks(path string, now *text.Text) (marks []Mark) {
 		if span.Empty() {
 			span = now.LineSpan(now.Line(span.Start))
 		}
-		marks = append(marks, Mark{kind, level, message, span, firstLine(now, span), offers(scope{i, h.index}, ""), wider})
+		marks = append(marks, Mark{Kind: kind, Level: level, Message: message, Span: span, Head: firstLine(now, span), Offers: offers(scope{i, h.index}, ""), Wider: wider})
 	}
 	return marks
 }

@@ -108,16 +108,22 @@ func (e *Engine) applyProposal(ctx context.Context, r *result, s scope) error {
 // overSeen returns a proposal's changes, made to overwrite what conflicts in
 // the text that the user has seen. With lazily, only where they must.
 func (e *Engine) overSeen(r *result, s scope, lazily bool) []workspace.Change {
-	changes := r.changes(s)
+	seenText := func(path string) (string, bool) {
+		if seen := latest(r.Files, func(f resultFile) bool { return f.Path == path }).seen; seen != nil {
+			return seen.Text, true
+		}
+		return "", false
+	}
+	changes := carryTyping(r.changes(s), seenText, true)
 	for i, c := range changes {
-		seen := latest(r.Files, func(f resultFile) bool { return f.Path == c.Path }).seen
-		if _, _, err := e.rebase(c); seen == nil || c.Created || err == nil && lazily {
+		seen, ok := seenText(c.Path)
+		if _, _, err := e.rebase(c); !ok || c.Created || err == nil && lazily {
 			continue
 		}
 		if !c.Deleted {
-			changes[i].Text, _ = text.Merge(c.Base, seen.Text, c.Text)
+			changes[i].Text, _ = text.Merge(c.Base, seen, c.Text)
 		}
-		changes[i].Base = seen.Text
+		changes[i].Base = seen
 	}
 	return changes
 }

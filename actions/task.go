@@ -22,6 +22,7 @@ const keptTasks = 20
 type task struct {
 	request
 	id, title    string
+	root         string // the place's, which can be read without the lock
 	action       action
 	settings     config.Settings
 	conversation *conversation
@@ -34,8 +35,8 @@ type task struct {
 	admitted     chan struct{} // closed when it may run
 	repaint      chan struct{} // says that the reply has grown
 
-	streaming  sync.Mutex // guards shownWhole, and orders the updates of the answer's page
-	shownWhole bool
+	streaming            sync.Mutex // guards the fields below, and orders the updates of the answer's page
+	streamed, shownWhole bool
 
 	// Guarded by Engine.mu.
 	cancel   context.CancelCauseFunc
@@ -70,34 +71,39 @@ func (o outcome) weight() Level {
 // newTask returns a task that continues a conversation or, given none, starts one.
 func (e *Engine) newTask(a action, req request, c *conversation) *task {
 	t := &task{
-		request: req, id: newID(), action: a, settings: e.Settings.Get(req.root), conversation: c, inChat: c != nil,
-		title: strings.TrimSpace(a.title + " " + req.place.String()),
+		request: req, root: req.root, id: newID(), action: a, settings: e.Settings.Get(req.root), conversation: c, inChat: c != nil,
 		draft: e.ws.NewDraft(), admitted: make(chan struct{}), repaint: make(chan struct{}, 1),
 	}
 	if a.name == "review" && (req.span.Empty() || req.ID == idUncommitted) {
-		t.title, t.place = "Review uncommitted changes", place{root: req.root}
+		t.place = place{root: req.root}
 	}
-	if a.name == "tests" {
-		t.title = "Tests for " + req.place.String()
-	}
-	if req.Instruction != "" && t.path == "" {
-		t.title += ": " + clip(req.Instruction, 50)
-	}
+	t.title = t.entitle()
 	if len(req.Diagnostics) > 0 && t.path != "" {
 		t.attachments = append(t.attachments, attachment{Kind: "diagnostics", Text: diagnosticsText(req.Diagnostics, req.text)})
 	}
 	if c == nil {
-		title := t.title
-		if req.Instruction != "" && t.path != "" {
-			title += ": " + clip(req.Instruction, 50)
-		}
-		t.conversation = &conversation{id: t.id, root: req.root, title: title, target: t.place, tools: a.lane == toolLane}
+		t.conversation = &conversation{id: t.id, root: req.root, title: t.title, target: t.place, tools: a.lane == toolLane}
 	}
-	t.gate = e.newGate(t.root, t.settings, func() place {
-		e.report(t, "waiting for your permission")
+	t.gate = e.newGate(t.root, t.settings, func(question string) place {
+		e.report(t, "waiting for your permission: "+clip(question, 100))
 		return t.where(e)
 	})
 	return t
+}
+
+// entitle names a task by what tells it apart: the user's words, or else its target.
+func (t *task) entitle() string {
+	switch {
+	case t.action.name == "review" && t.path == "":
+		return "Review uncommitted changes"
+	case t.action.name == "tests":
+		return "Tests for " + t.place.String()
+	case t.Instruction == "":
+		return strings.TrimSpace(t.action.title + " " + t.place.String())
+	case t.action.lane == toolLane || t.path == "":
+		return t.action.title + ` "` + clip(t.Instruction, 40) + `"`
+	}
+	return t.action.title + " " + t.place.String() + ` "` + clip(t.Instruction, 30) + `"`
 }
 
 // perform runs a task to its end, and tells the user how that was.
@@ -232,6 +238,9 @@ func (e *Engine) finish(t *task, mark *note, out outcome, took time.Duration) {
 		}
 		e.admit()
 	})
+	if t.streamed && !t.shownWhole { // the painter has stopped
+		e.breakOff(t, message)
+	}
 	if failed {
 		t.progress.End("Failed " + bill + ". " + message)
 	} else {

@@ -11,6 +11,7 @@ import (
 	"go.lsp.dev/uri"
 
 	"opencode-lsp/actions"
+	"opencode-lsp/internal/text"
 )
 
 // publishDelay gathers a burst of changes into one update.
@@ -84,8 +85,12 @@ func (s *server) describe(path string) published {
 				continue
 			}
 		}
+		if m.Kind == actions.MarkQuestion && s.client.noPrompts {
+			// Helix shows the text only under the cursor, and nobody should answer without having seen it.
+			m.Head = text.Span{Start: in.LineStart(in.Line(min(m.Span.Start, m.Head.Start))), End: in.LineStart(in.Line(max(m.Span.End, m.Head.End)) + 1)}
+		}
 		diagnostics = append(diagnostics, protocol.Diagnostic{
-			Range: s.encoding.rangeOf(in, m.Head), Source: protocol.NewOptional(Name), Code: protocol.String(m.Kind), Message: protocol.String(m.Message),
+			Range: s.encoding.rangeOf(in, m.Head), Source: protocol.NewOptional(Name), Message: protocol.String(m.Message),
 			Severity: map[actions.Level]protocol.DiagnosticSeverity{
 				actions.Done: protocol.DiagnosticSeverityHint, actions.Info: protocol.DiagnosticSeverityInformation,
 				actions.Warning: protocol.DiagnosticSeverityWarning, actions.Error: protocol.DiagnosticSeverityError,

@@ -27,10 +27,14 @@ func (s *server) Open(ctx context.Context, path string, line int) error {
 	if !s.client.showDocument {
 		return errors.ErrUnsupported
 	}
-	params := protocol.ShowDocumentParams{URI: s.uriOf(path), TakeFocus: new(false)}
+	params := protocol.ShowDocumentParams{URI: s.uriOf(path), TakeFocus: new(line != actions.Beside)}
+	if s.client.splits {
+		// Split once; while a document of ours is open, the next takes the current view.
+		params.TakeFocus = new(!s.engine.Owns(path) || slices.ContainsFunc(s.engine.Workspace().Buffers(), func(b workspace.Buffer) bool { return s.engine.Owns(b.Path) }))
+	}
 	if line != actions.Beside {
 		at := protocol.Position{Line: uint32(max(0, line))} //nolint:gosec // a line of a document
-		params.Selection, params.TakeFocus = &protocol.Range{Start: at, End: at}, new(!s.client.splits || !actions.IsChat(path) || s.isOpen(path))
+		params.Selection = &protocol.Range{Start: at, End: at}
 	}
 	var result struct {
 		Success bool `json:"success"`
@@ -39,11 +43,6 @@ func (s *server) Open(ctx context.Context, path string, line int) error {
 		return err
 	}
 	return errors.ErrUnsupported
-}
-
-func (s *server) isOpen(path string) bool {
-	_, open := s.engine.Workspace().Buffer(path)
-	return open
 }
 
 // literal keeps a message's text from turning into a link, behind which it could hide.

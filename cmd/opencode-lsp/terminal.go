@@ -135,7 +135,7 @@ func (t *terminal) Page(p actions.Page) bool {
 	if !p.Partial {
 		t.print(t.stdout, p.Text)
 	}
-	return true
+	return !p.Partial // stdout gets only whole answers
 }
 
 // Diff prints the files' own line ends, so that patch and git apply take it.

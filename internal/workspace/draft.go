@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"opencode-lsp/internal/text"
 )
 
 // The limits of one draft.
@@ -29,6 +31,7 @@ type Change struct {
 	Deleted bool        // there should be no file
 	From    string      // the path that a created file was renamed from
 	Mode    fs.FileMode // permissions of a created or deleted file; 0 is the default
+	Like    string      // for such a file, bytes whose line ends and byte order mark it has, unless those are plain
 }
 
 // Idle reports whether the change leaves the file as it was.
@@ -135,7 +138,7 @@ func (d *Draft) Rename(from, to string) error {
 		return fs.ErrExist
 	}
 	gone := deleted(source)
-	target.Text, target.Deleted, target.From, target.Mode = source.Text, false, from, gone.Mode
+	target.Text, target.Deleted, target.From, target.Mode, target.Like = source.Text, false, from, gone.Mode, gone.Like
 	if source.Created {
 		target.From = source.From
 	}
@@ -145,6 +148,9 @@ func (d *Draft) Rename(from, to string) error {
 func deleted(c Change) Change {
 	if info, err := os.Stat(c.Path); err == nil {
 		c.Mode = info.Mode().Perm()
+	}
+	if raw, err := ReadDisk(c.Path); err == nil && raw != text.Plain(raw) {
+		c.Like = raw
 	}
 	c.Text, c.Deleted = "", true
 	return c

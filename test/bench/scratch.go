@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"opencode-lsp/internal/scratch"
+	"opencode-lsp/internal/store"
+)
+
+// scratch copies a repository of 11,000 real files, as the shell tool does before a command.
+func (b *bench) scratch() {
+	ctx := context.Background()
+	dir := must(filepath.EvalSymlinks(must(os.MkdirTemp("", "opencode-lsp-bench-"))))
+	defer func() { check(os.RemoveAll(dir)) }()
+	root, files := filepath.Join(dir, "project"), goCorpus().files(100)
+	for i := range 11_000 {
+		check(store.Dir(root).Sub(fmt.Sprint(i/200), fmt.Sprint(i/10)).Write(fmt.Sprint(i, ".go"), []byte(files[i%len(files)])))
+	}
+	run := func(program string, args ...string) { check(exec.CommandContext(ctx, program, args...).Run()) }
+	run("git", "init", "-q", root)
+	run("git", "-C", root, "add", ".")
+	var pool *scratch.Pool
+	var theCopy *scratch.Copy
+	view := scratch.View{Admit: func(_ string, holdsKey bool) bool { return !holdsKey }}
+	sync := func() { must(theCopy.Sync(ctx, view)) }
+	round := 0
+	m := medians(5, func() time.Duration {
+		round++
+		pool = scratch.NewPool(store.Dir(dir).Sub("pool", fmt.Sprint(round)))
+		run("sync")
+		return timed(func() {
+			theCopy = must(pool.Take(ctx, root))
+			sync()
+		})
+	}, func() time.Duration {
+		defer pool.Close()
+		defer theCopy.Release()
+		view.Texts = map[string]scratch.Text{"0/0/0.go": {Content: fmt.Sprint("package changed // ", round)}}
+		return timed(sync)
+	}, func() time.Duration {
+		target := filepath.Join(dir, "copy")
+		defer func() { check(os.RemoveAll(target)) }()
+		check(os.Mkdir(target, 0o700))
+		run("sync")
+		return timed(func() { run("cp", append(append([]string{"-r"}, must(filepath.Glob(root+"/[0-9]*"))...), target)...) })
+	})
+	row("First scratch copy, 11,000 files", m[0], "`cp -r`", m[2])
+	row("A later sync", m[1], "`cp -r`", m[2])
+}
