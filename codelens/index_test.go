@@ -141,7 +141,7 @@ func TestHalfTypedCodeKeepsEveryDefinition(t *testing.T) {
 }
 
 func TestAround(t *testing.T) {
-	const src = "class A {\n1  m() {\n    2\n  }  3\n4\n} 5\n6\n"
+	const src = "class A {\n1 m() {\n    2\n  }  3\n4\n} 5\n6\n"
 	for mark, want := range map[string]string{"1": "m", "2": "m", "3": "m", "4": "A", "5": "A", "6": ""} {
 		blanked := strings.NewReplacer("1", " ", "2", " ", "3", " ", "4", " ", "5", " ", "6", " ").Replace(src)
 		if d, ok := open("a.js", blanked).Around(strings.Index(src, mark)); ok != (want != "") || d.Name != want {
