@@ -118,8 +118,11 @@ func (e *Engine) runNamed(ctx context.Context, req request) error {
 // start checks that a request has what its action needs, and runs it as a new conversation.
 func (e *Engine) start(ctx context.Context, a action, req request) error {
 	req = e.fromNote(req)
+	placeless := req.path == "" && (!a.anywhere || a.lane == editLane)
 	switch {
-	case req.path == "" && (!a.anywhere || a.lane == editLane):
+	case placeless && e.editor.CanType():
+		return refuse("%s needs a place: open a file, and put the cursor there.", a.title)
+	case placeless:
 		return refuse(`%s needs a place: run it from a code action, or pass "FILE" LINE before the instruction.`, a.title)
 	case req.span.Empty() && !a.anywhere:
 		return refuse("%s needs a target: select some text, or put the cursor in a definition.", a.title)

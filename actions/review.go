@@ -26,9 +26,13 @@ func (e *Engine) resultFor(req request) (*result, scope, error) {
 		return nil, s, refuse("That change has already been decided on.")
 	}
 	if req.Span != nil {
-		for _, span := range []text.Span{*req.Span, req.span} {
+		// A mark under the cursor comes first, then the latest result there or in the definition around it.
+		for _, marked := range []bool{true, false} {
 			for _, r := range slices.Backward(results) {
-				if s, ok := r.at(req.path, req.text, span); ok {
+				if s, ok := r.at(req.path, req.text, *req.Span); ok && (!marked || r.touches(req.path)) {
+					return r, s, nil
+				}
+				if s, ok := r.at(req.path, req.text, req.span); ok && !marked {
 					return r, s, nil
 				}
 			}
