@@ -49,6 +49,11 @@
   "The value of `opencode-lsp-settings'."
   (or opencode-lsp-settings (make-hash-table)))
 
+(cl-defmethod eglot-handle-request :around ((_ opencode-lsp-server) _method &key &allow-other-keys)
+  "Keep a file that a request opens from being managed by this server."
+  (let ((eglot--cached-server nil))
+    (cl-call-next-method)))
+
 (defun opencode-lsp--server ()
   "Return the current buffer's server, started if need be."
   (when (file-remote-p default-directory)
@@ -151,10 +156,12 @@
   "Show MESSAGE in the echo area."
   (message "%s" message))
 
-(cl-defmethod eglot-handle-notification ((_ opencode-lsp-server) (_ (eql opencode-lsp/status)) &key activity &allow-other-keys)
-  "Show ACTIVITY in the echo area."
+(cl-defmethod eglot-handle-notification ((_ opencode-lsp-server) (_ (eql opencode-lsp/status)) &key activity questions &allow-other-keys)
+  "Show ACTIVITY in the echo area, or that there are QUESTIONS."
   (unless (or (string-empty-p activity) (active-minibuffer-window))
-    (let (message-log-max) (message "OpenCode: %s" activity))))
+    (let (message-log-max)
+      (message "OpenCode: %s" (if (zerop questions) activity
+                                (substitute-command-keys "a question is waiting; reply with \\[opencode-lsp] answer"))))))
 
 (cl-defmethod eglot-handle-notification ((_ opencode-lsp-server) (_ (eql textDocument/publishDiagnostics))
                                          &key uri diagnostics &allow-other-keys)
@@ -170,7 +177,7 @@ Flymake stays the real server's."
             (let ((overlay (make-overlay (pos-bol) (pos-eol) nil nil t)))
               (overlay-put overlay 'opencode-lsp t)
               (overlay-put overlay 'after-string
-                           (propertize (concat "  " (plist-get mark :message)) 'face 'shadow 'cursor t)))))))))
+                           (propertize (concat "  " (car (string-lines (plist-get mark :message)))) 'face 'shadow 'cursor t)))))))))
 
 (cl-defmethod eglot-handle-notification ((server opencode-lsp-server) (_ (eql opencode-lsp/page))
                                          &key id title text replace show &allow-other-keys)
@@ -191,8 +198,7 @@ REPLACE empties it first, and SHOW displays it."
   "Ask MESSAGE with OPTIONS: MULTIPLE of them, or FREETEXT.
 An UNPROMPTED question would take the keys being typed, so it is left
 open in the server."
-  (if (eq unprompted t)
-      (ignore (message "OpenCode: %s  Reply with M-x opencode-lsp RET answer" message))
+  (unless (eq unprompted t)
     (let ((prompt (concat message " "))
           (options (append options nil))
           (enable-recursive-minibuffers t)
@@ -203,6 +209,10 @@ open in the server."
                                     (t (list (completing-read prompt options nil (not (eq freeText t))))))))
         (quit [])))))
 
+(defun opencode-lsp--mark-saved (&rest _)
+  "Mark the current buffer as unmodified."
+  (restore-buffer-modified-p nil))
+
 (define-minor-mode opencode-lsp-conversation-mode
   "A conversation.  OpenCode keeps the transcript, so it is never unsaved."
   :lighter " OpenCode"
@@ -211,16 +221,15 @@ open in the server."
   (visual-line-mode)
   (setq-local create-lockfiles nil)
   (set-visited-file-modtime 0)
-  (add-hook 'after-change-functions (lambda (&rest _) (restore-buffer-modified-p nil)) nil t))
+  (add-hook 'after-change-functions #'opencode-lsp--mark-saved nil t))
 
 (cl-defmethod eglot-handle-request :before ((server opencode-lsp-server) (_ (eql window/showDocument)) &key uri &allow-other-keys)
-  "Give the buffer of URI to SERVER, if it is a conversation."
-  (when (string-suffix-p ".opencode.md" uri)
-    (with-current-buffer (find-file-noselect (eglot-uri-to-path uri) t)
-      (setq opencode-lsp--owner server)
-      (unless opencode-lsp-conversation-mode (opencode-lsp-conversation-mode))
-      (goto-char (point-max)))
-    (opencode-lsp--sync)))
+  "Give the buffer of URI to SERVER, as it may be outside the project."
+  (with-current-buffer (find-file-noselect (eglot-uri-to-path uri) t)
+    (setq opencode-lsp--owner server)
+    (when (string-suffix-p ".opencode.md" uri)
+      (opencode-lsp-conversation-mode)))
+  (opencode-lsp--sync))
 
 ;;;; Commands
 

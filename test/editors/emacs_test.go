@@ -48,9 +48,7 @@ func TestEmacs(t *testing.T) {
 
 	runScenarios(t, w, e)
 	runFix(t, w, e)
-	if server := e.eval(`(plist-get (eglot--server-info (eglot-current-server)) :name)`); server != "gopls" {
-		t.Errorf("the buffer's server is %q, want gopls", server)
-	}
+	e.expectGopls("cart.go")
 
 	t.Log("a conversation")
 	route := w.Model.Handle("", model.Say("It is the sum."))
@@ -65,6 +63,19 @@ func TestEmacs(t *testing.T) {
 	if modified := e.eval(`(format "%s" (buffer-modified-p (window-buffer)))`); modified != "nil" {
 		t.Error("the conversation is unsaved")
 	}
+
+	t.Log("a file that an edit opens goes to gopls too")
+	writeFile(t, filepath.Join(w.Dir, "doc.go"), "// Old words.\npackage shop\n")
+	w.Model.Handle("reword it", model.Script(
+		model.Use("edit", model.Args{"path": "doc.go", "oldString": "Old", "newString": "New"}),
+		model.Reply{Text: "Reworded."},
+	))
+	e.terminal.Type("reword it")
+	e.Keys("C-c", "C-c")
+	eventually(t, "the edit", func() bool {
+		return strings.HasPrefix(e.eval(`(with-current-buffer (or (get-buffer "doc.go") (current-buffer)) (buffer-string))`), "// New words.")
+	})
+	e.expectGopls("doc.go")
 }
 
 // eval returns the string that a form gives in cart.go's buffer.
@@ -75,6 +86,13 @@ func (e emacs) eval(form string) string {
 	value, err := url.PathUnescape(strings.Trim(out, "\"\n"))
 	must(e.t, err)
 	return value
+}
+
+func (e emacs) expectGopls(buffer string) {
+	e.t.Helper()
+	if server := e.eval(`(with-current-buffer "` + buffer + `" (plist-get (eglot--server-info (eglot-current-server)) :name))`); server != "gopls" {
+		e.t.Errorf("the server of %s is %q, want gopls", buffer, server)
+	}
 }
 
 func (e emacs) goTo(line int) {
