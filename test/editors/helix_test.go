@@ -83,6 +83,18 @@ func TestHelixWithASlowModel(t *testing.T) {
 	eventually(t, "the outcome", func() bool { return strings.Contains(h.statusMessage(), "$") })
 }
 
+// Helix names a file from its own folder, and starts the server in the project's.
+func TestHelixInASubfolder(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Dir = filepath.Join(w.Dir, "my sub")
+	writeFile(t, filepath.Join(w.Dir, "cart.go"), readFile(t, w.File))
+	h := startHelix(t, w)
+	h.terminal.Type(":open ../cart.go\r")
+	h.Await(filepath.Join("shop", "cart.go"))
+	refactorWhileTyping(t, w, h)
+}
+
 func (h helix) statusMessage() string {
 	rows := strings.Split(strings.TrimSuffix(h.Screen(), "\n"), "\n")
 	return rows[len(rows)-1]
