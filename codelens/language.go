@@ -8,6 +8,7 @@ package codelens
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"opencode-lsp/internal/text"
@@ -72,25 +73,27 @@ func (l *Language) Valid(src string) bool {
 	return validTree(l, src)
 }
 
-// Literals returns the string literals of a fragment that span lines. A line
-// that starts inside one must keep its indentation. Docstrings are left out.
-func (l *Language) Literals(src string) []text.Span {
-	var spans []text.Span
+// NonCode returns the comments of a fragment, with its docstrings, and its other literals.
+func (l *Language) NonCode(src string) (comments, literals []text.Span) {
 	lex := newLexer(l.syntax, src)
 	for {
 		before := lex.last
-		t := lex.next()
-		if t.kind == endOfText {
-			return spans
-		}
-		if t.kind != literal || !strings.Contains(lex.text(t), "\n") {
-			continue
-		}
-		docstring := l.syntax.docstrings && t.first && len(lex.open) == 0 && lex.text(before) != `\`
-		if !docstring {
-			spans = append(spans, t.Span)
+		switch t := lex.next(); {
+		case t.kind == endOfText:
+			return comments, literals
+		case t.kind == comment, t.kind == literal && l.syntax.docstrings && t.first && len(lex.open) == 0 && lex.text(before) != `\`:
+			comments = append(comments, t.Span)
+		case t.kind == literal:
+			literals = append(literals, t.Span)
 		}
 	}
+}
+
+// Literals returns the string literals of a fragment that span lines. A line
+// that starts inside one must keep its indentation. Docstrings are left out.
+func (l *Language) Literals(src string) []text.Span {
+	_, literals := l.NonCode(src)
+	return slices.DeleteFunc(literals, func(s text.Span) bool { return !strings.Contains(src[s.Start:s.End], "\n") })
 }
 
 // hasWord reports whether word is one of the words of list.
