@@ -1,6 +1,8 @@
 package lsp
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -61,6 +63,9 @@ func (s *server) typedPath(name string) string {
 	if _, isFile := filePath(name); isFile || s.documents[name] != nil {
 		return pathOf(name)
 	}
+	if path := workspace.Resolve(filepath.Join(editorDir(), name)); s.byPath[path] != nil {
+		return path
+	}
 	here, _ := filepath.Abs(name) // with no working folder, only the others are left
 	candidates := []string{workspace.Resolve(here)}
 	for _, f := range s.folders {
@@ -86,4 +91,11 @@ func (s *server) typedPath(name string) string {
 		}
 	}
 	return candidates[0]
+}
+
+// editorDir returns the editor's working folder, which Helix's file names are
+// relative to. It is not ours, since Helix starts us in the project's root.
+func editorDir() string {
+	now, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", os.Getppid())) // only Linux tells, even after :cd
+	return cmp.Or(now, os.Getenv("PWD"))
 }
