@@ -213,6 +213,16 @@ open in the server."
   "Mark the current buffer as unmodified."
   (restore-buffer-modified-p nil))
 
+(defun opencode-lsp--keep-message ()
+  "Write the current conversation, for the sake of an unsent message."
+  (write-region nil nil buffer-file-name nil 'quiet))
+
+(defun opencode-lsp--keep-messages ()
+  "Write every conversation."
+  (dolist (buffer (buffer-list))
+    (with-current-buffer buffer
+      (when (bound-and-true-p opencode-lsp-conversation-mode) (opencode-lsp--keep-message)))))
+
 (define-minor-mode opencode-lsp-conversation-mode
   "A conversation.  OpenCode keeps the transcript, so it is never unsaved."
   :lighter " OpenCode"
@@ -221,6 +231,8 @@ open in the server."
   (visual-line-mode)
   (setq-local create-lockfiles nil)
   (set-visited-file-modtime 0)
+  (add-hook 'kill-buffer-hook #'opencode-lsp--keep-message nil t)
+  (add-hook 'kill-emacs-hook #'opencode-lsp--keep-messages)
   (add-hook 'after-change-functions #'opencode-lsp--mark-saved nil t))
 
 (cl-defmethod eglot-handle-request :before ((server opencode-lsp-server) (_ (eql window/showDocument)) &key uri &allow-other-keys)

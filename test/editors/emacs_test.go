@@ -76,6 +76,14 @@ func TestEmacs(t *testing.T) {
 		return strings.HasPrefix(e.eval(`(with-current-buffer (or (get-buffer "doc.go") (current-buffer)) (buffer-string))`), "// New words.")
 	})
 	e.expectGopls("doc.go")
+
+	t.Log("an unsent message is kept")
+	e.terminal.Type("not sent")
+	e.Await("not sent")
+	file := e.eval(`(prog1 (buffer-file-name (window-buffer)) (kill-buffer (window-buffer)))`)
+	if kept := readFile(t, file); !strings.Contains(kept, "not sent") {
+		t.Errorf("the conversation's file is:\n%s", kept)
+	}
 }
 
 // eval returns the string that a form gives in cart.go's buffer.

@@ -49,6 +49,7 @@ func TestNeovimPlugin(t *testing.T) {
 
 	runScenarios(t, w, n)
 	n.term.Await("OpenCode · ")
+	eventually(t, "the lenses of undone changes to go", func() bool { return !n.Shows("Revert") })
 
 	t.Log("the code action menu offers Fix for another server's diagnostic")
 	n.goTo(lineOf(t, n.Text(), "item.Title"))
@@ -176,12 +177,12 @@ func TestNeovimConversation(t *testing.T) {
 	n.expect(`vim.fn.getline(vim.fn.line('$') - 1):find('^<!%-%-') and vim.fn.getline('$')`, "")
 	n.keys("@")
 	n.term.Await("@cart.go")
-	n.keys("<Esc>")
-	n.await(`vim.fn.mode() == 'n'`)
+	n.keys("<Esc>ccfourth question<Esc>")
+	n.await(`vim.fn.mode() == 'n' and vim.fn.getline('$') == 'fourth question'`)
 	n.term.Type(":qa\r")
 	n.term.AwaitExit()
 
-	t.Log("resumed after a restart")
+	t.Log("resumed after a restart, with the message that was not sent")
 	n = startNeovim(t, w)
 	resumed := w.Model.Handle("fourth question", model.Say("Fourth answer."))
 	n.keys(":OpenCode sessions<CR>")
@@ -189,7 +190,7 @@ func TestNeovimConversation(t *testing.T) {
 	n.keys("1<CR>")
 	n.await(inConversation)
 	n.term.Await("Steered answer.")
-	n.keys("ifourth question<C-s>")
+	n.keys("<CR>")
 	awaitPrompt(t, resumed, 0, "first question", "Second answer.", "be brief")
 	n.term.Await("Fourth answer.")
 

@@ -31,7 +31,7 @@ end
 
 ---@param client vim.lsp.Client
 ---@param buf integer
-local function refresh(client, buf)
+function M.refresh(client, buf)
   if not util.enabled('lenses') or not vim.lsp.buf_is_attached(buf, client.id) then
     return
   end
@@ -40,7 +40,7 @@ local function refresh(client, buf)
     if err or not vim.lsp.buf_is_attached(buf, client.id) then
       return
     elseif ctx.version ~= vim.lsp.util.buf_versions[buf] then
-      return refresh(client, buf)
+      return M.refresh(client, buf)
     end
     vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
     if vim.fn.has('nvim-0.12') == 0 then
@@ -58,7 +58,7 @@ function M.refresh_all(_, client)
     vim.lsp.codelens.on_refresh(nil, nil, { method = 'workspace/codeLens/refresh', client_id = client.id }) ---@diagnostic disable-line: invisible
   end
   for buf in pairs(client.attached_buffers) do
-    refresh(client, buf)
+    M.refresh(client, buf)
   end
 end
 
@@ -67,7 +67,7 @@ end
 function M.attach(client, buf)
   local group = vim.api.nvim_create_augroup('opencode-lsp.lenses', { clear = false })
   local function update()
-    refresh(client, buf)
+    M.refresh(client, buf)
   end
   vim.api.nvim_clear_autocmds({ group = group, buffer = buf })
   vim.api.nvim_create_autocmd({ 'TextChanged', 'InsertLeave', 'BufEnter' }, { group = group, buffer = buf, callback = update })

@@ -9,11 +9,13 @@ vim.api.nvim_set_hl(0, 'OpenCodeChange', { link = 'Added', default = true })
 
 ---Only changes are drawn, as every other kind is a diagnostic too.
 ---@param params { uri: string, marks?: { range: lsp.Range, kind: string }[] }
-function M.update(params)
+---@param client vim.lsp.Client
+function M.update(params, client)
   local buf = util.loaded_buffer(params.uri)
   if not buf then
     return
   end
+  require('opencode-lsp.lenses').refresh(client, buf)
   vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
   for _, mark in ipairs(util.value(params.marks) or {}) do
     local first, stop = mark.range.start.line, mark.range['end']

@@ -60,7 +60,7 @@ function M.page(params)
   end
 end
 
----OpenCode keeps the transcript, so the buffer is never written and never unsaved.
+---The buffer is never unsaved. It is written as it closes, for the sake of an unsent message.
 ---@param uri string
 ---@param client vim.lsp.Client
 ---@return integer buf
@@ -72,6 +72,13 @@ local function conversation(uri, client)
   vim.fn.bufload(buf)
   vim.bo[buf].buftype = 'nowrite'
   vim.bo[buf].bufhidden = 'hide'
+  vim.api.nvim_create_autocmd('BufUnload', {
+    group = vim.api.nvim_create_augroup('opencode-lsp.conversation.' .. buf, {}),
+    buffer = buf,
+    callback = function()
+      vim.fn.writefile(vim.api.nvim_buf_get_lines(buf, 0, -1, true), vim.uri_to_fname(uri))
+    end,
+  })
   vim.lsp.buf_attach_client(buf, client.id)
   vim.keymap.set('n', '<CR>', '<Cmd>OpenCode send<CR>', { buffer = buf, desc = 'OpenCode: send' })
   vim.keymap.set('i', '<C-s>', '<Cmd>OpenCode send<CR>', { buffer = buf, desc = 'OpenCode: send' })
