@@ -68,7 +68,7 @@ func (e *Engine) addToChat(ctx context.Context, req request) error {
 	if len(req.Diagnostics) > 0 {
 		add += "\n" + diagnosticsText(req.Diagnostics, req.text)
 	}
-	e.set(func() { c.view.add = append(c.view.add, add) })
+	e.set(func() { c.view.add = append(c.view.add, add, "") }) // the cursor goes on the blank line
 	return e.openChat(ctx, c)
 }
 

@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"strings"
@@ -30,17 +31,17 @@ func splitChat(doc string) (top, input string, divided bool) {
 // openChat shows a conversation's document, with the cursor where the user writes.
 func (e *Engine) openChat(ctx context.Context, c *conversation) error {
 	var path, content string
+	var add []string
 	e.update(func() {
 		if c.view.path == "" {
 			c.view.path = e.opts.Cache.Sub(chatsDir, c.id).Path(slug(c.title) + ChatSuffix)
 		}
 		e.touch(c)
-		path, content = c.view.path, c.transcript()
+		path, content, add = c.view.path, c.transcript(), c.view.add
 	})
 	file, _ := e.ws.Read(path) // a new conversation has no file yet
-	if _, input, _ := splitChat(file.Text); file.Open {
-		content = file.Text
-	} else {
+	if !file.Open {
+		_, input, _ := splitChat(file.Text)
 		e.set(func() { input, c.view.add = withAdded(input, c.view.add), nil })
 		content += divider + input
 		if err := store.Dir(filepath.Dir(path)).Write(filepath.Base(path), []byte(content)); err != nil {
@@ -49,16 +50,25 @@ func (e *Engine) openChat(ctx context.Context, c *conversation) error {
 	}
 	e.saveLink(c)
 	e.redraw(c)
-	return e.reveal(ctx, path, text.CountLines(content)-1)
+	if file.Open {
+		drawn, cancel := context.WithTimeout(ctx, confirmWait)
+		defer cancel()
+		e.ws.Await(drawn, func() bool {
+			now, _ := e.ws.Read(path)
+			content = now.Text
+			return len(add) == 0 || strings.HasSuffix(content, withAdded("", add))
+		})
+	}
+	return e.reveal(ctx, path, max(0, text.CountLines(content)-1))
 }
 
 // withAdded returns the input with more text after it. An empty input is one blank line.
 func withAdded(input string, more []string) string {
-	if strings.TrimSpace(input) == "" && (len(more) > 0 || input == "") {
+	if len(more) == 0 {
+		return cmp.Or(input, "\n")
+	}
+	if strings.TrimSpace(input) == "" {
 		input = ""
-		if len(more) == 0 {
-			return "\n"
-		}
 	}
 	for _, s := range more {
 		if input != "" && !strings.HasSuffix(input, "\n") {

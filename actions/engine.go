@@ -219,7 +219,7 @@ func (e *Engine) connect(ctx context.Context, root string, starting func()) (age
 	a := locked(e, func() agent.Agent {
 		key := [2]string{s.OpenCodePath, s.OpenCodeURL}
 		if e.agents[key] == nil {
-			e.agents[key] = e.opts.Connect(agent.Options{Path: key[0], URL: key[1], State: e.opts.Cache.Sub("runs")})
+			e.agents[key] = e.opts.Connect(agent.Options{Path: key[0], URL: key[1], State: e.opts.Cache})
 		}
 		return e.agents[key]
 	})

@@ -63,16 +63,18 @@ func Replace(path string, data []byte, mode fs.FileMode) error {
 	return err
 }
 
-// Prune removes the files under d that are older than MaxAge, as far as it can.
+// Prune removes, as far as it can, the files under d that are older than MaxAge, and the folders that leaves empty.
 func (d Dir) Prune() {
-	_ = filepath.WalkDir(string(d), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > MaxAge {
-				_ = os.Remove(path)
-			}
+	entries, _ := os.ReadDir(string(d)) // it may not have been made
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if entry.IsDir() {
+			d.Sub(entry.Name()).Prune()
 		}
-		return nil
-	})
+		if err == nil && time.Since(info.ModTime()) > MaxAge {
+			_ = os.Remove(d.Path(entry.Name())) // a folder that still has files stays
+		}
+	}
 }
 
 // Create writes a file that must not exist, whole or not at all. Mode 0 leaves the permissions to the umask.

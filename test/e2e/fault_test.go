@@ -1,0 +1,157 @@
+package e2e_test
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"opencode-lsp/internal/rig"
+	"opencode-lsp/internal/rig/editor"
+	"opencode-lsp/internal/rig/model"
+)
+
+// A busyUser has a task at each stage: streaming in each lane, in a tool, and
+// waiting for a permission. The agent lane's have each drafted an edit.
+type busyUser struct {
+	*rig.User
+	buffer  *editor.Buffer
+	route   *model.Route
+	streams []model.Request
+	command int // the process of the one in a tool
+}
+
+func makeBusy(t *testing.T, stage *rig.Stage) *busyUser {
+	t.Helper()
+	u := &busyUser{User: newUser(t, stage, rig.Setup{Editor: editor.Options{Profile: editor.VSCode}}).Launch()}
+	u.buffer = u.Open("shop.go")
+	pidFile := filepath.Join(u.Home, "pid")
+	endless, _ := held(replacement(newTotal))
+	streams := make(chan model.Request, 64)
+	u.route = u.Handle(func(r model.Request) model.Reply {
+		switch {
+		case len(r.Tools) > 0 && r.Step == 0:
+			return edit("shop.go", "n / 2", "n >> 1")
+		case strings.Contains(r.Text(), "stage-tool"):
+			return shell("echo $$ > " + pidFile + "; exec sleep 600")
+		case strings.Contains(r.Text(), "stage-permission"):
+			return shell("echo unanswered")
+		}
+		streams <- r
+		return endless
+	})
+	u.buffer.At("Half").Run("agent", "stage-tool")
+	u.Answer(u.AwaitPrompt("sleep 600"), "Allow once")
+	u.buffer.At("Half").Run("agent", "stage-permission")
+	u.buffer.At("Half").Run("agent", "stage-streaming")
+	u.buffer.At("Total(").Run("refactor", "")
+	u.AwaitPrompt("echo unanswered")
+	eventually(t, "both streams and the command", func() bool {
+		pid, _ := os.ReadFile(pidFile)
+		u.command, _ = strconv.Atoi(strings.TrimSpace(string(pid)))
+		return len(streams) == 2 && u.command != 0
+	})
+	u.streams = []model.Request{<-streams, <-streams}
+	return u
+}
+
+// requireStopped checks that nothing runs or spends any more, that no text has changed, and that the next action works.
+func (u *busyUser) requireStopped(t *testing.T) {
+	t.Helper()
+	next := u.Script(pairs("sum := 0", "var sum int"))
+	b := u.Open("shop.go")
+	require.Equal(t, source, b.Text())
+	b.At("Total(").Run("refactor", "")
+	require.Contains(t, u.AwaitEnd().End, "Changed shop.go")
+	require.Equal(t, swap(source, "sum := 0", "var sum int"), b.Text())
+	for _, request := range u.streams {
+		awaitDropped(t, request)
+	}
+	eventually(t, "the command to end", func() bool { return !isRunning(u.command) })
+	require.Equal(t, shop(), u.Disk())
+	require.NotEmpty(t, next.Requests())
+}
+
+func TestOpenCodeIsKilledAtEachStage(t *testing.T) {
+	t.Parallel()
+	stage := ownStage(t)
+	u := makeBusy(t, stage)
+	require.NoError(t, stage.OpenCode.Kill())
+	state := u.Await("each task to end and the prompt to go", func(s editor.State) bool {
+		return s.Running() == 0 && !s.Prompts[1].Open
+	})
+	for _, task := range state.Tasks {
+		require.Regexp(t, `^Failed .*OpenCode.*try again`, task.End)
+	}
+	u.AwaitEnd()
+	u.requireStopped(t)
+}
+
+func TestTheEditorGoesAtEachStage(t *testing.T) {
+	t.Parallel()
+	for name, leave := range map[string]func(*testing.T, *busyUser){
+		"quitting":     func(t *testing.T, u *busyUser) { require.NoError(t, u.Close()) },
+		"being killed": func(t *testing.T, u *busyUser) { require.NoError(t, u.Crash()) },
+		"with the server killed too": func(t *testing.T, u *busyUser) {
+			require.NoError(t, u.Server.Process.Kill())
+			require.Error(t, u.Wait())
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u := makeBusy(t, shared)
+			leave(t, u)
+			u.Launch()
+			u.requireStopped(t)
+			require.NoError(t, u.Close())
+			for _, folder := range []string{"scratch", "runs"} {
+				left, _ := filepath.Glob(filepath.Join(u.Home, "cache", "opencode-lsp", folder, "*", "*")) // the pattern is valid
+				require.Empty(t, left)
+			}
+		})
+	}
+}
+
+func TestAProvidersFaultAfterAnEditLandsNothing(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{Profile: editor.Helix})
+	for words, fault := range map[string]model.Reply{
+		"key":   {Status: http.StatusUnauthorized, Text: "bad key"},
+		"funds": {Status: http.StatusPaymentRequired, Text: "no credit"},
+	} {
+		u.Script(edit("shop.go", "n / 2", "n >> 1"), fault)
+		b.At("Half").Run("agent", "shift")
+		require.Regexp(t, "^Failed .*"+words, u.AwaitEnd().End)
+		require.Equal(t, source, b.Text())
+	}
+	// OpenCode retries these, and only the whole reply counts.
+	u.Handle(model.Sequence(edit("shop.go", "n / 2", "n >> 1"), model.Reply{Status: http.StatusInternalServerError}, say("Done.")))
+	b.At("Half").Run("agent", "shift")
+	require.Contains(t, u.AwaitEnd().End, "Changed shop.go")
+	require.Equal(t, swap(source, "n / 2", "n >> 1"), b.Text())
+}
+
+func TestWithAnUnwritableCacheEditsStillLandAndRevert(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, shared, rig.Setup{Editor: editor.Options{Profile: editor.Helix}})
+	u.Write(filepath.Join(u.Home, "cache", "opencode-lsp"), "a file where the folder should be")
+	b := u.Launch().Open("shop.go")
+	refactorWhile(t, u, b, func() {})
+	require.Equal(t, refactored, b.Text())
+	u.AwaitTold("cache folder cannot be written", "will not outlast")
+	u.Run("revert")
+	b.AwaitText(source)
+
+	u.Script(say("An answer."))
+	b.At("Total(").Run("explain", "")
+	require.Contains(t, u.AwaitEnd().End, "make it writable")
+
+	u.OnPrompt(func(editor.Prompt) []string { return []string{"Allow once"} })
+	u.Script(edit("shop.go", "n / 2", "n >> 1"), say("Done."))
+	b.At("Half").Run("agent", "shift")
+	require.Contains(t, u.AwaitEnd().End, "Changed shop.go")
+}
