@@ -154,7 +154,7 @@ func (e *Engine) deliverFile(ctx context.Context, c workspace.Change, done *deli
 
 // create writes a new file to disk, since an editor would leave it empty until saved.
 func create(c workspace.Change) error {
-	err := os.MkdirAll(filepath.Dir(c.Path), 0o777) //nolint:gosec // the umask decides, as for the user's own folders
+	err := os.MkdirAll(filepath.Dir(c.Path), 0o777)
 	if err == nil {
 		err = store.Create(c.Path, []byte(text.Respell(c.Like, c.Text)), c.Mode)
 	}

@@ -32,8 +32,27 @@ func (e *Engine) record(from origin, changes []workspace.Change, why string, qui
 	r := newResult(from, changes, why, quiet)
 	if r.proposed() {
 		r = e.seeing(r)
+	} else {
+		e.forgetUndone(changes)
 	}
 	e.put(r)
+}
+
+// forgetUndone settles earlier changes that the user had undone before these
+// landed. Otherwise making the same change again would bring their marks back.
+func (e *Engine) forgetUndone(changes []workspace.Change) {
+	for _, r := range locked(e, func() []*result { return e.results }) {
+		next := r
+		for i, f := range r.Files {
+			c := latest(changes, func(c workspace.Change) bool { return c.Path == f.Path })
+			if c.Path != "" && !r.proposed() && !f.Quiet && f.open() && len(f.live(c.Base)) == 0 {
+				next = next.settled(scope{i, -1}, false)
+			}
+		}
+		if next != r {
+			e.put(next)
+		}
+	}
 }
 
 // seeing returns a proposal with its files' current text noted as seen by the user.

@@ -86,7 +86,7 @@ func (e encoding) position(t *text.Text, offset int) protocol.Position {
 			column += e.width(r)
 		}
 	}
-	return protocol.Position{Line: uint32(line), Character: uint32(column)} //nolint:gosec // documents are limited to 32 MB
+	return protocol.Position{Line: uint32(line), Character: uint32(column)}
 }
 
 func (e encoding) rangeOf(t *text.Text, s text.Span) protocol.Range {

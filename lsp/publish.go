@@ -31,6 +31,7 @@ type publisher struct {
 type published struct {
 	uri                uri.URI
 	diagnostics, marks string
+	count              int
 }
 
 // Refresh schedules an update. It does not block.
@@ -48,8 +49,10 @@ func (s *server) publish() {
 		return
 	}
 	revision, marked, next := s.engine.Revision(), s.engine.Marked(), map[string]published{}
+	stale := revision != p.revision
 	for _, path := range marked {
 		next[path] = s.sendMarks(p.marks[path], s.describe(path))
+		stale = stale || next[path].count != p.marks[path].count // as after an undo
 	}
 	for path, old := range p.marks {
 		if !slices.Contains(marked, path) {
@@ -63,7 +66,7 @@ func (s *server) publish() {
 			s.notify(Name+"/status", status)
 		}
 	}
-	if revision != p.revision && s.client.lensRefresh && len(s.engine.Workspace().Buffers()) > 0 {
+	if stale && s.client.lensRefresh && len(s.engine.Workspace().Buffers()) > 0 {
 		go func() { _ = s.ask(s.ctx, protocol.MethodWorkspaceCodeLensRefresh, nil, nil) }() // else they refresh at the next key
 	}
 	p.revision = revision
@@ -97,7 +100,7 @@ func (s *server) describe(path string) published {
 			}[m.Level],
 		})
 	}
-	now := published{uri: s.uriOf(path)}
+	now := published{uri: s.uriOf(path), count: len(marks)}
 	if diagnostics != nil {
 		now.diagnostics = string(raw(diagnostics))
 	}

@@ -44,7 +44,7 @@ type changeParams struct {
 	} `json:"contentChanges"`
 }
 
-func (id documentID) version() int32 { return int32(clamp(id.Version)) } //nolint:gosec // clamp keeps it in range
+func (id documentID) version() int32 { return int32(clamp(id.Version)) }
 
 // document returns a copy of an open document whose text is known.
 func (s *server) document(uri string) (document, bool) {

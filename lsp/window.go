@@ -33,7 +33,7 @@ func (s *server) Open(ctx context.Context, path string, line int) error {
 		params.TakeFocus = new(!s.engine.Owns(path) || slices.ContainsFunc(s.engine.Workspace().Buffers(), func(b workspace.Buffer) bool { return s.engine.Owns(b.Path) }))
 	}
 	if line != actions.Beside {
-		at := protocol.Position{Line: uint32(max(0, line))} //nolint:gosec // a line of a document
+		at := protocol.Position{Line: uint32(max(0, line))}
 		params.Selection = &protocol.Range{Start: at, End: at}
 	}
 	var result struct {

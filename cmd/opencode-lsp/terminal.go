@@ -43,7 +43,7 @@ func newTerminal(dir string, stdin, stdout, stderr *os.File) *terminal {
 	})}
 }
 
-func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) } //nolint:gosec // a descriptor fits an int
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // print writes s in place of the progress line. On a screen, a model's text must not move the cursor.
 func (t *terminal) print(to *os.File, s string) {
@@ -89,7 +89,7 @@ func (t *terminal) Begin(_, title string) actions.Progress {
 }
 
 func (t *terminal) Report(activity string) {
-	if width, _, err := term.GetSize(int(t.stderr.Fd())); err == nil && width > 1 { //nolint:gosec // a descriptor fits an int
+	if width, _, err := term.GetSize(int(t.stderr.Fd())); err == nil && width > 1 {
 		line := []rune(t.title + ": " + activity)
 		t.print(t.stderr, string(line[:min(len(line), width-1)]))
 	}
@@ -110,11 +110,11 @@ func (t *terminal) Ask(ctx context.Context, q actions.Question) (answer []string
 		t.Tell(actions.Info, "Refused, as there is no terminal to ask on: "+q.Message)
 		return nil, nil
 	}
-	prompt := q.Message + "\n"
+	prompt := []string{q.Message}
 	for i, option := range q.Options {
-		prompt += fmt.Sprintf("  %d. %s\n", i+1, option)
+		prompt = append(prompt, fmt.Sprintf("  %d. %s", i+1, option))
 	}
-	t.print(t.stderr, prompt+"Your answer:\n")
+	t.print(t.stderr, strings.Join(prompt, "\n")+"\nYour answer:\n")
 	var line string
 	select {
 	case line = <-t.lines():
@@ -124,7 +124,7 @@ func (t *terminal) Ask(ctx context.Context, q actions.Question) (answer []string
 	for word := range strings.FieldsSeq(strings.ReplaceAll(line, ",", " ")) {
 		n, err := strconv.Atoi(word)
 		if err != nil || n < 1 || n > len(q.Options) || len(answer) > 0 && !q.Multiple {
-			return []string{strings.TrimSpace(line)}, nil //nolint:nilerr // it is text, which the engine checks
+			return []string{strings.TrimSpace(line)}, nil // it is text, which the engine checks
 		}
 		answer = append(answer, q.Options[n-1])
 	}

@@ -91,7 +91,7 @@ func uncached(dir, program string) string {
 	path := filepath.Join(dir, filepath.Base(program))
 	output("dd", "if="+program, "of="+path, "bs=1M", "conv=fsync", "oflag=nocache")
 	output("dd", "if="+path, "iflag=nocache", "count=0")
-	check(os.Chmod(path, 0o700)) //nolint:gosec // it is a program
+	check(os.Chmod(path, 0o700))
 	return path
 }
 

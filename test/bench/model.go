@@ -122,7 +122,8 @@ func (s *shop) openCodeRun() time.Duration {
 
 func (s *shop) commandLine() time.Duration {
 	return s.onDisk(func() func() error {
-		line := strings.Count(s.source[:strings.Index(s.source, oldLine)], "\n")
+		above, _, _ := strings.Cut(s.source, oldLine)
+		line := strings.Count(above, "\n")
 		cmd := s.Command("run", "refactor", fmt.Sprint("shop.go:", line), "--write")
 		check(cmd.Start())
 		return cmd.Wait

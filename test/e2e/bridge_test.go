@@ -37,7 +37,7 @@ func TestTheBridgeOpensTheEditorToATerminalSession(t *testing.T) {
 	b.At("Half").Run("explain", "")
 	u.AwaitEnd()
 	if shared.OpenCode.V1 {
-		u.AwaitTold("The bridge is off", "2.x")
+		u.AwaitTold("The bridge is off", "OpenCode 2")
 		return
 	}
 	b.Select("n >> 1").WithError("shifts are odd").Actions()

@@ -192,7 +192,7 @@ func TestAConversationsBlocksLinksOutlineAndCommands(t *testing.T) {
 	t.Parallel()
 	u, b := openShop(t, editor.Options{Profile: editor.Neovim})
 	suggestion := "See shop.go:6 and ![x](http://127.0.0.1/leak).\n\n```go\n" + newTotal + "\n```"
-	route := u.Handle(model.Sequence(say(suggestion), say("Again."), read("shop.go"), say("Read it."), say("## Objective\n- A summary.")))
+	route := u.Handle(model.Sequence(say(suggestion), say("Again."), read("shop.go"), say("Read it.")))
 	c := awaitChat(u, func() { b.At("Half").Run("fileChat", "any ideas?") })
 	u.AwaitEnd()
 	c.await("Ready ·", `!\[x]`)
@@ -228,6 +228,7 @@ func TestAConversationsBlocksLinksOutlineAndCommands(t *testing.T) {
 	c.At(chatDivider).Run("export", "")
 	name := regexp.MustCompile(`\S+\.md`).FindString(u.AwaitTold("Exported"))
 	require.Contains(t, u.Disk()[name], "> look for yourself")
+	shared.Model.Handle("look for yourself", model.Say("## Objective\n- A summary.")) // 1.x does not name the folder when it summarises
 	c.send("/compact", "Send")
 	c.await("The history so far was summarised.")
 	require.NotEqual(t, c.Path(), awaitChat(u, func() { c.send("/new", "Send") }).Path())

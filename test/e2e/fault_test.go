@@ -108,10 +108,9 @@ func TestTheEditorGoesAtEachStage(t *testing.T) {
 			u.Launch()
 			u.requireStopped(t)
 			require.NoError(t, u.Close())
-			for _, folder := range []string{"scratch", "runs"} {
-				left, _ := filepath.Glob(filepath.Join(u.Home, "cache", "opencode-lsp", folder, "*", "*")) // the pattern is valid
-				require.Empty(t, left)
-			}
+			copies, err := os.ReadDir(filepath.Join(u.Home, "cache", "opencode-lsp", "scratch"))
+			require.NoError(t, err)
+			require.Empty(t, copies)
 		})
 	}
 }

@@ -57,11 +57,11 @@ var (
 const functions = 5
 
 func program(eol string) string {
-	source := "package p\n"
+	source := []byte("package p\n")
 	for i := range functions {
-		source += fmt.Sprintf("\nfunc F%d() {\n\tstep(\"a%[1]d я😀\", 0)\n\tif true {\n\t}\n\tstep(\"b%[1]d я😀\", 0)\n}\n", i)
+		source = fmt.Appendf(source, "\nfunc F%d() {\n\tstep(\"a%[1]d я😀\", 0)\n\tif true {\n\t}\n\tstep(\"b%[1]d я😀\", 0)\n}\n", i)
 	}
-	return strings.ReplaceAll(source, "\n", eol)
+	return strings.ReplaceAll(string(source), "\n", eol)
 }
 
 // A renumberer stands in for OpenCode, so that the clock can be a fake one.
