@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"opencode-lsp/actions"
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/store"
@@ -72,7 +73,8 @@ func doctor(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 func (c *checkup) settings(root string) config.Settings {
 	before := c.faults
-	settings := config.NewStore(func(p config.Problem) { c.fail("Settings", p.String()) }).Get(root)
+	report := func(p config.Problem) { c.fail("Settings", p.String()) }
+	settings := config.NewStore(append(actions.Actions(), "chat"), report).Get(root)
 	files := slices.DeleteFunc([]string{config.UserFile(), config.ProjectFile(root)}, func(path string) bool {
 		_, err := os.Stat(path)
 		return err != nil

@@ -23,6 +23,7 @@ var errNotForProjects = errors.New("a project cannot set that, so move it to you
 
 // A merger lays layers over the defaults, key by key.
 type merger struct {
+	builtIns []string
 	settings Settings
 	problems []Problem
 
@@ -35,8 +36,13 @@ type merger struct {
 	mayBePicked   map[string]bool
 }
 
-func newMerger() *merger {
-	return &merger{settings: Defaults(), actionSources: map[string]string{}, mayBePicked: map[string]bool{}}
+func newMerger(builtIns []string) *merger {
+	return &merger{builtIns: builtIns, settings: Defaults(), actionSources: map[string]string{}, mayBePicked: map[string]bool{}}
+}
+
+// definedElsewhere reports whether name is a built-in action or an OpenCode command.
+func (m *merger) definedElsewhere(name string) bool {
+	return slices.Contains(m.builtIns, name) || strings.HasPrefix(name, "/")
 }
 
 func (m *merger) skip(source, key string, err error) {
@@ -172,7 +178,7 @@ func (m *merger) action(name string, value any) error {
 		"lane":      oneOf(&a.Lane, Quick, Agent, Answer),
 		"languages": names(&a.Languages),
 	} {
-		if definedElsewhere(name) {
+		if m.definedElsewhere(name) {
 			set = func(any) error {
 				return fmt.Errorf("%q takes only a model, agent and variant, so give your own action another name", name)
 			}
@@ -193,12 +199,12 @@ func (m *merger) action(name string, value any) error {
 // finish drops the actions and lenses that no layer defined, and fills in the rest.
 func (m *merger) finish() (Settings, []Problem) {
 	s := &m.settings
-	known := slices.Clone(builtIns)
+	known := slices.Clone(m.builtIns)
 	for _, name := range slices.Sorted(maps.Keys(s.Actions)) {
 		switch a := s.Actions[name]; {
-		case definedElsewhere(name) && !a.chooses():
+		case m.definedElsewhere(name) && !a.chooses():
 			delete(s.Actions, name)
-		case definedElsewhere(name):
+		case m.definedElsewhere(name):
 		case strings.TrimSpace(a.Prompt) != "":
 			a.Title, a.Lane = cmp.Or(a.Title, name), cmp.Or(a.Lane, Quick)
 			s.Actions[name], known = a, append(known, name)
@@ -224,8 +230,8 @@ func (m *merger) finish() (Settings, []Problem) {
 // user's pick for an action of another project.
 func (m *merger) undefined(name string, a Action) {
 	switch source, key := m.actionSources[name], "actions."+name; {
-	case a.Title == "" && a.Lane == "" && closest(name, builtIns) != "":
-		m.skip(source, key, unknown("action", name, builtIns))
+	case a.Title == "" && a.Lane == "" && closest(name, m.builtIns) != "":
+		m.skip(source, key, unknown("action", name, m.builtIns))
 	case a.Title != "" || a.Lane != "" || !m.mayBePicked[name]:
 		m.skip(source, key, errors.New(`an action of your own needs a "prompt"`))
 	}

@@ -16,7 +16,7 @@ func (f *fixture) userFile() string {
 
 // restarted returns the settings that a new process would have outside any project.
 func (f *fixture) restarted() Settings {
-	return NewStore(func(p Problem) { f.t.Error(p) }).Get("")
+	return NewStore(builtIns, func(p Problem) { f.t.Error(p) }).Get("")
 }
 
 func TestPickKeepsTheFileAsWritten(t *testing.T) {

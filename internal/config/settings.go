@@ -2,11 +2,6 @@
 // project's, then the editor's.
 package config
 
-import (
-	"slices"
-	"strings"
-)
-
 // The values of Settings.Edits.
 const (
 	Apply  = "apply"
@@ -100,11 +95,4 @@ func (c *Choice) setModel(model string) {
 	if model != c.Model {
 		c.Model, c.Variant = model, ""
 	}
-}
-
-var builtIns = []string{"explain", "refactor", "fix", "document", "edit", "tests", "agent", "review", "chat"}
-
-// definedElsewhere reports whether name is a built-in action or an OpenCode command.
-func definedElsewhere(name string) bool {
-	return slices.Contains(builtIns, name) || strings.HasPrefix(name, "/")
 }

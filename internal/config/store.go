@@ -45,7 +45,8 @@ type layer struct {
 
 // A Store holds the settings of every workspace. It is safe for concurrent use.
 type Store struct {
-	report func(Problem)
+	builtIns []string
+	report   func(Problem)
 
 	mu           sync.RWMutex
 	user         *layer // nil until first needed
@@ -56,10 +57,12 @@ type Store struct {
 	reported     map[Problem]bool
 }
 
-// NewStore returns a Store that has read nothing yet. It calls report with
-// each problem once, until its source changes, and holds no lock meanwhile.
-func NewStore(report func(Problem)) *Store {
+// NewStore returns a Store that has read nothing yet. builtIns names the
+// program's own actions. It calls report with each problem once, until its
+// source changes, and holds no lock meanwhile.
+func NewStore(builtIns []string, report func(Problem)) *Store {
 	return &Store{
+		builtIns: builtIns,
 		report:   report,
 		projects: map[string]*layer{},
 		init:     layer{source: editorSource},
@@ -130,7 +133,7 @@ func (s *Store) update(change func()) (changed bool) {
 }
 
 func (s *Store) resolve(root string) (Settings, []Problem) {
-	m := newMerger()
+	m := newMerger(s.builtIns)
 	m.add(s.user, fromUser)
 	m.add(s.projects[root], fromProject)
 	for _, editor := range []*layer{&s.init, &s.editor} {

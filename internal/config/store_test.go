@@ -12,6 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
+var builtIns = []string{"explain", "refactor", "fix", "document", "edit", "tests", "agent", "review", "chat"}
+
 // A fixture is a Store, with a user and a project of its own.
 type fixture struct {
 	*Store
@@ -26,7 +28,7 @@ func setUp(t *testing.T, user, project string) *fixture {
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
 	f := &fixture{t: t, root: t.TempDir()}
 	short := strings.NewReplacer(UserFile(), "USER", ProjectFile(f.root), "PROJECT")
-	f.Store = NewStore(func(p Problem) { f.problems = append(f.problems, short.Replace(p.String())) })
+	f.Store = NewStore(builtIns, func(p Problem) { f.problems = append(f.problems, short.Replace(p.String())) })
 	for path, content := range map[string]string{UserFile(): user, ProjectFile(f.root): project} {
 		if content != "" {
 			f.write(path, content)
@@ -242,7 +244,7 @@ func TestConcurrentUse(t *testing.T) {
 
 func BenchmarkGet(b *testing.B) {
 	b.Setenv("OPENCODE_CONFIG_DIR", b.TempDir())
-	s, root := NewStore(func(Problem) {}), b.TempDir()
+	s, root := NewStore(builtIns, func(Problem) {}), b.TempDir()
 	for b.Loop() {
 		s.Get(root)
 	}
