@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 
 	"opencode-lsp/actions"
@@ -37,18 +39,18 @@ func (s *server) codeAction(p codeActionParams) any {
 		at.ID = actions.Invoked
 	}
 	s.asked = askedPlace{time.Now(), at, d.plain}
-	place := placeJSON(nil, d.uri, s.encoding.rangeOf(d.plain, *at.Span))
+	place := appendRange(append(appendField(nil, `{"uri":`, d.uri), ','), s.encoding.rangeOf(d.plain, *at.Span))
 	for _, offer := range s.engine.Menu(at) {
 		action := protocol.CodeAction{Title: "OpenCode: " + offer.Title, Kind: new(protocol.CodeActionKindRefactorRewrite)}
 		if offer.Name == "fix" || marked && offer.ID != "" && offer.Name != "run" && !slices.Contains(actions.Actions(), offer.Name) {
 			action.Kind = new(protocol.CodeActionKindQuickFix)
 		}
-		arguments := place
+		argument := slices.Clone(place)
 		if len(diagnostics) > 0 && offer.ID == "" && slices.Contains(withDiagnostics, offer.Name) {
-			arguments = slices.Concat(place, []byte(`,"diagnostics":`), raw(diagnostics))
+			argument = slices.Concat(place, []byte(`,"diagnostics":`), raw(diagnostics))
 		}
 		if wanted(p.Context.Only, string(*action.Kind)) {
-			action.Command = command(action.Title, offer, arguments)
+			action.Command = protocol.Command{Title: action.Title, Command: Name + "." + offer.Name, Arguments: []protocol.LSPAny{endArgument(argument, offer)}}
 			found = append(found, action)
 		}
 	}
@@ -71,46 +73,50 @@ func (s *server) selection(t *text.Text, r span) *text.Span {
 	return &selected
 }
 
+// codeLens writes its JSON by hand. A long file has thousands of lenses after
+// each keystroke, and the library's encoder would take most of that time.
 func (s *server) codeLens(p documentParams) any {
 	d, ok := s.document(p.Document.URI)
 	if !ok {
 		return []protocol.CodeLens{}
 	}
 	lenses, in := s.engine.Lenses(d.path)
-	found := make([]protocol.CodeLens, 0, 3*len(lenses))
-	var place []byte
+	out := append(make([]byte, 0, len(lenses)*3*(300+len(d.uri))), '[')
+	uri, at := appendField(nil, `{"uri":`, d.uri), []byte(nil)
 	for _, lens := range lenses {
 		start := s.encoding.position(in, lens.Span.Start)
-		at := protocol.Range{Start: start, End: start}
-		place = placeJSON(place[:0], d.uri, at)
+		at = appendRange(at[:0], protocol.Range{Start: start, End: start})
 		for _, offer := range lens.Offers {
-			found = append(found, protocol.CodeLens{Range: at, Command: command(offer.Title, offer, place)})
+			out = append(append(out, '{'), at...)
+			out = appendField(out, `,"command":{"title":`, offer.Title)
+			out = append(append(append(out, `,"command":"`+Name+"."...), offer.Name...), `","arguments":[`...)
+			out = append(append(append(out, uri...), ','), at...)
+			out = append(endArgument(out, offer), "]}},"...)
 		}
 	}
-	return found
+	return jsonrpc2.RawMessage(append(bytes.TrimSuffix(out, []byte(",")), ']'))
 }
 
-// placeJSON appends the start of a command's argument. A long file has
-// thousands of lenses after each keystroke, so this does without reflection.
-func placeJSON(b []byte, uri string, r protocol.Range) []byte {
-	b = appendField(append(b, '{'), `"uri":`, uri)
+func appendRange(b []byte, r protocol.Range) []byte {
 	for i, n := range [...]uint32{r.Start.Line, r.Start.Character, r.End.Line, r.End.Character} {
-		b = append(b, [...]string{`,"range":{"start":{"line":`, `,"character":`, `},"end":{"line":`, `,"character":`}[i]...)
+		b = append(b, [...]string{`"range":{"start":{"line":`, `,"character":`, `},"end":{"line":`, `,"character":`}[i]...)
 		b = strconv.AppendUint(b, uint64(n), 10)
 	}
 	return append(b, "}}"...)
 }
 
 func appendField(b []byte, name, value string) []byte {
-	if value == "" {
-		return b
-	}
 	b, _ = jsontext.AppendQuote(append(b, name...), value) // it mends invalid UTF-8, and reports only that
 	return b
 }
 
-func command(title string, offer actions.Offer, place []byte) protocol.Command {
-	argument := append(make([]byte, 0, len(place)+len(offer.ID)+12), place...)
-	argument = appendField(appendField(argument, `,"id":`, offer.ID), `,"instruction":`, offer.Instruction)
-	return protocol.Command{Title: title, Command: Name + "." + offer.Name, Arguments: []protocol.LSPAny{append(argument, '}')}}
+// endArgument ends a command's argument, of which b holds the place.
+func endArgument(b []byte, offer actions.Offer) []byte {
+	if offer.ID != "" {
+		b = appendField(b, `,"id":`, offer.ID)
+	}
+	if offer.Instruction != "" {
+		b = appendField(b, `,"instruction":`, offer.Instruction)
+	}
+	return append(b, '}')
 }

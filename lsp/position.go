@@ -77,12 +77,11 @@ func (e encoding) span(t *text.Text, r span) text.Span {
 }
 
 func (e encoding) position(t *text.Text, offset int) protocol.Position {
-	line := t.Line(offset)
-	start := t.LineStart(line)
-	column := min(offset, t.Len()) - start
+	line, head := t.Line(offset), t.Head(offset)
+	column := len(head)
 	if e != utf8Units {
 		column = 0
-		for _, r := range t.Slice(start, offset) {
+		for _, r := range head {
 			column += e.width(r)
 		}
 	}

@@ -125,6 +125,15 @@ func (t *Text) Line(offset int) int {
 	return t.chunks[i].line + strings.Count(t.chunks[i].s[:within], "\n")
 }
 
+// Head returns the part of offset's line that is before it.
+func (t *Text) Head(offset int) string {
+	i, within := t.find(offset)
+	if head := t.chunks[i].s[:within]; strings.LastIndexByte(head, '\n') >= 0 {
+		return head[LineStart(head, within):]
+	}
+	return t.Slice(t.LineStart(t.Line(offset)), offset)
+}
+
 // LineStart returns the offset of a line; past the last line, the end of the text.
 func (t *Text) LineStart(line int) int {
 	i := sort.Search(len(t.chunks), func(i int) bool { return t.chunks[i].line+t.chunks[i].lineEnds >= line })

@@ -33,7 +33,7 @@ func TestTextMatchesAString(t *testing.T) {
 			at := rapid.IntRange(0, len(want)).Draw(t, "at")
 			line := strings.Count(want[:at], "\n")
 			span := Span{LineStart(want, at), at + len(strings.SplitN(want[at:], "\n", 2)[0])}
-			if got.Line(at) != line || got.LineSpan(line) != span {
+			if got.Line(at) != line || got.LineSpan(line) != span || got.Head(at) != want[span.Start:at] {
 				t.Fatalf("offset %d is on line %d, %v; want %d, %v", at, got.Line(at), got.LineSpan(line), line, span)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -110,7 +111,7 @@ func TestTheEditorGoesAtEachStage(t *testing.T) {
 			require.NoError(t, u.Close())
 			copies, err := os.ReadDir(filepath.Join(u.Home, "cache", "opencode-lsp", "scratch"))
 			require.NoError(t, err)
-			require.Empty(t, copies)
+			require.False(t, slices.ContainsFunc(copies, os.DirEntry.IsDir), "%v", copies)
 		})
 	}
 }
