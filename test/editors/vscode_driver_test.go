@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -25,6 +24,16 @@ const (
 	quickInput = ".quick-input-widget"
 	chatTab    = `.tab[data-resource-name$=".opencode.md"]`
 )
+
+// vscodeSettings are those of a user who formats and trims on save, in a window with no distractions.
+const vscodeSettings = `{
+	"files.autoSave": "off", "editor.formatOnSave": true, "files.trimTrailingWhitespace": true,
+	"editor.quickSuggestions": {"other": "off"}, "editor.minimap.enabled": false,
+	"security.workspace.trust.startupPrompt": "never", "workbench.startupEditor": "none",
+	"workbench.colorTheme": "Dark Modern", "workbench.editor.enablePreview": false,
+	"workbench.secondarySideBar.defaultVisibility": "hidden", "chat.disableAIFeatures": true,
+	"git.enabled": false, "extensions.ignoreRecommendations": true, "remote.autoForwardPorts": false
+}`
 
 // vscode is code-server with the built extension, in a Chromium that clients/vscode/test/drive.ts controls.
 type vscode struct {
@@ -49,7 +58,7 @@ func startVSCode(t *testing.T, w *world) *vscode {
 	w.run(t, "npm", "--prefix", client, "run", "--silent", "build:test")
 
 	v := &vscode{t: t, world: w, data: filepath.Join(w.Home, "code"), buffers: t.TempDir()}
-	v.configure(nil)
+	writeFile(t, filepath.Join(v.data, "User", "settings.json"), vscodeSettings)
 	extensions := filepath.Join(w.Home, "extensions")
 	writeFile(t, filepath.Join(extensions, "probe", "package.json"), readFile(t, filepath.Join(client, "test", "probe", "package.json")))
 	writeFile(t, filepath.Join(extensions, "probe", "extension.js"), readFile(t, filepath.Join(client, "out", "test", "probe", "extension.js")))
@@ -96,22 +105,6 @@ func (v *vscode) browse(driver string) {
 			v.t.Logf("the window, also in %s:\n%s", path, v.do("texts", ".part.editor, .part.statusbar, .notifications-toasts, "+quickInput))
 		}
 	})
-}
-
-// configure writes the user's settings: more, over those of someone who formats and trims on save.
-func (v *vscode) configure(more map[string]any) {
-	v.t.Helper()
-	settings := map[string]any{
-		"files.autoSave": "off", "editor.formatOnSave": true, "files.trimTrailingWhitespace": true,
-		"editor.quickSuggestions": map[string]any{"other": "off"}, "editor.minimap.enabled": false,
-		"security.workspace.trust.startupPrompt": "never", "workbench.startupEditor": "none", "workbench.colorTheme": "Dark Modern",
-		"chat.disableAIFeatures": true, "workbench.secondarySideBar.defaultVisibility": "hidden", "git.enabled": false,
-		"extensions.ignoreRecommendations": true, "remote.autoForwardPorts": false, "workbench.editor.enablePreview": false, "json.schemaDownload.enable": false,
-	}
-	maps.Copy(settings, more)
-	content, err := json.Marshal(settings)
-	must(v.t, err)
-	writeFile(v.t, filepath.Join(v.data, "User", "settings.json"), string(content))
 }
 
 // load opens the window, or reloads it, which restarts the extension and the server.

@@ -40,6 +40,7 @@ func TestVSCode(t *testing.T) {
 	v.conversation()
 	v.resume()
 	v.terminalSession()
+	v.addToChat()
 }
 
 func (v *vscode) trust() {
@@ -70,6 +71,11 @@ func (v *vscode) workspaceSettings() {
 	v.await(".notifications-center", "mode")
 	v.await(".notifications-center", "budget")
 	v.do("palette", "Notifications: Clear All Notifications")
+
+	v.t.Log("a change of settings applies at once")
+	path := filepath.Join(v.world.Dir, ".vscode", "settings.json")
+	writeFile(v.t, path, strings.Replace(readFile(v.t, path), `"document"`, `"tests"`, 1))
+	v.await(lensLink, "Tests")
 }
 
 func (v *vscode) inertAnswer() {
@@ -224,14 +230,14 @@ func (v *vscode) awaitSaved() {
 
 func (v *vscode) resume() {
 	v.t.Log("a workspace cannot open the bridge")
-	if tools := v.fromTerminal("with no bridge", model.Reply{Text: "Hello."}).Tools; slices.ContainsFunc(tools, func(name string) bool { return strings.Contains(name, "open_files") }) {
-		v.t.Errorf("the session has %q", tools)
+	if request := v.fromTerminal("with no bridge", model.Reply{Text: "Hello."}); request.Tool("open_files") != "" {
+		v.t.Errorf("the session has %q", request.Tools)
 	}
 
 	v.t.Log("resumed after a restart")
 	v.do("palette", "View: Close Editor")
 	v.awaitGone(chatTab, "")
-	v.configure(map[string]any{"opencode-lsp.bridge": true})
+	writeFile(v.t, filepath.Join(v.data, "Machine", "settings.json"), `{"opencode-lsp.bridge": true}`)
 	v.load()
 	v.await(statusItem, "OpenCode")
 	resumed := v.world.Model.Handle("fourth question", model.Say("Fourth answer."))
@@ -263,11 +269,19 @@ func (v *vscode) terminalSession() {
 		model.Use("read", model.Args{"path": "cart.go"}),
 		model.Use("edit", model.Args{"path": "cart.go", "oldString": "/**/", "newString": "/* edited */"}),
 		model.Reply{Text: "Edited."})
-	if read := request.Results[0]; !strings.Contains(read, "/**/package") {
-		v.t.Errorf("the session did not read the buffer, but:\n%s", read)
+	if read := request.Results[0]; request.Tool("open_files") == "" || !strings.Contains(read, "/**/package") {
+		v.t.Fatalf("with %q, the session did not read the buffer, but:\n%s", request.Tools, read)
 	}
 	awaitText(v.t, v, "the edit", strings.Replace(typed, "/**/", "/* edited */", 1))
 	if readFile(v.t, v.world.File) != saved {
 		v.t.Error("cart.go changed on disk")
 	}
+}
+
+func (v *vscode) addToChat() {
+	v.t.Log("Add to Chat takes what gopls reports")
+	v.Type(2, "oops ")
+	v.await(".squiggly-error", "")
+	v.do("press", "Control+k", "l")
+	v.awaitChat("@cart.go:2", "expected declaration")
 }

@@ -21,7 +21,7 @@ export function diffs(context: vscode.ExtensionContext): (diff: Diff) => Promise
     const [first] = sides;
     if (first && sides.length === 1) {
       // Beside the code, whose lenses keep or revert what the diff shows.
-      await vscode.commands.executeCommand("vscode.diff", first[1], first[2], title, { viewColumn: sideColumn(), preserveFocus: true });
+      await vscode.commands.executeCommand("vscode.diff", first[1], first[2], title, { viewColumn: sideColumn() });
     } else {
       await vscode.commands.executeCommand("vscode.changes", title, sides);
     }

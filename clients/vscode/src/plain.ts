@@ -6,6 +6,11 @@ export function plain(text: string): string {
   return text.replace(/([\]$])\(/g, "$1\u200b(");
 }
 
+// Progress shares the status bar, and a long line would push the other items out.
+function clip(progress: string): string {
+  return progress.replace(/^(.{40}).{2,}$/su, "$1…");
+}
+
 interface Shown {
   title?: string;
   message?: string;
@@ -21,7 +26,7 @@ export const plainMessages: MessageStrategy = {
       const params = message.params as Shown;
       const texts = params.value ?? params;
       texts.title &&= plain(texts.title);
-      texts.message &&= plain(texts.message);
+      texts.message &&= plain(params.value ? clip(texts.message) : texts.message);
     }
     return next(message);
   },

@@ -3,7 +3,7 @@
 import { renameSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as vscode from "vscode";
-import { LanguageClient } from "vscode-languageclient/node";
+import { LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
 
 function write(name: string, text: string): void {
   const path = join(process.env.PROBE_BUFFERS ?? "", name);
@@ -20,7 +20,10 @@ function copy(document: vscode.TextDocument): void {
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   vscode.workspace.textDocuments.forEach(copy);
-  const gopls = new LanguageClient("gopls", { command: "gopls" }, { documentSelector: [{ scheme: "file", language: "go" }] });
+  const gopls = new LanguageClient("gopls", { command: "gopls" }, {
+    documentSelector: [{ scheme: "file", language: "go" }],
+    revealOutputChannelOn: RevealOutputChannelOn.Never, // or each cancelled request is a toast
+  });
   context.subscriptions.push(
     gopls,
     vscode.workspace.onDidOpenTextDocument(copy),
