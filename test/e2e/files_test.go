@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -93,10 +92,7 @@ func TestRenamingAFileLosesNoTyping(t *testing.T) {
 	u.AwaitRequest(route, 1)
 	notes.Append("typed meanwhile\n")
 	release()
-	if strings.Contains(u.AwaitEnd().End, "Nothing was applied") {
-		u.Run("keep")
-	}
-	u.AwaitTold("Changed moved.txt")
+	u.AwaitEnd()
 	require.Equal(t, shop("moved.txt", "saved\nunsaved\ntyped meanwhile\n"), u.Disk())
 }
 

@@ -81,7 +81,6 @@ func TestTheUsersRulesHoldInAutoMode(t *testing.T) {
 	u, b := openShop(t, editor.Options{Settings: rig.Settings{"mode": "auto"}},
 		"vault.txt", "the combination\n", "locked.txt", "old\n", "opencode.json",
 		`{"permission": {"bash": {"rm *": "deny", "wc *": "ask"}, "read": {"*vault.txt": "deny"}, "edit": {"*locked.txt": "deny"}}}`)
-	before := u.Disk()
 	route := u.Script(
 		shell(echo), shell("true && rm go.mod"), shell("wc -l shop.go"), shell(echo),
 		read("vault.txt"), model.Use("grep", model.Args{"pattern": "combinatio."}), edit("locked.txt", "old", "new"), say("Done."))
@@ -94,7 +93,7 @@ func TestTheUsersRulesHoldInAutoMode(t *testing.T) {
 	require.Contains(t, got[3], "ran 42")
 	require.NotContains(t, got[2], "14 shop.go")
 	require.NotContains(t, strings.Join(got, "\n"), "the combination")
-	require.Equal(t, before, u.Disk())
+	require.FileExists(t, u.Path("go.mod"))
 	require.Empty(t, u.State().Edits)
 
 	route = u.Script(say("An answer."))

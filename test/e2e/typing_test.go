@@ -95,6 +95,18 @@ func TestTheFirstKeyInNeovimDoesNotMisplaceTheEdit(t *testing.T) {
 	require.Equal(t, "// key\n"+refactored, b.Text())
 }
 
+func TestAnEditThatNeovimReportsInPartsLandsOnce(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{Profile: editor.Neovim, Debounce: 150 * time.Millisecond})
+	u.Script(pairs("\tsum := 0\n", "\tsum := 0\n\tsum += 0\n", "\treturn n / 2", "\tn++\n\treturn n / 2"))
+	b.Select(oldTotal+"\n\n"+half).Run("edit", "add two lines")
+	u.Await("the edit", func(s editor.State) bool { return len(s.Edits) > 0 })
+	b.TypeAfter("sum += 0", "1")
+	require.Contains(t, u.AwaitEnd().End, "Changed shop.go, +2 -0")
+	require.Equal(t, swap(source, "sum := 0\n", "sum := 0\n\tsum += 01\n", "return n", "n++\n\treturn n"), b.Text())
+	require.Len(t, u.State().Edits, 1)
+}
+
 func TestAnEditWithNoProofIsNotSentTwice(t *testing.T) {
 	t.Parallel()
 	u, b := openShop(t, editor.Options{Profile: editor.Eglot})

@@ -118,7 +118,7 @@ func (b *Buffer) step(change func()) {
 func (b *Buffer) schedule() {
 	e := b.e
 	switch {
-	case e.holding:
+	case e.holding, e.replying, len(b.held) == 0:
 	case e.options.Debounce == 0:
 		b.flush()
 	case b.debounce == nil:

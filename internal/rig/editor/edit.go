@@ -71,8 +71,7 @@ func (e *Editor) receiveEdit(m message) {
 		verdict = decide(edit)
 	}
 	e.update(func() {
-		wasHolding := e.holding
-		e.holding = e.holding || e.Profile().repliesFirst()
+		e.replying = e.Profile().repliesFirst()
 		err := map[Verdict]error{Refuse: errRefused, Pretend: errSkipped, Ignore: errSkipped}[verdict]
 		for i := 0; err == nil && i < len(edit.Changes); i++ {
 			err = e.apply(edit.Changes[i], i == 0)
@@ -88,7 +87,7 @@ func (e *Editor) receiveEdit(m message) {
 		default:
 			e.refuse(m.ID, internalError, err.Error())
 		}
-		e.holding = wasHolding
+		e.replying = false
 		for _, b := range e.buffers {
 			b.schedule()
 		}
@@ -175,8 +174,13 @@ func (b *Buffer) edit(edits []TextEdit, current bool) error {
 		}
 	}
 	b.step(func() {
-		for _, s := range slices.Backward(splices) {
+		for i, s := range slices.Backward(splices) {
 			b.splice(s.start, s.end, s.text)
+			// Neovim tells the first of several at once, so the server sees half an edit.
+			if i > 0 && i == len(splices)-1 && b.e.Profile() == Neovim && !b.e.holding {
+				b.version = Neovim.nextVersion(b.version)
+				b.flush()
+			}
 		}
 	})
 	return nil

@@ -60,6 +60,7 @@ type Editor struct {
 	lastCall int
 	awaited  int // how many of state.Tasks AwaitEnd has seen
 	holding  bool
+	replying bool // changes wait for the reply to the edit that makes them
 	onEdit   func(Edit) Verdict
 	onPrompt func(Prompt) []string
 }
