@@ -14,7 +14,7 @@ import (
 )
 
 // setBridge offers the editor to the user's other OpenCode sessions in a workspace, or withdraws it.
-func (e *Engine) setBridge(ctx context.Context, a agent.Agent, root string, on bool) {
+func (e *Engine) setBridge(a agent.Agent, root string, on, possible bool) {
 	if locked(e, func() bool {
 		state := e.state(root)
 		was := state.bridged
@@ -27,7 +27,8 @@ func (e *Engine) setBridge(ctx context.Context, a agent.Agent, root string, on b
 	if on {
 		offered = bridge{e, root}.tools()
 	}
-	if err := a.Bridge(ctx, root, offered); err != nil && on {
+	if err := a.Bridge(e.ctx, root, offered); err != nil && on {
+		e.set(func() { e.state(root).bridged = !possible }) // try again at the next action, if that can help
 		e.editor.Tell(Warning, "The bridge is off. "+err.Error())
 	}
 }

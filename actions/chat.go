@@ -3,6 +3,7 @@ package actions
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -85,7 +86,7 @@ func (e *Engine) send(ctx context.Context, req request) error {
 	message := strings.TrimSpace(input)
 	switch {
 	case req.ID == idRaise:
-		e.update(func() { c.tools = true })
+		e.update(func() { c.tools = fullAgent })
 	case !divided:
 		e.redraw(c)
 		return refuse("The line above your message was missing; it is back, so send again.")
@@ -171,28 +172,30 @@ func (e *Engine) say(ctx context.Context, c *conversation, message string) error
 	raise, lead := mentionedAgent(message)
 	var target place
 	wholeFile := false
-	a := action{name: "chat", title: "Chat", lane: chatLane}
+	var a action
 	e.set(func() {
-		c.tools, c.title = c.tools || raise, cmp.Or(c.title, clip(message, 50))
+		if c.title = cmp.Or(c.title, clip(message, 50)); raise {
+			c.tools = fullAgent
+		}
 		if slices.ContainsFunc(e.state(c.root).catalog.Agents, func(p agent.Profile) bool { return p.Name == lead && !p.Subagent }) {
 			c.choice.Agent = lead
 		}
-		if target, wholeFile = c.target, c.wholeFile; c.tools {
-			a.lane, a.tools, a.reach = toolLane, allTools, agent.Everything
-		}
+		target, wholeFile, a = c.target, c.wholeFile, followUp(c.tools)
 	})
 	if name, argument := splitCommand(message); e.knowsCommand(ctx, c.root, name) {
 		a, _ = lookup(e.Settings.Get(c.root), name)
 		message = argument
-		e.set(func() { c.tools = true })
+		e.set(func() { c.tools = fullAgent })
 	}
 	target.comment = text.Span{}
-	if now, err := e.current(target); err == nil && wholeFile && now.text.Len() <= maxSelection {
+	if now, err := e.current(target); err == nil && wholeFile {
 		target, target.span = now, text.Span{End: now.text.Len()}
-	} else if target.span.End-target.span.Start > maxSelection {
-		target.span.End = target.span.Start
 	}
-	t := e.newTask(a, request{Command{Instruction: message}, target}, c)
+	if target.span.End-target.span.Start > maxSelection {
+		e.editor.Tell(Warning, fmt.Sprintf("%s is over %d KB, so it is not sent; mention the lines that you mean, as in @file:10-40.", target.file(), maxSelection>>10))
+		target = place{root: c.root}
+	}
+	t := e.newTask(a, request{Command: Command{Instruction: message}, place: target}, c)
 	queued := false
 	e.update(func() {
 		t.title = a.title + ` "` + clip(c.title, 40) + `"`

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"opencode-lsp/codelens"
 	"opencode-lsp/internal/config"
@@ -35,7 +36,7 @@ func (e *Engine) sendOffers(path string) []Offer {
 		switch {
 		case c == nil:
 			return
-		case c.task == nil && !c.tools:
+		case c.task == nil && c.tools != fullAgent:
 			offers = append(offers, Offer{Title: "Send to the agent lane", Name: "send", ID: idRaise})
 		case c.task != nil:
 			queue := Offer{Title: "Queue", Name: "send", ID: idQueue}
@@ -101,8 +102,8 @@ func (e *Engine) applyBlock(ctx context.Context, req request) error {
 		if err != nil {
 			return refuse("The block %v, so it was not applied.", err)
 		}
-		if e.Settings.Get(c.root).Mode == config.Plan {
-			return errPlan
+		if err := e.mayEdit(ctx, c, p); err != nil {
+			return err
 		}
 		draft := e.ws.NewDraft()
 		draft.Pin(p.path, p.text.String())
@@ -113,6 +114,19 @@ func (e *Engine) applyBlock(ctx context.Context, req request) error {
 		e.tellOutcome(from.Title, e.land(ctx, from, draft.Changes(), ""))
 		return nil
 	})
+}
+
+// mayEdit applies the mode and the user's rules to an edit that no task makes.
+func (e *Engine) mayEdit(ctx context.Context, c *conversation, p place) error {
+	a, err := e.connectAloud(ctx, c.root)
+	if err != nil {
+		return err
+	}
+	rules, err := a.Rules(ctx, c.root, locked(e, func() string { return c.choice.Agent }))
+	if err != nil {
+		return err
+	}
+	return e.newGate(c.root, e.Settings.Get(c.root), func(string) place { return p }).Edit(ctx, rules, p.path)
 }
 
 // blockTarget returns what a block of code replaces. In a conversation about a
@@ -127,15 +141,29 @@ func (e *Engine) blockTarget(c *conversation, code string) (place, error) {
 	if !wholeFile {
 		return e.current(p)
 	}
-	index := codelens.NewIndex(p.language, p.path, text.New(code))
-	defer index.Close()
-	if definitions := index.Definitions(); len(definitions) > 0 {
-		if named, err := e.locate(Command{Path: p.path, Span: &text.Span{}, ID: idDefinition + definitions[0].Name}); err == nil {
-			return named, nil
-		}
+	if named, ok := e.namesake(p, code); ok {
+		return named, nil
 	}
 	if selection.path != p.path || selection.span.Empty() {
 		return p, refuse("Select what the block should replace in %s, open the code actions there once, and apply it again.", p.file())
 	}
 	return e.current(selection)
+}
+
+// namesake returns the only definition in a file that has the name of the one definition that code is.
+func (e *Engine) namesake(file place, code string) (found place, ok bool) {
+	index := codelens.NewIndex(file.language, file.path, text.New(code))
+	defer index.Close()
+	own := index.Definitions()
+	if len(own) == 0 || strings.TrimSpace(code[:own[0].Span.Start]+code[own[0].Span.End:]) != "" {
+		return found, false
+	}
+	_ = e.view(file.path, func(d *document) { // one that cannot be read has none
+		same := slices.DeleteFunc(slices.Clone(d.index.Definitions()), func(d codelens.Definition) bool { return d.Name != own[0].Name })
+		if ok = len(same) == 1; ok {
+			found = d.place()
+			found.span, found.head, found.name = same[0].Span, same[0].NameSpan, same[0].Name
+		}
+	})
+	return found, ok
 }

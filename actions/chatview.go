@@ -148,13 +148,10 @@ func (e *Engine) draw(c *conversation) {
 func (v chatView) compose(doc, transcript string) string {
 	top, input, divided := splitChat(doc)
 	add := v.add
-	if v.shown != "" {
-		merged, clean := text.Merge(v.shown, top, transcript)
-		if clean && divided {
-			transcript = merged
-		} else {
-			add = append(typedInto(v.shown, top), add...)
-		}
+	if merged, clean := text.Merge(cmp.Or(v.shown, top), top, transcript); clean && divided {
+		transcript = merged
+	} else {
+		add = append(typedInto(cmp.Or(v.shown, transcript), top), add...)
 	}
 	if before, after, found := strings.Cut(input, v.sent); found && v.sent != "" {
 		if input = before + after; strings.TrimSpace(input) == "" {
@@ -164,11 +161,11 @@ func (v chatView) compose(doc, transcript string) string {
 	return transcript + divider + withAdded(input, add)
 }
 
-// typedInto returns the lines of now that were never the server's.
+// typedInto returns the lines of now that the server did not put there.
 func typedInto(shown, now string) (typed []string) {
 	for _, edit := range text.Diff(shown, now) {
 		for line := range strings.Lines(edit.New) {
-			if !strings.Contains(shown, strings.TrimSpace(line)) {
+			if strings.TrimSpace(line) != "" {
 				typed = append(typed, line)
 			}
 		}

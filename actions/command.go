@@ -13,6 +13,7 @@ import (
 type request struct {
 	Command
 	place
+	replaces string // the id of a proposal or a finding that goes once there is a result
 }
 
 type handler func(*Engine, context.Context, request) error
@@ -86,7 +87,7 @@ func (e *Engine) receive(cmd Command) (request, error) {
 	}
 	e.noteSelection(cmd)
 	p, err := e.locate(cmd)
-	return request{cmd, p}, err
+	return request{Command: cmd, place: p}, err
 }
 
 func (e *Engine) dispatch(ctx context.Context, req request) error {

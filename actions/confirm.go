@@ -41,7 +41,7 @@ func (e *Engine) witness(path string, now *text.Text) {
 
 // edit sends one version of a file the edits that make it want, and waits for the proof.
 func (e *Engine) edit(file workspace.File, want string) (editState, error) {
-	edits := narrowDiff(file.Text, want)
+	edits := text.NarrowDiff(file.Text, want)
 	x := &expectation{text: want, begun: text.Apply(file.Text, edits[len(edits)-1])}
 	e.set(func() { e.expected[file.Path] = x })
 	defer e.set(func() { delete(e.expected, file.Path) })
@@ -60,6 +60,9 @@ func (e *Engine) edit(file workspace.File, want string) (editState, error) {
 			state = e.judge(file, x, refused, receipt == Claimed && !silent)
 			return state != unconfirmed
 		})
+	}
+	if state == unconfirmed && err == nil && receipt == Unknown {
+		state = e.judge(file, x, false, true) // it has had all the time to show the edit
 	}
 	switch {
 	case state == unconfirmed && refused:

@@ -35,8 +35,8 @@ type conversation struct {
 	// Guarded by Engine.mu.
 	title, session string
 	target         place
-	wholeFile      bool // the target is all of its file, however that grows
-	tools          bool // it is in the agent lane
+	wholeFile      bool   // the target is all of its file, however that grows
+	tools          string // the built-in action whose tools it has; "" in the quick lane
 	choice         config.Choice
 	model          string // the one that last answered
 	usage          agent.Usage
@@ -53,9 +53,10 @@ type link struct {
 	Root      string `json:"root"`
 	Title     string `json:"title"`
 	Session   string `json:"session,omitempty"`
-	Tools     bool   `json:"tools,omitempty"`
+	Tools     string `json:"tools,omitempty"`
 	Path      string `json:"path,omitempty"`
-	Name      string `json:"name,omitempty"` // of the definition that it is about
+	Name      string `json:"name,omitempty"`   // of the definition that it is about
+	Offset    int    `json:"offset,omitempty"` // near which that is, as names repeat
 	Document  string `json:"document,omitempty"`
 	WholeFile bool   `json:"wholeFile,omitempty"`
 }
@@ -107,7 +108,7 @@ func latestLink(root string) string { return "latest-" + store.Key(root) }
 // and know again what it was about.
 func (e *Engine) saveLink(c *conversation) {
 	l := locked(e, func() link {
-		return link{linkFormat, c.id, c.root, c.title, c.session, c.tools, c.target.path, c.target.name, c.view.path, c.wholeFile}
+		return link{linkFormat, c.id, c.root, c.title, c.session, c.tools, c.target.path, c.target.name, c.target.head.Start, c.view.path, c.wholeFile}
 	})
 	var names []string
 	if l.Document != "" {
@@ -160,7 +161,7 @@ func (e *Engine) resume(ctx context.Context, l link) (*conversation, error) {
 	if l.Path != "" {
 		cmd := Command{Path: l.Path}
 		if l.Name != "" {
-			cmd.Span, cmd.ID = &text.Span{}, idDefinition+l.Name
+			cmd.Span, cmd.ID = &text.Span{Start: l.Offset, End: l.Offset}, idDefinition+l.Name
 		}
 		if p, err := e.locate(cmd); err == nil {
 			c.target, c.wholeFile = p, l.Name == ""
@@ -240,5 +241,5 @@ func (e *Engine) conversationFor(ctx context.Context, req request) (*conversatio
 }
 
 func newConversation(root string) *conversation {
-	return &conversation{id: newID(), root: root, tools: true, target: place{root: root}}
+	return &conversation{id: newID(), root: root, tools: fullAgent, target: place{root: root}}
 }

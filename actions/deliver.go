@@ -18,12 +18,15 @@ import (
 const maxSends = 100
 
 // An obstacle is why changes cannot land, as a clause such as "you changed the same lines of a.go".
-type obstacle string
+type obstacle struct{ why, path string }
 
-func (o obstacle) Error() string { return string(o) }
+// youChanged starts an obstacle that is a conflict.
+const youChanged = "you changed "
+
+func (o obstacle) Error() string { return o.why }
 
 func blocked(format, path string, args ...any) error {
-	return obstacle(fmt.Sprintf(format, append([]any{filepath.Base(path)}, args...)...))
+	return obstacle{fmt.Sprintf(format, append([]any{filepath.Base(path)}, args...)...), path}
 }
 
 // A delivery is what has really changed: each Base is the text that was there, typing included.
@@ -77,7 +80,9 @@ func carryTyping(changes []workspace.Change, textOf func(path string) (string, b
 // rollBack takes a delivery back, and returns what it could not.
 func (e *Engine) rollBack(done delivery) (left delivery) {
 	for _, c := range slices.Backward(done.changes) {
-		if err := e.deliverFile(e.ctx, inverse(c), &delivery{}); err != nil {
+		var back delivery
+		// Of an edit that was never confirmed, the buffer cannot show that it is gone either.
+		if err := e.deliverFile(e.ctx, inverse(c), &back); err != nil || back.unconfirmed != nil || back.changes == nil && slices.Contains(done.unconfirmed, c.Path) {
 			left.changes = append(left.changes, c)
 		}
 	}
@@ -106,13 +111,13 @@ func (e *Engine) rebase(c workspace.Change) (workspace.File, workspace.Change, e
 	case !file.Open && locked(e, func() bool { was, ok := e.unseen[c.Path]; return ok && was == file.Text }):
 		return file, c, blocked("%s may have an unsaved change that the server cannot see; save it first", c.Path)
 	case c.Deleted && file.Text != c.Base:
-		return file, c, blocked("you changed %s, which it deletes", c.Path)
+		return file, c, blocked(youChanged+"%s, which it deletes", c.Path)
 	case c.Deleted:
 		return file, c, nil
 	}
 	merged, clean := text.Merge(c.Base, file.Text, c.Text)
 	if !clean {
-		return file, c, blocked("you changed the same lines of %s", c.Path)
+		return file, c, blocked(youChanged+"the same lines of %s", c.Path)
 	}
 	c.Base, c.Text = file.Text, merged
 	return file, c, nil

@@ -38,6 +38,11 @@ func (e *Engine) newDocument(b workspace.Buffer) *document {
 	}
 }
 
+// place returns the start of a locked document.
+func (d *document) place() place {
+	return place{root: d.root, path: d.path, language: d.language, text: d.text}
+}
+
 func (d *document) close() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -93,20 +98,25 @@ func (e *Engine) Edited(path string, version int32, steps []Step) {
 	if d == nil || !ok {
 		return
 	}
-	d.mu.Lock()
 	for _, step := range steps {
-		d.text = step.After
-		d.index.Edit(step.After, step.Edit)
-		for i := range d.marks {
-			m := &d.marks[i]
-			m.Span, m.Head = text.Follow(m.Span, []text.Edit{step.Edit}), text.Follow(m.Head, []text.Edit{step.Edit})
-		}
+		d.edit(step)
 		e.witness(path, step.After)
+		b.Text = step.After
 	}
-	b.Text, b.Version = d.text, version
-	d.mu.Unlock()
+	b.Version = version
 	e.ws.Put(b)
 	e.changed(path)
+}
+
+func (d *document) edit(step Step) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.text = step.After
+	d.index.Edit(step.After, step.Edit)
+	for i := range d.marks {
+		m := &d.marks[i]
+		m.Span, m.Head = text.Follow(m.Span, []text.Edit{step.Edit}), text.Follow(m.Head, []text.Edit{step.Edit})
+	}
 }
 
 // changed brings up to date what depends on a buffer's text.

@@ -49,7 +49,8 @@ type Receipt int
 
 // The receipts.
 const (
-	Claimed  Receipt = iota // it says yes also to a stale edit, which it skips
+	Unknown  Receipt = iota // it may skip a stale edit, or apply it and report that late
+	Claimed                 // it says yes also to a stale edit, which it skips
 	Accepted                // it would have refused a stale edit
 	Written                 // the text is on disk
 )
@@ -139,5 +140,5 @@ type Mark struct {
 	Offers  []Offer
 	Wider   []Offer // for all of the file or the task; repeated on each of their marks
 
-	id string // of its note
+	id string // of its note or result
 }

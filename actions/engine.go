@@ -228,7 +228,7 @@ func (e *Engine) connect(ctx context.Context, root string, starting func()) (age
 		return nil, err
 	}
 	e.set(func() { e.state(root).canSteer = info.CanSteer })
-	e.setBridge(ctx, a, root, s.Bridge && !e.opts.Preview)
+	e.setBridge(a, root, s.Bridge && !e.opts.Preview, info.CanBridge)
 	return a, nil
 }
 

@@ -112,7 +112,7 @@ func (e *Engine) reviewed(ctx context.Context, t *task, said string) outcome {
 	return outcome{summary: plural(len(findings), "finding") + " in " + names(t.root, files), level: Info}
 }
 
-// fromNote turns a request to fix a finding into one to fix a diagnostic. The finding goes.
+// fromNote turns a request to fix a finding into one to fix a diagnostic.
 func (e *Engine) fromNote(req request) request {
 	n := e.noteByID(req.ID)
 	if n == nil || n.kind != MarkFinding {
@@ -129,6 +129,6 @@ func (e *Engine) fromNote(req request) request {
 	if err != nil {
 		return req
 	}
-	e.update(func() { e.notes = without(e.notes, n) })
+	found.replaces = n.id
 	return found
 }

@@ -16,7 +16,7 @@ const (
 	resultsDir = "results"
 	// resultFormat is the version of a result's file. A file of another version is left alone.
 	resultFormat = 1
-	// keptChanges and keptProposals bound the results in memory; older ones stay on disk.
+	// keptChanges and keptProposals bound the results that are offered.
 	keptChanges, keptProposals = 50, 200
 )
 
@@ -24,18 +24,12 @@ func (e *Engine) resultsIn(root string) store.Dir {
 	return e.opts.Cache.Sub(resultsDir, store.Key(root))
 }
 
-// record remembers changes that have landed or, given why not, a proposal.
-func (e *Engine) record(from origin, changes []workspace.Change, why string, quiet bool) {
-	if len(changes) == 0 {
-		return
-	}
-	r := newResult(from, changes, why, quiet)
-	if r.proposed() {
-		r = e.seeing(r)
-	} else {
+// record remembers changes that have landed, so that they can be reverted.
+func (e *Engine) record(from origin, changes []workspace.Change, quiet bool) {
+	if len(changes) > 0 {
 		e.forgetUndone(changes)
+		e.put(newResult(from, changes, "", quiet))
 	}
-	e.put(r)
 }
 
 // forgetUndone settles earlier changes that the user had undone before these
@@ -55,11 +49,14 @@ func (e *Engine) forgetUndone(changes []workspace.Change) {
 	}
 }
 
-// seeing returns a proposal with its files' current text noted as seen by the user.
-func (e *Engine) seeing(r *result) *result {
-	return r.with(func(_ int, f *resultFile) {
-		if file, err := e.ws.Read(f.Path); err == nil {
-			f.seen = &file
+// seeing returns a proposal with the current text noted as seen for a scope's hunks.
+func (e *Engine) seeing(r *result, s scope) *result {
+	return r.with(func(file int, f *resultFile) {
+		now, err := e.ws.Read(f.Path)
+		for i := range f.Hunks {
+			if err == nil && r.chosen(s, file, i) {
+				f.Hunks[i].seen = &now.Text
+			}
 		}
 	})
 }

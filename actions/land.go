@@ -22,10 +22,26 @@ type origin struct {
 	Instruction string `json:"instruction,omitempty"`
 	Path        string `json:"path,omitempty"`
 	Target      [2]int `json:"target"` // in the Base of that file
+
+	asked place // the same, until a restart, in a form that can follow typing
+}
+
+// another returns the origin of a further result with the same cause.
+func (o origin) another() origin {
+	o.ID = newID()
+	return o
+}
+
+// target returns where the result was asked for, in that file's current text.
+func (o origin) target(now *text.Text) text.Span {
+	if o.asked.text == nil {
+		return text.Span{Start: o.Target[0], End: o.Target[1]}
+	}
+	return o.asked.follow(now).head
 }
 
 func (t *task) origin() origin {
-	o := origin{ID: t.id, Root: t.root, Title: t.title, Instruction: t.Instruction, Path: t.path, Target: [2]int{t.span.Start, t.span.End}}
+	o := origin{ID: t.id, Root: t.root, Title: t.title, Instruction: t.Instruction, Path: t.path, Target: [2]int{t.span.Start, t.span.End}, asked: t.place}
 	if !t.inChat {
 		o.Action = t.action.name
 	}
@@ -38,36 +54,42 @@ func (e *Engine) land(ctx context.Context, from origin, changes []workspace.Chan
 	if i := slices.IndexFunc(changes, breaksSyntax); hold == "" && i >= 0 {
 		hold = blocked("it would break the syntax of %s", changes[i].Path).Error()
 	}
-	if e.opts.Preview {
+	e.Settings.Reload() // they may have changed while the task ran
+	switch settings := e.Settings.Get(from.Root); {
+	case e.opts.Preview:
 		return e.preview(ctx, from, changes, hold)
-	}
-	level := Warning
-	if hold == "" && e.Settings.Get(from.Root).Edits == config.Review {
-		hold, level = "edits is set to review", Info
-	}
-	if hold != "" {
-		return e.propose(from, changes, hold, level)
+	case hold != "":
+		return e.propose(from, changes, obstacle{why: hold}, Warning)
+	case settings.Mode == config.Plan:
+		return e.propose(from, changes, obstacle{why: "the mode is plan"}, Info)
+	case settings.Edits == config.Review:
+		return e.propose(from, changes, obstacle{why: "edits is set to review"}, Info)
 	}
 	if err := e.delivering.take(ctx); err != nil {
 		return outcome{err: err}
 	}
 	defer e.delivering.release()
 	done, err := e.deliver(ctx, changes)
-	if err == nil {
-		if len(done.unconfirmed) > 0 {
-			// Only what the buffer lacks shows as a proposal, so this fades if the edit did land.
-			e.record(origin{ID: newID(), Root: from.Root, Title: from.Title}, changes, "the editor did not confirm it", false)
-		}
-		e.record(from, done.changes, "", false)
-		return e.summarise(from, done)
+	if err != nil {
+		return e.undelivered(from, changes, done, err)
 	}
+	if len(done.unconfirmed) > 0 {
+		// Only what the buffer lacks shows as a proposal, so this fades if the edit did land.
+		e.put(newResult(from.another(), changes, "the editor did not confirm it", false))
+	}
+	e.record(from, done.changes, false)
+	return e.summarise("Changed", from, done)
+}
+
+// undelivered holds changes that met an obstacle, and owns up to what was left of them in the files.
+func (e *Engine) undelivered(from origin, changes []workspace.Change, left delivery, err error) outcome {
+	e.record(from.another(), left.changes, false)
 	out := outcome{err: err}
-	if errors.As(err, new(obstacle)) {
-		out = e.propose(from, changes, err.Error(), Warning)
+	if o, ok := errors.AsType[obstacle](err); ok {
+		out = e.propose(from, changes, o, Warning)
 	}
-	if len(done.changes) > 0 {
-		e.record(origin{ID: newID(), Root: from.Root, Title: from.Title}, done.changes, "", false)
-		out.details = append(out.details, "The change to "+names(from.Root, paths(done.changes))+" could not be taken back.")
+	if len(left.changes) > 0 {
+		out.details = append(out.details, "But the change to "+names(from.Root, paths(left.changes))+" may not have been taken back; look there.")
 	}
 	return out
 }
@@ -85,21 +107,25 @@ func (e *Engine) preview(ctx context.Context, from origin, changes []workspace.C
 	return out
 }
 
-func (e *Engine) propose(from origin, changes []workspace.Change, why string, level Level) outcome {
-	e.record(from, changes, why, false)
+func (e *Engine) propose(from origin, changes []workspace.Change, o obstacle, level Level) outcome {
+	r := newResult(from, changes, o.why, false)
+	if file := slices.IndexFunc(changes, func(c workspace.Change) bool { return c.Path == o.path }); file >= 0 && strings.HasPrefix(o.why, youChanged) {
+		r = e.seeing(r, scope{file, -1}) // the message tells of this conflict, and of no other
+	}
+	e.put(r)
 	return outcome{
 		summary: "Proposes to change " + stat(from.Root, changes), level: level, err: ErrHeld,
-		details: []string{"Nothing was applied, as " + why + "."},
+		details: []string{"Nothing was applied, as " + o.why + "."},
 		offers:  []Offer{{Title: "Diff", Name: "diff", ID: from.ID}, {Title: "Apply", Name: "keep", ID: from.ID}, {Title: "Discard", Name: "revert", ID: from.ID}},
 	}
 }
 
 // summarise says what a delivery did, and what the user still has to do.
-func (e *Engine) summarise(from origin, done delivery) outcome {
+func (e *Engine) summarise(verb string, from origin, done delivery) outcome {
 	if len(done.changes) == 0 {
 		return outcome{summary: "Found the change already made"}
 	}
-	out := outcome{summary: "Changed " + stat(from.Root, done.changes)}
+	out := outcome{summary: verb + " " + stat(from.Root, done.changes)}
 	var unsaved []string
 	for _, c := range done.changes {
 		if e.ws.Unsaved(c.Path) {

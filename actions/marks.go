@@ -95,7 +95,7 @@ func (e *Engine) findMarks(path string, now *text.Text) (marks []Mark, revision 
 			continue
 		}
 		if _, ok := diffs[n.text]; !ok && n.text != now {
-			diffs[n.text] = narrowDiff(n.text.String(), now.String())
+			diffs[n.text] = text.NarrowDiff(n.text.String(), now.String())
 		}
 		head := firstLine(now, text.Follow(n.head, diffs[n.text]))
 		marks = append(marks, Mark{Kind: n.kind, Level: n.level, Message: n.message, Span: text.Follow(n.span, diffs[n.text]), Head: head, Offers: n.offers, id: n.id})

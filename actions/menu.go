@@ -271,7 +271,7 @@ func (e *Engine) noteSelection(at Command) {
 	if d := e.open(at.Path); d != nil {
 		b, _ := e.ws.Buffer(at.Path)
 		e.set(func() {
-			e.selection = request{at, place{root: d.root, path: d.path, language: d.language, text: b.Text, span: *at.Span}}
+			e.selection = request{Command: at, place: place{root: d.root, path: d.path, language: d.language, text: b.Text, span: *at.Span}}
 		})
 	}
 }

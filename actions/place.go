@@ -40,7 +40,7 @@ func (e *Engine) locate(cmd Command) (p place, err error) {
 	}
 	gone := false
 	err = e.view(cmd.Path, func(d *document) {
-		p = place{root: d.root, path: d.path, language: d.language, text: d.text}
+		p = d.place()
 		if cmd.Span == nil {
 			return
 		}
@@ -118,31 +118,13 @@ func (p place) follow(now *text.Text) place {
 		return p
 	}
 	before := p.text.String()
-	edits := narrowDiff(before, now.String())
+	edits := text.NarrowDiff(before, now.String())
 	comment := before[p.comment.Start:p.comment.End]
-	p.text, p.span, p.head, p.comment = now, followTarget(p.span, edits), text.Follow(p.head, edits), text.Follow(p.comment, edits)
+	p.text, p.span, p.head, p.comment = now, text.FollowTarget(p.span, edits), text.Follow(p.head, edits), text.Follow(p.comment, edits)
 	if now.Slice(p.comment.Start, p.comment.End) != comment {
 		p.comment = text.Span{}
 	}
 	return p
-}
-
-// followTarget is text.Follow, but a cursor stays a cursor.
-func followTarget(span text.Span, edits []text.Edit) text.Span {
-	moved := text.Follow(span, edits)
-	if span.Empty() {
-		moved.Start = moved.End
-	}
-	return moved
-}
-
-// narrowDiff returns the smallest edits that turn before into after, one for each run of changed lines.
-func narrowDiff(before, after string) []text.Edit {
-	edits := text.Diff(before, after)
-	for i, edit := range edits {
-		edits[i] = text.Narrow(before, edit)
-	}
-	return edits
 }
 
 // current returns the same place in the file's text as it is now.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"embed"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"text/template"
@@ -56,7 +57,7 @@ func render(name string, data promptData) string {
 // comment, and a target that starts with its indentation.
 func (p place) shown() reply.Target {
 	cut := []text.Edit{{Span: p.comment}}
-	whole, span := text.Apply(p.text.String(), cut...), followTarget(p.span, cut)
+	whole, span := text.Apply(p.text.String(), cut...), text.FollowTarget(p.span, cut)
 	if start := text.LineStart(whole, span.Start); !span.Empty() && strings.TrimSpace(whole[start:span.Start]) == "" {
 		span.Start = start
 	}
@@ -77,7 +78,8 @@ func (p place) excerpt(around int) *excerpt {
 		head := headOf(after, around)
 		after = head + leftOut(after[len(head):])
 	}
-	return &excerpt{p.file(), p.language.ID, p.lines(), before, t.Text[t.Span.Start:t.Span.End], strings.TrimSuffix(after, "\n")}
+	lines := place{text: text.New(t.Text), span: t.Span}.lines()
+	return &excerpt{p.file(), p.language.ID, lines, before, t.Text[t.Span.Start:t.Span.End], strings.TrimSuffix(after, "\n")}
 }
 
 // headOf and tailOf return at most size bytes from one end of s: whole lines, unless one is longer than that.
@@ -96,7 +98,7 @@ func leftOut(s string) string { return fmt.Sprintf("[%d lines left out]\n", text
 // context, then the instructions and the form of the reply.
 func (t *task) prompt(attachments []attachment) string {
 	data := promptData{Attachments: attachments, Plan: t.settings.Mode == config.Plan}
-	data.ReadOnly = data.Plan || t.action.name == "review"
+	data.ReadOnly = data.Plan || !slices.Contains(t.action.tools, "edit")
 	form, around := "form-answer", aroundQuick
 	switch t.action.lane {
 	case editLane:

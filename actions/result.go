@@ -32,10 +32,6 @@ type resultFile struct {
 	Mode    fs.FileMode `json:"mode,omitempty"`
 	Like    string      `json:"like,omitempty"`
 	Quiet   bool        `json:"quiet,omitempty"` // it shows no marks, but can be reverted
-
-	// seen is the file as it was when the user was last shown this proposal.
-	// Applying may overwrite that text, and nothing typed later.
-	seen *workspace.File
 }
 
 // A hunk is one edit of a resultFile's Base.
@@ -45,6 +41,10 @@ type hunk struct {
 	New     string `json:"new"`
 	In      bool   `json:"in,omitempty"`      // it has been put in the file, and not reverted
 	Settled bool   `json:"settled,omitempty"` // the user has decided on it
+
+	// seen is the file's text when the user was last told or shown what this
+	// hunk of a proposal would overwrite. It may overwrite that, and nothing typed later.
+	seen *string
 }
 
 func (h hunk) edit() text.Edit {
@@ -117,6 +117,20 @@ func (r *result) changes(s scope) (changes []workspace.Change) {
 	return changes
 }
 
+// seen returns the text of a file that the user has seen with all of a scope's hunks in it.
+func (r *result) seen(s scope, path string) (seen string, ok bool) {
+	file := slices.IndexFunc(r.Files, func(f resultFile) bool { return f.Path == path })
+	for i, h := range r.Files[file].Hunks {
+		if r.chosen(s, file, i) {
+			if h.seen == nil || ok && *h.seen != seen {
+				return "", false
+			}
+			seen, ok = *h.seen, true
+		}
+	}
+	return seen, ok
+}
+
 // with returns a copy of r after change, which may alter any file or hunk.
 func (r *result) with(change func(file int, f *resultFile)) *result {
 	next := *r
@@ -176,8 +190,10 @@ func (f resultFile) live(now string) (found []liveHunk) {
 
 // turned reports whether one of the edits typed into a text does what flip does.
 func turned(was string, flip text.Edit, typed []text.Edit) bool {
-	return slices.ContainsFunc(typed, func(t text.Edit) bool {
-		if len(t.New)-(t.End-t.Start) != len(flip.New)-(flip.End-flip.Start) {
+	// Among repeated lines a diff may put it a little way off, but not past another edit.
+	i, _ := slices.BinarySearchFunc(typed, flip.Start, func(t text.Edit, start int) int { return t.Start - start })
+	return slices.ContainsFunc(typed[max(0, i-1):min(len(typed), i+1)], func(t text.Edit) bool {
+		if max(t.Start-flip.End, flip.Start-t.End) > 4<<10 || len(t.New)-(t.End-t.Start) != len(flip.New)-(flip.End-flip.Start) {
 			return false
 		}
 		start, end := min(t.Start, flip.Start), max(t.End, flip.End)
@@ -210,7 +226,7 @@ func (r *result) marks(path string, now *text.Text) (marks []Mark) {
 		if path != r.Path || !slices.ContainsFunc(r.Files, func(f resultFile) bool { return f.open() && !f.Quiet }) {
 			return nil
 		}
-		head := firstLine(now, now.LineSpan(now.Line(r.Target[0])))
+		head := firstLine(now, now.LineSpan(now.Line(r.target(now).Start)))
 		if !r.proposed() {
 			message = r.Title + ": changed " + filepath.Base(r.Files[0].Path) + "."
 		}
@@ -231,7 +247,7 @@ func (r *result) marks(path string, now *text.Text) (marks []Mark) {
 		if span.Empty() {
 			span = now.LineSpan(now.Line(span.Start))
 		}
-		marks = append(marks, Mark{Kind: kind, Level: level, Message: message, Span: span, Head: firstLine(now, span), Offers: offers(scope{i, h.index}, ""), Wider: wider})
+		marks = append(marks, Mark{Kind: kind, Level: level, Message: message, Span: span, Head: firstLine(now, span), Offers: offers(scope{i, h.index}, ""), Wider: wider, id: r.ID})
 	}
 	return marks
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/text"
@@ -23,7 +22,7 @@ func (e *Engine) resultFor(req request) (*result, scope, error) {
 		if r := latest(results, func(r *result) bool { return r.ID == id }); r != nil && len(r.changes(s)) > 0 {
 			return r, s, nil
 		}
-		return nil, s, refuse("That change has already been decided on.")
+		return nil, s, refuse("That change has been decided on already, or is too old to be offered.")
 	}
 	if req.Span != nil {
 		// A mark under the cursor comes first, then the latest result there or in the definition around it.
@@ -47,7 +46,7 @@ func (e *Engine) resultFor(req request) (*result, scope, error) {
 func (r *result) at(path string, now *text.Text, span text.Span) (scope, bool) {
 	file := slices.IndexFunc(r.Files, func(f resultFile) bool { return f.Path == path })
 	if file < 0 {
-		return whole, r.Path == path && span.Touches(text.Span{Start: r.Target[0], End: r.Target[1]})
+		return whole, r.Path == path && span.Touches(r.target(now))
 	}
 	hunks := slices.DeleteFunc(r.Files[file].live(now.String()), func(h liveHunk) bool {
 		return !span.Touches(text.Span{Start: h.span.Start, End: max(h.span.Start, h.span.End-1)})
@@ -94,9 +93,8 @@ func (e *Engine) decide(ctx context.Context, req request, keep bool) error {
 
 func (e *Engine) applyProposal(ctx context.Context, r *result, s scope) error {
 	done, err := e.deliver(ctx, e.overSeen(r, s, true))
-	from := r.origin
-	from.ID = newID()
-	e.record(from, done.changes, "", err == nil)
+	from := r.another()
+	e.record(from, done.changes, err == nil)
 	if errors.As(err, new(obstacle)) {
 		return refuse("The proposal still waits, as %v; look at its diff, then apply it again.", err)
 	} else if err != nil {
@@ -105,19 +103,14 @@ func (e *Engine) applyProposal(ctx context.Context, r *result, s scope) error {
 	if len(done.unconfirmed) == 0 {
 		e.put(r.settled(s, true))
 	}
-	e.tellOutcome(r.Title, e.summarise(from, done))
+	e.tellOutcome(r.Title, e.summarise("Changed", from, done))
 	return nil
 }
 
 // overSeen returns a proposal's changes, made to overwrite what conflicts in
 // the text that the user has seen. With lazily, only where they must.
 func (e *Engine) overSeen(r *result, s scope, lazily bool) []workspace.Change {
-	seenText := func(path string) (string, bool) {
-		if seen := latest(r.Files, func(f resultFile) bool { return f.Path == path }).seen; seen != nil {
-			return seen.Text, true
-		}
-		return "", false
-	}
+	seenText := func(path string) (string, bool) { return r.seen(s, path) }
 	changes := carryTyping(r.changes(s), seenText, true)
 	for i, c := range changes {
 		seen, ok := seenText(c.Path)
@@ -147,11 +140,12 @@ func (e *Engine) revertChange(ctx context.Context, r *result, s scope) error {
 	if err != nil && !errors.As(err, new(obstacle)) {
 		return err
 	}
-	e.put(r.settled(s, err == nil))
-	out := e.summarise(from, done)
-	out.summary, out.offers = strings.Replace(out.summary, "Changed", "Reverted", 1), nil
-	if err != nil {
-		out = e.propose(from, changes, err.Error(), Warning)
+	if len(done.unconfirmed) == 0 || err != nil {
+		e.put(r.settled(s, err == nil))
+	}
+	out := e.summarise("Reverted", from, done)
+	if out.offers = nil; err != nil {
+		out = e.undelivered(from, changes, done, err)
 	}
 	if len(spared) > 0 {
 		out.details = append(out.details, "Kept "+names(r.Root, spared)+", which you have changed.")
@@ -166,15 +160,7 @@ func (e *Engine) tellOutcome(title string, out outcome) {
 
 // diff shows what a change did, or what a proposal would do to the current text.
 func (e *Engine) diff(ctx context.Context, req request) error {
-	if err := e.delivering.take(ctx); err != nil {
-		return err
-	}
-	r, s, err := e.resultFor(req)
-	if err == nil && r.proposed() {
-		r = e.seeing(r)
-		e.put(r)
-	}
-	e.delivering.release()
+	r, s, err := e.lookAt(ctx, req)
 	if err != nil {
 		return err
 	}
@@ -190,34 +176,24 @@ func (e *Engine) diff(ctx context.Context, req request) error {
 	return e.showDiff(ctx, r.Title, r.Root, changes, keep, revert)
 }
 
-// discard drops a task's proposal, if it has one.
+// lookAt is resultFor, for a result that the user is about to be shown.
+func (e *Engine) lookAt(ctx context.Context, req request) (*result, scope, error) {
+	if err := e.delivering.take(ctx); err != nil {
+		return nil, whole, err
+	}
+	defer e.delivering.release()
+	r, s, err := e.resultFor(req)
+	if err == nil && r.proposed() {
+		r = e.seeing(r, s)
+		e.put(r)
+	}
+	return r, s, err
+}
+
+// discard drops a proposal or a finding.
 func (e *Engine) discard(id string) {
+	e.update(func() { e.notes = slices.DeleteFunc(e.notes, func(n *note) bool { return n.id == id }) })
 	if r := locked(e, func() *result { return e.resultByID(id) }); r != nil && r.proposed() {
 		e.put(r.settled(whole, false))
 	}
-}
-
-// retryResult asks again for a proposal whose task is no longer remembered.
-func (e *Engine) retryResult(ctx context.Context, req request) error {
-	r, _, err := e.resultFor(req)
-	if err != nil || !r.proposed() {
-		return refuse("There is no task to retry%s.", req.here())
-	}
-	a, ok := lookup(e.Settings.Get(r.Root), r.Action)
-	if !ok {
-		return refuse("The action that made this proposal is not known any more; ask for it anew.")
-	}
-	again, err := e.receive(Command{Path: r.Path, Instruction: r.Instruction})
-	if err != nil {
-		return err
-	}
-	if i := slices.IndexFunc(r.Files, func(f resultFile) bool { return f.Path == r.Path }); i >= 0 {
-		again.text = text.New(r.Files[i].Base)
-	}
-	if again.root = r.Root; r.Path != "" {
-		again.span = text.Span{Start: min(r.Target[0], again.text.Len()), End: min(r.Target[1], again.text.Len())}
-		again.head = firstLine(again.text, again.span)
-	}
-	e.discard(r.ID)
-	return e.perform(ctx, e.newTask(a, again, nil))
 }

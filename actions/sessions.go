@@ -40,7 +40,10 @@ func (e *Engine) sessions(ctx context.Context, req request) error {
 	s := all[i]
 	l, ok := e.readLink(store.Key(s.ID))
 	if !ok {
-		l = link{ID: store.Key(s.ID), Root: req.root, Title: s.Title, Session: s.ID, Tools: !s.Quick}
+		l = link{ID: store.Key(s.ID), Root: req.root, Title: s.Title, Session: s.ID}
+		if !s.Quick {
+			l.Tools = fullAgent
+		}
 	}
 	c, err := e.resume(ctx, l)
 	if err != nil {

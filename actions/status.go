@@ -38,11 +38,24 @@ func (e *Engine) Status() Status {
 		}
 	})
 	for _, r := range results {
-		if r.proposed() && e.matters(r) {
+		if r.proposed() && e.stillWaits(r) {
 			s.Proposals++
 		}
 	}
 	return s
+}
+
+// stillWaits is matters, from memory: a proposal waits unless its files are open and show no mark of it.
+func (e *Engine) stillWaits(r *result) bool {
+	return slices.ContainsFunc(r.Files, func(f resultFile) bool {
+		d := e.open(f.Path)
+		if d == nil {
+			return f.open()
+		}
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return slices.ContainsFunc(e.marksOf(d), func(m Mark) bool { return m.id == r.ID && m.Kind == MarkProposal })
+	})
 }
 
 func (e *Engine) showStatus(ctx context.Context, req request) error {

@@ -57,7 +57,29 @@ var builtins = []action{
 
 // edits reports whether changing files is the whole point of the action, so that plan mode has no use for it.
 func (a action) edits() bool {
-	return a.lane == editLane || a.reach == agent.OnlyOurs && slices.Contains(a.tools, "edit")
+	return a.lane == editLane || a.name != "chat" && a.reach == agent.OnlyOurs && slices.Contains(a.tools, "edit")
+}
+
+// fullAgent is the action that has every tool.
+const fullAgent = "agent"
+
+// toolsOf names the built-in action whose tools a has, or is "" if it has none.
+func (a action) toolsOf() string {
+	if _, ok := builtin(a.name); a.lane != toolLane {
+		return ""
+	} else if ok {
+		return a.name
+	}
+	return fullAgent
+}
+
+// followUp returns the action of a later turn, which has no more tools than the first had.
+func followUp(toolsOf string) action {
+	a := action{name: "chat", title: "Chat", lane: chatLane}
+	if first, ok := builtin(toolsOf); ok {
+		a.lane, a.tools, a.reach = toolLane, without(first.tools, findingTool), first.reach
+	}
+	return a
 }
 
 // fits reports whether to offer the action in a file.
@@ -77,7 +99,7 @@ func lookup(s config.Settings, name string) (action, bool) {
 	if a, ok := builtin(name); ok {
 		return a, true
 	}
-	a, _ := builtin("agent")
+	a, _ := builtin(fullAgent)
 	a.name, a.title, a.asks = name, name, ""
 	if command, ok := strings.CutPrefix(name, "/"); ok {
 		a.command = command

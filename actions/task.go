@@ -82,7 +82,7 @@ func (e *Engine) newTask(a action, req request, c *conversation) *task {
 		t.attachments = append(t.attachments, attachment{Kind: "diagnostics", Text: diagnosticsText(req.Diagnostics, req.text)})
 	}
 	if c == nil {
-		t.conversation = &conversation{id: t.id, root: req.root, title: t.title, target: t.place, tools: a.lane == toolLane}
+		t.conversation = &conversation{id: t.id, root: req.root, title: t.title, target: t.place, tools: a.toolsOf()}
 	}
 	t.gate = e.newGate(t.root, t.settings, func(question string) place {
 		e.report(t, "waiting for your permission: "+clip(question, 100))
@@ -155,7 +155,7 @@ func (t *task) supersedes(n *note) bool {
 // admit lets waiting tasks run, in order, up to maxTasks. The caller holds e.mu.
 func (e *Engine) admit() {
 	for i, t := range e.tasks {
-		if !t.running && i < max(1, t.settings.MaxTasks) {
+		if !t.running && i < max(1, e.Settings.Get(t.root).MaxTasks) {
 			t.running = true
 			close(t.admitted)
 		}
@@ -227,7 +227,10 @@ func (e *Engine) finish(t *task, mark *note, out outcome, took time.Duration) {
 		message, out.level = out.err.Error(), Error
 		out.offers = []Offer{{Title: "Retry", Name: "retry", ID: t.id}, {Title: "Change model", Name: "model", ID: t.id}}
 	case errors.Is(out.err, ErrCancelled):
-		message = "Cancelled " + bill + "; nothing was changed."
+		message = strings.Join(append([]string{"Cancelled " + bill + "; nothing was changed."}, out.details...), " ")
+	}
+	if t.replaces != "" && (out.err == nil || errors.Is(out.err, ErrHeld)) {
+		e.discard(t.replaces)
 	}
 	e.update(func() {
 		t.activity, t.turn.outcome = message, message
@@ -263,55 +266,4 @@ func (e *Engine) report(t *task, activity string) {
 		t.nudge()
 		e.editor.Refresh()
 	}
-}
-
-// taskFor returns the task, among those given, that a request means: by its id, at its place, or the latest.
-func (e *Engine) taskFor(req request, among func() []*task) *task {
-	tasks := locked(e, func() []*task { return slices.Clone(among()) })
-	if t := latest(tasks, func(t *task) bool { return t.id == req.ID }); t != nil || req.ID != "" {
-		return t
-	}
-	c := e.conversationAt(req.path)
-	return latest(tasks, func(t *task) bool {
-		if c != nil {
-			return t.conversation == c
-		}
-		p := locked(e, func() place { return t.place })
-		return req.Span == nil || p.path == req.path && p.follow(req.text).span.Touches(req.span)
-	})
-}
-
-func (e *Engine) cancel(_ context.Context, req request) error {
-	t := e.taskFor(req, func() []*task { return e.tasks })
-	if t == nil {
-		return refuse("No task is running%s.", req.here())
-	}
-	locked(e, func() context.CancelCauseFunc { return t.cancel })(ErrCancelled)
-	return nil
-}
-
-// here qualifies a message about something that was looked for at the request's place.
-func (req request) here() string {
-	if req.Span != nil && req.ID == "" {
-		return " here"
-	}
-	return ""
-}
-
-// retry runs a task again on the current text, in place of its failure or its proposal.
-func (e *Engine) retry(ctx context.Context, req request) error {
-	t := e.taskFor(req, func() []*task { return e.ended })
-	if n := e.noteByID(req.ID); n != nil {
-		t = n.again
-	}
-	if t == nil {
-		return e.retryResult(ctx, req)
-	}
-	e.discard(t.id)
-	if t.inChat {
-		return e.say(ctx, t.conversation, t.words())
-	}
-	again := e.newTask(t.action, t.request, nil)
-	again.attachments = t.attachments
-	return e.perform(ctx, again)
 }

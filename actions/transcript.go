@@ -44,8 +44,11 @@ func (c *conversation) header() string {
 	if c.task != nil {
 		status = "Working: " + cmp.Or(c.task.activity, "starting")
 	}
-	if c.tools {
+	if c.tools != "" {
 		lane = "agent lane"
+	}
+	if c.tools != "" && c.tools != fullAgent {
+		lane += ", with the tools of " + c.tools
 	}
 	fields := []string{status, cmp.Or(c.choice.Model, c.model, "default model"), cmp.Or(c.choice.Agent, "default") + " agent", lane, dollars(c.usage.Cost)}
 	if c.usage.ContextLimit > 0 {

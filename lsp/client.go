@@ -6,6 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"opencode-lsp/actions"
 )
 
 // A client is what an editor can do: what it says, corrected by what it is known to do.
@@ -21,8 +23,8 @@ type client struct {
 // quirks are the ways in which an editor differs from its capabilities. The zero
 // value assumes the worst of an editor that we do not know.
 type quirks struct {
-	// refusesStale: it answers applied:false to an edit of an older version, so its yes can be trusted.
-	refusesStale bool
+	// receipt is what its applied:true is worth.
+	receipt actions.Receipt
 	// checksFromOne: it checks an edit's version only if that is above 0, and its own versions jump from 0 to above 1.
 	checksFromOne bool
 	// sendsLF: its buffers have LF line ends, whatever the file has.
@@ -46,13 +48,13 @@ func quirksOf(name string) quirks {
 	}
 	switch {
 	case is("neovim"):
-		return quirks{checksFromOne: true, quiet: true}
+		return quirks{receipt: actions.Claimed, checksFromOne: true, quiet: true}
 	case is("helix"):
-		return quirks{refusesStale: true, noPrompts: true, splits: true}
+		return quirks{receipt: actions.Accepted, noPrompts: true, splits: true}
 	case is("eglot"):
-		return quirks{refusesStale: true, sendsLF: true}
+		return quirks{receipt: actions.Accepted, sendsLF: true}
 	case is("visual studio code", "code-server", "vscodium", "code - oss", "cursor", "windsurf"):
-		return quirks{refusesStale: true, toasts: true, quiet: true}
+		return quirks{receipt: actions.Accepted, toasts: true, quiet: true}
 	}
 	return quirks{asksAlways: true}
 }

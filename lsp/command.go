@@ -2,6 +2,7 @@ package lsp
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,9 +19,24 @@ const askedFor = 30 * time.Second
 
 // An askedPlace is where code actions were last requested.
 type askedPlace struct {
-	when time.Time
-	at   actions.Command
-	in   *text.Text
+	when    time.Time
+	at      actions.Command
+	in      *text.Text
+	version int32
+}
+
+// keptAsked is how many versions of a menu are remembered. VS Code asks anew while an old one is still open.
+const keptAsked = 16
+
+// now returns the place's span in the current text.
+func (a askedPlace) now(span text.Span, current *text.Text) *text.Span {
+	return new(text.FollowTarget(span, text.NarrowDiff(a.in.String(), current.String())))
+}
+
+// noteAsked remembers a request for code actions.
+func (s *server) noteAsked(a askedPlace) {
+	s.asked = slices.DeleteFunc(s.asked, func(old askedPlace) bool { return old.in == a.in || old.at.Path != a.at.Path })
+	s.asked = append(slices.Delete(s.asked, 0, max(0, len(s.asked)+1-keptAsked)), a)
 }
 
 type diagnostic struct {
@@ -56,6 +72,7 @@ type argument struct {
 	Instruction string       `json:"instruction"`
 	Diagnostics []diagnostic `json:"diagnostics"`
 	ID          string       `json:"id"`
+	Version     *int32       `json:"version"` // of the text that a code action's range is in
 }
 
 var errArguments = errors.New(`the arguments cannot be read; pass {"uri", "range", "instruction"}, or "FILE" LINE "instruction"`)
@@ -93,7 +110,7 @@ func (s *server) readArguments(arguments []jsontext.Value) (cmd actions.Command,
 			cmd.Path = d.path
 		}
 		if a.Range != nil {
-			cmd.Span = s.selection(s.textOf(cmd.Path), *a.Range)
+			cmd.Span = s.spanNow(cmd.Path, *a.Range, a.Version)
 		}
 	}
 	cmd.Instruction, cmd.ID = a.Instruction, a.ID
@@ -132,16 +149,24 @@ func (s *server) readTyped(arguments []jsontext.Value) (cmd actions.Command, err
 	return cmd, nil
 }
 
+// spanNow returns a range in a file's current text, though an edit may have landed while its menu was open.
+func (s *server) spanNow(path string, r span, version *int32) *text.Span {
+	for _, asked := range s.asked {
+		if version != nil && asked.version == *version && asked.at.Path == path {
+			return asked.now(*s.selection(asked.in, r), s.textOf(path))
+		}
+	}
+	return s.selection(s.textOf(path), r)
+}
+
 // lastAsked returns the place of a recent code action request in the current text, or no place.
 func (s *server) lastAsked() actions.Command {
-	if time.Since(s.asked.when) > askedFor {
+	if len(s.asked) == 0 || time.Since(s.asked[len(s.asked)-1].when) > askedFor {
 		return actions.Command{}
 	}
-	at := s.asked.at
-	at.ID, at.Span = "", new(text.Follow(*at.Span, text.Diff(s.asked.in.String(), s.textOf(at.Path).String())))
-	if s.asked.at.Span.Empty() {
-		at.Span.End = at.Span.Start
-	}
+	asked := s.asked[len(s.asked)-1]
+	at := asked.at
+	at.ID, at.Span = "", asked.now(*at.Span, s.textOf(at.Path))
 	return at
 }
 

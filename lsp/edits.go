@@ -29,7 +29,7 @@ func (s *server) ask(ctx context.Context, method string, params, result any) err
 // Edit sends one file per request, since Neovim checks the version of the first only.
 func (s *server) Edit(ctx context.Context, file workspace.File, edits []text.Edit) (actions.Receipt, error) {
 	if err := s.lostError(file.Path); err != nil {
-		return actions.Claimed, err
+		return s.client.receipt, err
 	}
 	in, eol, address := text.New(file.Text), s.lineEnd(file), s.uriOf(file.Path)
 	change := &protocol.TextDocumentEdit{}
@@ -49,11 +49,7 @@ func (s *server) Edit(ctx context.Context, file workspace.File, edits []text.Edi
 	if !s.client.versionedEdits {
 		edit = protocol.WorkspaceEdit{Changes: map[uri.URI][]protocol.TextEdit{address: plain}}
 	}
-	err := s.applyEdit(ctx, edit)
-	if s.client.refusesStale {
-		return actions.Accepted, err
-	}
-	return actions.Claimed, err
+	return s.client.receipt, s.applyEdit(ctx, edit)
 }
 
 // insideLastLine moves an edit that ends past the final line end to before it,

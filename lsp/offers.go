@@ -38,8 +38,10 @@ func (s *server) codeAction(p codeActionParams) any {
 	if kind := p.Context.TriggerKind; kind == protocol.CodeActionTriggerKindInvoked || kind == 0 && !s.client.asksAlways {
 		at.ID = actions.Invoked
 	}
-	s.asked = askedPlace{time.Now(), at, d.plain}
+	b, _ := s.engine.Workspace().Buffer(d.path)
+	s.noteAsked(askedPlace{time.Now(), at, d.plain, b.Version})
 	place := appendRange(append(appendField(nil, `{"uri":`, d.uri), ','), s.encoding.rangeOf(d.plain, *at.Span))
+	place = strconv.AppendInt(append(place, `,"version":`...), int64(b.Version), 10)
 	for _, offer := range s.engine.Menu(at) {
 		action := protocol.CodeAction{Title: "OpenCode: " + offer.Title, Kind: new(protocol.CodeActionKindRefactorRewrite)}
 		if offer.Name == "fix" || marked && offer.ID != "" && offer.Name != "run" && !slices.Contains(actions.Actions(), offer.Name) {

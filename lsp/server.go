@@ -47,7 +47,7 @@ type server struct {
 
 	// Used only by handlers.
 	initialized, shutDown bool
-	asked                 askedPlace
+	asked                 []askedPlace // in one document, oldest first
 
 	mu        sync.Mutex // guards the fields below
 	folders   []folder
@@ -88,6 +88,9 @@ func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any,
 		if r := recover(); r != nil {
 			slog.Error("internal error", "method", req.Method(), "type", fmt.Sprintf("%T", r), "stack", string(debug.Stack()))
 			result, err = nil, jsonrpc2.ErrInternal
+			if req.Method() == protocol.MethodTextDocumentDidChange {
+				s.loseNamed(req.Params(), "the server failed to follow a change")
+			}
 		}
 		if !req.IsCall() {
 			err = nil

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 
 	"golang.org/x/term"
@@ -110,6 +111,7 @@ func (t *terminal) Ask(ctx context.Context, q actions.Question) (answer []string
 		t.Tell(actions.Info, "Refused, as there is no terminal to ask on: "+q.Message)
 		return nil, nil
 	}
+	t.dropTypeAhead()
 	prompt := []string{q.Message}
 	for i, option := range q.Options {
 		prompt = append(prompt, fmt.Sprintf("  %d. %s", i+1, option))
@@ -129,6 +131,17 @@ func (t *terminal) Ask(ctx context.Context, q actions.Question) (answer []string
 		answer = append(answer, q.Options[n-1])
 	}
 	return answer, nil
+}
+
+// dropTypeAhead discards lines typed before a question, which must not answer it.
+func (t *terminal) dropTypeAhead() {
+	for open := true; open; {
+		select {
+		case _, open = <-t.lines():
+		case <-time.After(50 * time.Millisecond): // for the reader to fetch what the terminal holds
+			return
+		}
+	}
 }
 
 func (t *terminal) Page(p actions.Page) bool {

@@ -116,6 +116,9 @@ func Apply(s string, edits ...Edit) string {
 func Follow(s Span, edits []Edit) Span {
 	out, shift := s, 0
 	for _, e := range edits {
+		if e.Start > s.End {
+			break
+		}
 		start := e.Start + shift
 		shift += len(e.New) - (e.End - e.Start)
 		switch {
@@ -145,4 +148,22 @@ func Unified(beforeName, afterName, before, after string) string {
 	// ToUnified fails only on edits that overlap or are out of range, which Diff's never are.
 	out, _ := udiff.ToUnified(beforeName, afterName, before, edits, udiff.DefaultContextLines)
 	return out
+}
+
+// FollowTarget is Follow, but a cursor stays a cursor.
+func FollowTarget(s Span, edits []Edit) Span {
+	moved := Follow(s, edits)
+	if s.Empty() {
+		moved.Start = moved.End
+	}
+	return moved
+}
+
+// NarrowDiff returns the smallest edits that turn before into after, one for each run of changed lines.
+func NarrowDiff(before, after string) []Edit {
+	edits := Diff(before, after)
+	for i, e := range edits {
+		edits[i] = Narrow(before, e)
+	}
+	return edits
 }

@@ -96,3 +96,14 @@ func TestInputPastALimitIsRefusedBeforeAnythingIsSent(t *testing.T) {
 	require.Less(t, len(prompt), 32<<10)
 	require.Contains(t, prompt, "lines left out]", "the model is told what it does not see")
 }
+
+func TestAMenuThatIsOpenWhileTheTextMovesKeepsItsSelection(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{Profile: editor.VSCode})
+	route := u.Script(say("It halves."))
+	menu := b.Select("n / 2").Actions()
+	b.TypeBefore("", "// one\n// two\n")
+	b.At("sum := 0").Actions()
+	menu.Click("Explain")
+	require.Contains(t, u.AwaitRequest(route, 0).Prompt(), "<target>n / 2</target>")
+}
