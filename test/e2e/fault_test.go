@@ -56,6 +56,9 @@ func makeBusy(t *testing.T, stage *rig.Stage) *busyUser {
 		u.command, _ = strconv.Atoi(strings.TrimSpace(string(pid)))
 		return len(streams) == 2 && u.command != 0
 	})
+	u.Await("both replies to have begun", func(s editor.State) bool {
+		return len(slices.DeleteFunc(slices.Clone(s.Tasks), func(task editor.Task) bool { return !slices.Contains(task.Reports, "writing") })) == 2
+	})
 	u.streams = []model.Request{<-streams, <-streams}
 	return u
 }
