@@ -116,7 +116,7 @@ func TestCancelEndsACommandAndItsChildren(t *testing.T) {
 	u.Run("cancel")
 	require.Contains(t, u.AwaitEnd().End, "Cancelled")
 	eventually(t, "the command's child to end", func() bool { return !isRunning(pid) })
-	require.Len(t, route.Requests(), 2)
+	require.Len(t, results(route), 1, "the model is not asked again")
 	require.Equal(t, source, b.Text())
 }
 

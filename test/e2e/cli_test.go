@@ -77,8 +77,7 @@ func TestTheCommandLinesExitCodesAreHonest(t *testing.T) {
 	out, _ = cli(t, u, 3, "run", "refactor", "shop.go:5", "--write")
 	require.Contains(t, out, "+\treturn (sum")
 
-	reply, _ := held(replacement(newTotal))
-	route = u.Script(reply)
+	route = u.Script(model.Reply{Silent: true})
 	cmd := u.Command("run", "refactor", "shop.go:5", "--write")
 	require.NoError(t, cmd.Start())
 	request := u.AwaitRequest(route, 0)

@@ -129,7 +129,8 @@ func results(route *model.Route) []string {
 	return requests[len(requests)-1].Results
 }
 
-// awaitDropped waits until OpenCode has hung up on the model.
+// awaitDropped waits until OpenCode has hung up on the model. Interrupt it before the reply
+// or in its midst: just as the headers arrive, OpenCode may leave the connection open.
 func awaitDropped(t *testing.T, request model.Request) {
 	t.Helper()
 	select {
