@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // An object is a request's JSON body.
@@ -39,6 +41,15 @@ func newTransport() *http.Transport {
 
 func (a *api) get(ctx context.Context, path string, result any) error {
 	return a.call(ctx, http.MethodGet, path, nil, result)
+}
+
+// getAll fetches several paths at once, each into its result.
+func (a *api) getAll(ctx context.Context, query string, results map[string]any) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for path, result := range results {
+		group.Go(func() error { return a.get(ctx, path+query, result) })
+	}
+	return group.Wait()
 }
 
 func (a *api) post(ctx context.Context, path string, body, result any) error {

@@ -63,7 +63,7 @@ func (c *catalog) profile(name string) (profile, error) {
 			names = append(names, p.Name)
 		}
 	}
-	return profile{}, fmt.Errorf("OpenCode has no agent %q; choose one of: %s.", name, strings.Join(names, ", "))
+	return profile{}, fail(errSetup, "OpenCode has no agent %q; choose one of: %s.", name, strings.Join(names, ", "))
 }
 
 func (c *catalog) model(id string) (Model, bool) {
@@ -86,7 +86,7 @@ func (c *catalog) turn(req Request) (turn, error) {
 	}
 	if req.Command != nil {
 		if !slices.ContainsFunc(c.Commands, func(command Command) bool { return command.Name == req.Command.Name }) {
-			return t, fmt.Errorf("OpenCode has no command %q here; check its name.", req.Command.Name)
+			return t, fail(errSetup, "OpenCode has no command %q here; check its name.", req.Command.Name)
 		}
 		t.rules = finalDenials(p.rules)
 	}
@@ -100,7 +100,7 @@ func (c *catalog) turn(req Request) (turn, error) {
 	m, ok := c.model(t.model)
 	switch {
 	case !ok:
-		return t, fail(ErrModel, "OpenCode has no model %q; choose one that `opencode models` lists.", t.model)
+		return t, fail(errModelSetup, "OpenCode has no model %q; choose one that `opencode models` lists.", t.model)
 	case len(req.Tools) > 0 && slices.Contains(c.toolless, m.ID):
 		return t, fail(ErrModel, "The model %s cannot call tools, which this action needs; choose another model.", m.ID)
 	case t.variant == "" && m.ID == p.model && slices.Contains(m.Variants, p.variant):
@@ -122,8 +122,11 @@ func (l *link) permitTemplate(ctx context.Context, req Request) error {
 	if len(commands) == 0 {
 		return nil
 	}
-	if req.Permit == nil || req.Permit(ctx, Permission{Action: ActionTemplate, Resources: commands}) != nil {
-		return fmt.Errorf("The command /%s runs shell commands that were not allowed; allow them to use it.", req.Command.Name)
+	if err = errCannotAsk; req.Permit != nil {
+		err = req.Permit(ctx, Permission{Action: ActionTemplate, Resources: commands})
+	}
+	if err != nil {
+		return fmt.Errorf("The command /%s runs shell commands, which were not allowed (%s).", req.Command.Name, quote(err.Error()))
 	}
 	return nil
 }

@@ -21,6 +21,7 @@ type limits struct {
 	stop    time.Duration // to confirm an interrupt
 	resume  time.Duration // for it to resume a run after a restart
 	idle    time.Duration // before an unused connection is dropped
+	private time.Duration // the same for a private server, which takes seconds to start again
 }
 
 // A client is the Agent. It holds what outlasts a connection.
@@ -32,13 +33,12 @@ type client struct {
 	id        string // tells this editor's tools from another's
 	journal   *journal
 	endpoint  endpoint
-	private   *private // only the one goroutine that dials uses it, and then Close
 
 	life    context.Context
 	end     context.CancelCauseFunc
 	working sync.WaitGroup // what Close waits for; added to by enter
 
-	mu       sync.Mutex // guards the rest, and each link's users and idle
+	mu       sync.Mutex // guards the rest, and each link's users, idle and stale
 	link     *link
 	dialing  *attempt
 	bridges  map[string][]Tool
@@ -57,7 +57,8 @@ func New(opts Options) Agent {
 	c := &client{opts: opts, transport: newTransport(), id: rand.Text(), bridges: map[string][]Tool{}}
 	c.limits = limits{
 		start: time.Minute, probe: 10 * time.Second, request: time.Minute, stream: 45 * time.Second,
-		silence: 10 * time.Minute, retry: time.Minute, stop: 2 * time.Second, resume: 10 * time.Second, idle: 2 * time.Minute,
+		silence: 10 * time.Minute, retry: time.Minute, stop: 2 * time.Second, resume: 10 * time.Second,
+		idle: 2 * time.Minute, private: 10 * time.Minute,
 	}
 	c.journal = newJournal(opts, c.id)
 	c.life, c.end = context.WithCancelCause(context.Background())
@@ -86,13 +87,17 @@ func (c *client) spawn(f func()) {
 
 // acquire returns the link, connecting first if need be. It must be released.
 func (c *client) acquire(ctx context.Context, starting func()) (*link, error) {
-	for {
+	for dialed := 0; ; dialed++ {
 		c.mu.Lock()
 		if l := c.link; l != nil && l.ctx.Err() == nil {
 			l.users++
 			l.idle.Stop()
 			c.mu.Unlock()
 			return l, nil
+		}
+		if dialed == 2 {
+			c.mu.Unlock()
+			return nil, errGone // it connects, but never for long
 		}
 		if c.dialing == nil {
 			a := &attempt{slow: make(chan struct{}), done: make(chan struct{})}
@@ -134,16 +139,25 @@ func (c *client) dial(a *attempt) {
 	c.mu.Lock()
 	c.link, c.dialing = l, nil
 	c.mu.Unlock()
-	if a.err == nil && !f.private {
+	if a.err == nil && !f.private() {
 		c.journal.adopt()
 		c.wake()
 	}
 }
 
-func (c *client) release(l *link) {
+// release takes the call's error, since a private server reads keys and
+// configuration only as it starts, and would never see them mended.
+func (c *client) release(l *link, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l.users--; l.users == 0 && l.ctx.Err() == nil {
+	l.stale = l.stale || l.private() && errors.Is(err, errSetup)
+	switch l.users--; {
+	case l.users > 0 || l.ctx.Err() != nil:
+	case l.stale:
+		l.drop(errGone)
+	case l.private():
+		l.idle.Reset(c.limits.private)
+	default:
 		l.idle.Reset(c.limits.idle)
 	}
 }
@@ -167,7 +181,7 @@ func with[T any](ctx context.Context, c *client, starting func(), f func(context
 	if err != nil {
 		return result, err
 	}
-	defer c.release(l)
+	defer func() { c.release(l, err) }()
 	linked, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	for _, other := range []context.Context{l.ctx, c.life} {
@@ -215,14 +229,11 @@ func (c *client) Close() {
 	c.mu.Unlock()
 	c.working.Wait()
 	c.mu.Lock()
-	l, private := c.link, c.private
-	c.link, c.private = nil, nil
+	l := c.link
+	c.link = nil
 	c.mu.Unlock()
 	if l != nil {
 		l.close()
-	}
-	if private != nil {
-		private.stop()
 	}
 	c.endpoint.close()
 	c.journal.close()

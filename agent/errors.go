@@ -23,9 +23,11 @@ func fail(kind error, format string, args ...any) error {
 
 // The kinds that only this package tells apart.
 var (
-	errRefused  = errors.New("OpenCode answered with an error")
-	errNotFound = fmt.Errorf("%w: not found", errRefused)
-	errLost     = errors.New("OpenCode cannot be reached")
+	errRefused    = errors.New("OpenCode answered with an error")
+	errNotFound   = fmt.Errorf("%w: not found", errRefused)
+	errSetup      = errors.New("OpenCode is not set up for this")
+	errModelSetup = errors.Join(ErrModel, errSetup)
+	errLost       = errors.New("OpenCode cannot be reached")
 )
 
 var (
@@ -34,11 +36,12 @@ var (
 	errHung      = failure{errLost, "OpenCode has stopped answering; try again, and if that fails, restart it."}
 	errPassword  = errors.New("OpenCode refused the password; set OPENCODE_SERVER_PASSWORD to the server's own in the editor's environment.")
 	errStrange   = errors.New("OpenCode gave an answer that could not be read; check that its version is a supported one.")
-	errNoModel   = errors.New("OpenCode has no model to use; run `opencode auth login` to connect a provider.")
+	errNoModel   = failure{errSetup, "OpenCode has no model to use; run `opencode auth login` to connect a provider."}
 	errNoTools   = errors.New("OpenCode lost or never got the editor's tools; try again.")
 	errBusy      = errors.New("That conversation is already running; wait for it to finish, or stop it.")
 	errStopped   = errors.New("The run was stopped from outside the editor; try again.")
 	errUnstarted = errors.New("OpenCode accepted the request but ran nothing; try again.")
+	errCannotAsk = errors.New("The user cannot be asked this here.")
 	errTooLate   = failure{ErrNotRunning, "The run has already ended; send the message as a follow-up."}
 	errCutOff    = failure{ErrIncomplete, "The model's reply was cut off; ask for less at a time, or choose another model."}
 	errTooLarge  = failure{ErrIncomplete, "The request is too large for the model's context; select less, or choose a model with a larger one."}
@@ -51,10 +54,14 @@ type problem struct {
 	Message string
 }
 
+func (p problem) rejectsKey() bool {
+	return p.Type == "provider.auth" || p.Status == http.StatusUnauthorized
+}
+
 // explain returns the problem as a few words, and what the user can do about it.
 func (p problem) explain() (what, next string) {
 	switch {
-	case p.Type == "provider.auth", p.Status == http.StatusUnauthorized:
+	case p.rejectsKey():
 		return "a rejected key", "run `opencode auth login` to sign in again"
 	case p.Status == http.StatusPaymentRequired, p.Type == "provider.quota", p.Type == "provider.free-limit":
 		return "a lack of funds or quota", "add credit with the provider, or choose another model"
@@ -79,8 +86,12 @@ func (p problem) err() error {
 	case p.Status == 0 && !strings.HasPrefix(p.Type, "provider."):
 		return fmt.Errorf("The run failed in OpenCode (%s); try again.", quote(p.Message))
 	}
+	kind := ErrModel
+	if p.rejectsKey() {
+		kind = errModelSetup
+	}
 	what, next := p.explain()
-	return fail(ErrModel, "The model failed because of %s (%s); %s.", what, quote(p.Message), next)
+	return fail(kind, "The model failed because of %s (%s); %s.", what, quote(p.Message), next)
 }
 
 // quote fits another program's message into one of our sentences.

@@ -26,8 +26,11 @@ type link struct {
 	drop   context.CancelCauseFunc
 	done   chan struct{} // closed when nothing is left of it
 
+	watchdog *time.Timer // drops it when the stream falls silent
+
 	users int
 	idle  *time.Timer
+	stale bool // the user is likely to mend its setup before the next call
 
 	registering chan struct{} // held while offers change, by a wait that can be cancelled
 
@@ -45,21 +48,27 @@ func (c *client) open(f found) (*link, error) {
 	}
 	l.ctx, l.drop = context.WithCancelCause(context.Background())
 	defer context.AfterFunc(c.life, func() { l.drop(errClosed) })()
-	watchdog := time.AfterFunc(c.limits.stream, func() { l.drop(errHung) })
+	release := func() {
+		l.watchdog.Stop()
+		if f.private() {
+			f.stop()
+		}
+	}
+	l.watchdog = time.AfterFunc(c.limits.stream, func() { l.drop(errHung) })
 	stream, err := f.api.open(l.ctx, http.MethodGet, l.events, nil)
 	if err != nil {
-		watchdog.Stop()
 		l.drop(err)
+		release()
 		return nil, err
 	}
-	l.idle = time.AfterFunc(c.limits.idle, func() { c.rest(l) })
+	l.idle = time.AfterFunc(c.limits.request, func() { c.rest(l) }) // in case every caller has left
 	live := make(chan struct{})
 	go func() {
 		defer close(l.done)
-		l.listen(watched{stream, func() { watchdog.Reset(c.limits.stream) }}, sync.OnceFunc(func() { close(live) }))
+		l.listen(watched{stream, func() { l.watchdog.Reset(c.limits.stream) }}, sync.OnceFunc(func() { close(live) }))
 		l.drop(errGone)
 		stream.Close()
-		watchdog.Stop()
+		release()
 		l.idle.Stop()
 		l.abandonOffers()
 	}()
@@ -109,7 +118,7 @@ func (l *link) dispatch(h happening) bool {
 		l.unsettle(h.dir)
 		return l.offers[h.name] != nil
 	case spawned:
-		if r := l.owners[h.id]; r != nil {
+		if r := l.owners[h.id]; r != nil && l.owners[h.session] == nil {
 			l.owners[h.session] = r
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 )
@@ -34,6 +33,12 @@ func (r *reply) text() string {
 
 // handle returns errDone or a failure when the run is over, and otherwise nil.
 func (r *run) handle(ctx context.Context, h happening) error {
+	if key := (repeat{h.kind, h.once}); h.once != "" {
+		if r.seen[key] {
+			return nil
+		}
+		r.seen[key] = true
+	}
 	if err := r.track(h); err != nil {
 		return err
 	}
@@ -100,7 +105,10 @@ func (r *run) track(h happening) error {
 	case began:
 		t.busy, t.rests = true, false
 	case taken:
-		if t == r.main && r.prompt != h.id {
+		if t == r.main {
+			if r.prompt != "" && !r.pending[h.id] {
+				r.owed = max(0, r.owed-1)
+			}
 			r.prompt, r.reply.closed = cmp.Or(r.prompt, h.id), true
 			delete(r.pending, h.id)
 		}
@@ -141,9 +149,11 @@ func (r *run) end(t *thread, err error) error {
 	for _, other := range r.threads {
 		t.rests = t.rests && other.rests
 	}
-	switch t.rests = t.rests && r.prompt != "" && len(r.pending) == 0; {
+	switch t.rests = t.rests && r.prompt != "" && len(r.pending) == 0 && r.owed == 0; {
 	case !t.rests:
 		return nil
+	case r.reply.finish == "":
+		return nil // 1.x says why only now
 	case r.reply.finish == "stop" || r.reply.finish == "unknown":
 		return errDone
 	case r.reply.finish == "tool-calls":
@@ -156,9 +166,7 @@ func (r *run) choose(t *thread, h happening) {
 	if t.compacts {
 		return
 	}
-	if !slices.Contains(t.agents, h.name) {
-		t.agents = append(t.agents, h.name)
-	}
+	t.runAs(h.name)
 	if t.model = h.text; t == r.main {
 		r.result.Model = h.text
 	}
@@ -271,8 +279,9 @@ func (r *run) compact(ctx context.Context, t *thread, done bool) error {
 	case !done:
 		return nil
 	}
-	kept, err := r.link.server.keeps(ctx, place{r.req.Dir, t.session}, r.prompt)
-	if err == nil && !kept {
+	// A prompt that the model has not had yet is the latest message, which any kept stretch includes.
+	kept, err := r.link.server.keptFrom(ctx, place{r.req.Dir, t.session})
+	if err == nil && (kept == "" || r.prompt != "" && kept > r.prompt) {
 		return errTooLarge
 	}
 	return err

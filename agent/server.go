@@ -24,8 +24,8 @@ type server interface {
 	session(ctx context.Context, at place) (sessionInfo, error)
 	history(ctx context.Context, at place) ([]stored, error)
 	busy(ctx context.Context, at place) (bool, error)
-	// keeps reports whether the latest compaction left a message as it was.
-	keeps(ctx context.Context, at place, message string) (bool, error)
+	// keptFrom returns the first message that the latest compaction left as it was, or "". Ids ascend.
+	keptFrom(ctx context.Context, at place) (message string, err error)
 	// terminal returns the arguments that open a session in the terminal UI. The url may be "".
 	terminal(at place, url string) []string
 
@@ -124,6 +124,7 @@ type happening struct {
 	kind           kind
 	dir, session   string
 	id, name, text string
+	once           string // if set, a later one of this kind with the same is a repeat
 	input          json.RawMessage
 	usage          Usage
 	problem        problem
@@ -140,28 +141,3 @@ type ask struct {
 	accept     func(ctx context.Context, answers [][]string) error
 	refuse     func(ctx context.Context, message string) error
 }
-
-// billing is how both generations state what a step cost.
-type billing struct {
-	Cost   float64
-	Tokens struct {
-		Input, Output, Reasoning float64
-		Cache                    struct{ Read, Write float64 }
-	}
-}
-
-func (b billing) usage() Usage {
-	t := b.Tokens
-	return Usage{Cost: b.Cost, Steps: 1, Context: int(t.Input + t.Output + t.Reasoning + t.Cache.Read + t.Cache.Write)}
-}
-
-// mcpConfig registers our endpoint, but for its time limit, which is toolTimeout.
-func mcpConfig(url, token string) object {
-	return object{"type": "remote", "url": url, "oauth": false, "headers": object{"Authorization": "Bearer " + token}}
-}
-
-// toolTimeout is in milliseconds. It is a day, since a call may wait for the user.
-const toolTimeout = 24 * 60 * 60 * 1000
-
-// maxPage is the most that OpenCode lists at once.
-const maxPage = "200"

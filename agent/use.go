@@ -50,6 +50,10 @@ func (r *run) use(t *thread, h happening) error {
 		r.grant()
 	case u != nil && h.kind == toolEnded:
 		delete(t.tools, h.id)
+		var input struct{ Background bool }
+		if u.name == "subagent" && t == r.main && h.err == nil && json.Unmarshal(u.input, &input) == nil && input.Background {
+			r.owed++
+		}
 		if !u.running {
 			r.observe(t, toolStarted(u.name, nil))
 		}
@@ -184,7 +188,7 @@ func (r *run) decide(ctx context.Context, a *ask) (answers [][]string, err error
 	case action != "" && r.req.Permit != nil:
 		return nil, r.req.Permit(ctx, a.permission)
 	case len(a.questions) == 0 || r.req.Answer == nil:
-		return nil, errors.New("The user cannot be asked this here. Go on without it.")
+		return nil, errCannotAsk
 	}
 	for _, question := range a.questions {
 		answer, err := r.req.Answer(ctx, question)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"net/http"
 	"net/url"
@@ -101,6 +102,10 @@ func (v v1) catalog(ctx context.Context, dir string) (*catalog, error) {
 	})
 	if err != nil {
 		return nil, err
+	}
+	// It unescapes a session's folder too, and would work in another one.
+	if other, err := url.PathUnescape(paths.Directory); err == nil && other != paths.Directory {
+		return nil, errors.New("OpenCode 1 cannot work in a folder whose path has a % before two hex digits; rename it, or install OpenCode 2.")
 	}
 	cat := &catalog{guessed: config.Model == "", judge: judge{shell: "bash", bases: v1Bases(paths.Worktree, paths.Directory)}}
 	cat.DefaultModel = config.Model
@@ -230,10 +235,9 @@ func (v v1) busy(ctx context.Context, at place) (bool, error) {
 	return cmp.Or(states[at.session].Type, "idle") != "idle", err
 }
 
-func (v v1) keeps(ctx context.Context, at place, message string) (bool, error) {
+func (v v1) keptFrom(ctx context.Context, at place) (tail string, err error) {
 	var messages v1Messages
-	err := v.get(ctx, v.at(at, "/message"), &messages)
-	tail := "" // the first message that was kept; ids ascend
+	err = v.get(ctx, v.at(at, "/message"), &messages)
 	for _, m := range messages {
 		for _, part := range m.Parts {
 			if part.Type == "compaction" {
@@ -241,7 +245,7 @@ func (v v1) keeps(ctx context.Context, at place, message string) (bool, error) {
 			}
 		}
 	}
-	return tail != "" && (message == "" || tail <= message), err
+	return tail, err
 }
 
 func (v1) terminal(at place, url string) []string {

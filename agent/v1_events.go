@@ -33,8 +33,7 @@ type v1Event struct {
 type v1Message struct {
 	billing
 	v1Model
-	ID, ParentID, Role, Agent, Finish string
-	Time                              struct{ Completed int64 }
+	ID, ParentID, Role, Agent string
 }
 
 type v1Part struct {
@@ -123,15 +122,16 @@ func (v v1) translate(data []byte) []happening {
 	case "session.compacted":
 		h.kind = compacted
 	case "message.updated":
-		if p.Info.Role != "assistant" || p.Info.Finish != "" || p.Info.Time.Completed != 0 {
+		// Even the first of these may show the message as it is later on.
+		if p.Info.Role != "assistant" {
 			return nil
 		}
-		if p.Info.Agent == "compaction" {
+		if h.once = p.Info.ID; p.Info.Agent == "compaction" {
 			h.kind = compacting
 			break
 		}
 		h.kind, h.name, h.text = chosen, p.Info.Agent, p.Info.v1Model.String()
-		return []happening{{kind: taken, session: p.SessionID, id: p.Info.ParentID}, h}
+		return []happening{{kind: taken, session: p.SessionID, id: p.Info.ParentID, once: p.Info.ParentID}, h}
 	case "message.part.updated":
 		return p.Part.translate(p.SessionID)
 	case "message.part.delta":
@@ -182,7 +182,7 @@ func (p *v1Part) translateTool(h happening) []happening {
 	case "running":
 		all := []happening{as(toolNamed), as(toolBegan)}
 		var subagent struct{ SessionID string }
-		if json.Unmarshal(p.State.Metadata, &subagent) == nil && subagent.SessionID != "" {
+		if h.name == "subagent" && json.Unmarshal(p.State.Metadata, &subagent) == nil && subagent.SessionID != "" {
 			// A subagent of an earlier run is taken up again.
 			all = append(all, happening{kind: spawned, session: subagent.SessionID, id: h.session})
 		}

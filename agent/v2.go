@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"net/http"
 	"net/url"
@@ -11,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // v2 speaks to OpenCode 2.x.
@@ -34,32 +31,6 @@ func (v2) in(dir string) string {
 }
 
 func (v2) at(p place) string { return "/api/session" + escape(p.session) }
-
-// modelRef is how both generations name a session's model.
-type modelRef struct {
-	ProviderID string `json:"providerID"`
-	ID         string `json:"id"`
-	Variant    string `json:"variant,omitempty"`
-}
-
-func (t turn) ref() modelRef {
-	provider, id, _ := strings.Cut(t.model, "/")
-	return modelRef{provider, id, t.variant}
-}
-
-func (m modelRef) String() string {
-	if m.ID == "" {
-		return ""
-	}
-	return m.ProviderID + "/" + m.ID
-}
-
-// attachment carries text that a command's template cannot expand.
-func attachment(text string) string {
-	return "data:text/plain;base64," + base64.StdEncoding.EncodeToString([]byte(text))
-}
-
-const attachmentName = "editor.md"
 
 type v2Config []struct {
 	Type, Path string
@@ -120,15 +91,6 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 	return cat, nil
 }
 
-// getAll fetches several paths at once, each into its result.
-func (a *api) getAll(ctx context.Context, query string, results map[string]any) error {
-	group, ctx := errgroup.WithContext(ctx)
-	for path, result := range results {
-		group.Go(func() error { return a.get(ctx, path+query, result) })
-	}
-	return group.Wait()
-}
-
 // template reads what the API does not give from where it says that commands are defined.
 func (v v2) template(ctx context.Context, dir, command string) (string, error) {
 	var config v2Config
@@ -175,19 +137,6 @@ func (v v2) register(ctx context.Context, dir, name, url, token string) error {
 
 func (v v2) withdraw(ctx context.Context, dir, name string) error {
 	return v.call(ctx, http.MethodDelete, "/api/experimental/mcp"+escape(name)+v.in(dir), nil, nil)
-}
-
-// sessionFields are those that both generations have.
-type sessionFields struct {
-	ID, ParentID, Title, Agent string
-	Model                      modelRef
-	Cost                       float64
-	Time                       struct{ Updated int64 }
-}
-
-func (s sessionFields) info(rules []rule) sessionInfo {
-	session := Session{ID: s.ID, Title: s.Title, Model: s.Model.String(), Agent: s.Agent, Updated: time.UnixMilli(s.Time.Updated), Cost: s.Cost}
-	return sessionInfo{session, s.ParentID, rules}
 }
 
 type v2Session struct {
@@ -260,10 +209,12 @@ func (v v2) busy(ctx context.Context, at place) (bool, error) {
 	return busy, err
 }
 
-func (v v2) keeps(ctx context.Context, at place, message string) (bool, error) {
-	var kept data[[]struct{ ID string }]
-	err := v.get(ctx, v.at(at)+"/context", &kept)
-	return slices.Contains(kept.Data, struct{ ID string }{message}), err
+func (v v2) keptFrom(ctx context.Context, at place) (string, error) {
+	var latest data[[]struct{ Metadata struct{ KeepID string } }]
+	if err := v.get(ctx, v.at(at)+"/message?type=compaction&order=desc&limit=1", &latest); len(latest.Data) == 0 {
+		return "", err
+	}
+	return latest.Data[0].Metadata.KeepID, nil
 }
 
 func (v2) terminal(at place, url string) []string {

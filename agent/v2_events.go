@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -27,17 +26,10 @@ type v2Event struct {
 		Error                                            problem
 		Input                                            json.RawMessage
 		Content                                          []struct{ Text string }
-		Metadata                                         struct{ SessionID string }
+		Metadata                                         struct{ SessionID, Status string }
 		Resources                                        []string
 		Form                                             v2Form
 	}
-}
-
-// decodeEvent reads what it can: other events use the same field names for other types.
-func decodeEvent(data []byte, event any) bool {
-	var mismatch *json.UnmarshalTypeError
-	err := json.Unmarshal(data, event)
-	return err == nil || errors.As(err, &mismatch)
 }
 
 func (v v2) translate(data []byte) []happening {
@@ -61,7 +53,7 @@ func (v v2) translate(data []byte) []happening {
 	case "session.created":
 		h.kind, h.id, h.name = spawned, d.ParentID, d.Agent
 	case "session.tool.progress":
-		if d.Metadata.SessionID == "" {
+		if d.Metadata.SessionID == "" || d.Metadata.Status != "running" {
 			return nil
 		}
 		// A subagent of an earlier run is taken up again.

@@ -75,17 +75,24 @@ func New(opts Options) (*Sandbox, error) {
 	if s.Home, err = os.MkdirTemp("", "opencode-home-"); err != nil {
 		return nil, err
 	}
-	config := userConfig(opts.ModelURL)
-	maps.Copy(config, opts.Config)
+	folder := filepath.Join(s.Home, ".config", "opencode")
 	err = errors.Join(
-		s.writeJSON(".config/opencode/opencode.json", config),
-		s.writeJSON(".config/opencode/service.json", object{"port": port}),
-		s.preventDownloads(),
+		s.ConfigFolder(folder),
+		s.Configure(opts),
+		writeJSON(filepath.Join(folder, "service.json"), object{"port": port}),
+		s.placeRipgrep(),
 	)
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(s.Home))
 	}
 	return s, nil
+}
+
+// Configure writes the user's opencode.json anew.
+func (s *Sandbox) Configure(opts Options) error {
+	config := userConfig(opts.ModelURL)
+	maps.Copy(config, opts.Config)
+	return writeJSON(filepath.Join(s.Home, ".config", "opencode", "opencode.json"), config)
 }
 
 type object = map[string]any
@@ -111,30 +118,32 @@ func userConfig(modelURL string) object {
 	return config
 }
 
-// preventDownloads puts in place what OpenCode would otherwise fetch: an rg
-// that finds nothing, used only where PATH has none, and 1.x's plugin package.
-func (s *Sandbox) preventDownloads() error {
+// placeRipgrep puts an rg that finds nothing where OpenCode would download one if PATH had none.
+func (s *Sandbox) placeRipgrep() error {
 	nothing, err := exec.LookPath("false")
 	if err != nil {
 		return err
 	}
 	bin := filepath.Join(s.Home, ".cache", "opencode", "bin")
+	return errors.Join(os.MkdirAll(bin, 0o700), os.Symlink(nothing, filepath.Join(bin, "rg")))
+}
+
+// ConfigFolder makes a folder such as a project's .opencode, marked so that 1.x
+// does not download its plugin package into it.
+func (s *Sandbox) ConfigFolder(dir string) error {
 	plugin := object{"dependencies": object{"@opencode-ai/plugin": s.Version}}
 	return errors.Join(
-		os.MkdirAll(bin, 0o700),
-		os.Symlink(nothing, filepath.Join(bin, "rg")),
-		os.MkdirAll(filepath.Join(s.Home, ".config", "opencode", "node_modules"), 0o700),
-		s.writeJSON(".config/opencode/package-lock.json", object{"packages": object{"": plugin}}),
+		os.MkdirAll(filepath.Join(dir, "node_modules"), 0o700),
+		writeJSON(filepath.Join(dir, "package-lock.json"), object{"packages": object{"": plugin}}),
 	)
 }
 
-func (s *Sandbox) writeJSON(name string, value any) error {
+func writeJSON(path string, value any) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(s.Home, filepath.FromSlash(name))
-	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, data, 0o600))
+	return os.WriteFile(path, data, 0o600)
 }
 
 // Env returns the whole environment for a process of this user: its home, its

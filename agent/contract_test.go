@@ -1,0 +1,199 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// A spec is an OpenAPI document.
+type spec struct {
+	Paths      map[string]map[string]operation
+	Components struct{ Schemas map[string]*schema }
+}
+
+type operation struct {
+	Parameters []struct {
+		Name   string
+		Schema *schema
+	}
+	RequestBody struct{ Content content }
+	Responses   map[string]struct{ Content content }
+}
+
+type content map[string]struct{ Schema *schema }
+
+type schema struct {
+	Ref                  string `json:"$ref"`
+	AnyOf, OneOf, AllOf  []*schema
+	Properties           map[string]*schema
+	Items                *schema
+	AdditionalProperties json.RawMessage
+	Enum                 []any
+}
+
+// forms returns the alternatives that some schemas stand for.
+func (s *spec) forms(schemas ...*schema) []*schema {
+	var all []*schema
+	for _, one := range schemas {
+		switch {
+		case one == nil:
+		case one.Ref != "":
+			all = append(all, s.forms(s.Components.Schemas[one.Ref[strings.LastIndex(one.Ref, "/")+1:]])...)
+		default:
+			all = append(append(all, one), s.forms(slices.Concat(one.AnyOf, one.OneOf, one.AllOf)...)...)
+		}
+	}
+	return all
+}
+
+// inside returns the schemas of a field or, for "", of a list's or a map's values.
+func (s *spec) inside(schemas []*schema, field string) (found []*schema) {
+	for _, form := range s.forms(schemas...) {
+		for name, property := range form.Properties {
+			if strings.EqualFold(name, field) {
+				found = append(found, property)
+			}
+		}
+		if field == "" {
+			var values schema
+			_ = json.Unmarshal(form.AdditionalProperties, &values) // it may be a boolean
+			found = append(found, form.Items, &values)
+		}
+	}
+	return found
+}
+
+// missing returns the fields in a value, or in its type where it is empty, that no schema has.
+func (s *spec) missing(where string, v reflect.Value, schemas []*schema) (paths []string) {
+	field := func(name string, v reflect.Value) {
+		if found := s.inside(schemas, name); len(found) > 0 {
+			paths = append(paths, s.missing(where+"."+name, v, found)...)
+		} else {
+			paths = append(paths, where+"."+name)
+		}
+	}
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		return s.missing(where, v.Elem(), schemas)
+	case reflect.Struct:
+		for _, f := range reflect.VisibleFields(v.Type()) {
+			if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); !f.Anonymous && name == "" {
+				field(f.Name, v.FieldByIndex(f.Index))
+			} else if !f.Anonymous {
+				field(name, v.FieldByIndex(f.Index))
+			}
+		}
+	case reflect.Slice, reflect.Map:
+		if body, ok := v.Interface().(object); ok {
+			for name, value := range body {
+				field(name, reflect.ValueOf(value))
+			}
+		} else if objects, ok := v.Interface().([]object); ok {
+			for _, one := range objects {
+				paths = append(paths, s.missing(where, reflect.ValueOf(one), s.inside(schemas, ""))...)
+			}
+		} else {
+			return s.missing(where, reflect.Zero(v.Type().Elem()), s.inside(schemas, ""))
+		}
+	default:
+	}
+	return paths
+}
+
+// check returns what a call uses that the spec does not have.
+func (s *spec) check(method, path string, body, result any) []string {
+	path, query, _ := strings.Cut(path, "?")
+	op, ok := s.Paths[path][strings.ToLower(method)]
+	for template, operations := range s.Paths {
+		fits := slices.EqualFunc(strings.Split(template, "/"), strings.Split(path, "/"), func(a, b string) bool { return a == b || strings.HasPrefix(a, "{") })
+		if found, has := operations[strings.ToLower(method)]; !ok && has && fits {
+			op, ok = found, true
+		}
+	}
+	if !ok {
+		return []string{method + " " + path}
+	}
+	missing := slices.Concat(
+		s.missing("body", reflect.ValueOf(body), []*schema{op.RequestBody.Content["application/json"].Schema}),
+		s.missing("result", reflect.ValueOf(result), []*schema{op.Responses["200"].Content["application/json"].Schema}),
+	)
+	values, _ := url.ParseQuery(query)
+	for _, parameter := range op.Parameters {
+		delete(values, parameter.Name)
+		delete(values, parameter.Name+"[directory]")
+	}
+	for name := range values {
+		missing = append(missing, "?"+name)
+	}
+	for i := range missing {
+		missing[i] += fmt.Sprintf(" in %s %s", method, path)
+	}
+	return missing
+}
+
+// Every route, parameter and field that we use is in the running server's own spec.
+func TestContract(t *testing.T) {
+	b := newBench(t)
+	var s spec
+	require.NoError(t, b.box.Call(b.ctx, "GET", map[bool]string{false: "/openapi.json", true: "/doc"}[b.box.V1], nil, &s))
+	_, err := b.Connect(b.ctx, nil)
+	require.NoError(t, err)
+	var mu sync.Mutex
+	var missing []string
+	routes := 0
+	b.link.api.trace = func(method, path string, body, result any) {
+		mu.Lock()
+		defer mu.Unlock()
+		routes++
+		missing = append(missing, s.check(method, path, body, result)...)
+	}
+
+	// Only what is sent and the type of what is read matter, so most of these go to a session that is not there.
+	at := place{b.dir, b.task(say("done")).with(OnlyOurs, fixed("read", "")).succeed().Session}
+	gone := turn{place: place{b.dir, "ses_missing"}, agent: "careful", model: "test/other", variant: "low", prompt: "text", rules: []rule{deny("*")}}
+	command, other := gone, gone
+	command.command, other.place = &Invocation{Name: "plain"}, at
+	require.NoError(t, b.do(b.ctx, func(ctx context.Context, l *link) error {
+		v := l.server
+		_, _ = v.template(ctx, b.dir, "plain")
+		_, _ = v.sessions(ctx, b.dir)
+		_, _ = v.session(ctx, at)
+		_, _ = v.history(ctx, at)
+		_, _ = v.busy(ctx, at)
+		_, _ = v.keptFrom(ctx, at)
+		_, _ = v.interrupt(ctx, at)
+		_, _, _ = v.resume(ctx, other), v.setRules(ctx, at, gone.rules), v.withdraw(ctx, b.dir, "missing")
+		_, _, _ = v.send(ctx, gone), v.send(ctx, command), v.compact(ctx, gone)
+		var asks []*ask
+		switch v := v.(type) {
+		case v1:
+			asks = []*ask{v.permission(b.dir, "per_missing", Permission{}), v.questions(b.dir, "que_missing", nil)}
+		case v2:
+			_, _ = v.steer(ctx, gone.place, "text")
+			asks = []*ask{v.permission(gone.session, "per_missing", Permission{}), v.form(v2Form{ID: "frm_missing", SessionID: gone.session})}
+		}
+		for _, a := range asks {
+			_, _ = a.accept(ctx, nil), a.refuse(ctx, "no")
+		}
+		return nil
+	}))
+	b.Close()
+	if b.box.V1 { // 2.x's spec does not describe its events
+		events := s.Paths["/global/event"]["get"].Responses["200"].Content["text/event-stream"].Schema
+		missing = append(missing, s.missing("event", reflect.ValueOf(v1Event{}), []*schema{events})...)
+	}
+	require.Greater(t, routes, 25)
+	// These are inside objects that the spec leaves open.
+	require.Empty(t, slices.DeleteFunc(missing, func(path string) bool {
+		return match("*.headers.Authorization *", path) || match("body.tools.*", path) || match("*.Metadata.KeepID *", path)
+	}))
+}
