@@ -63,7 +63,7 @@ func (b bridge) gate() (*tools.Gate, error) {
 	if !settings.Bridge {
 		return nil, errors.New("the user has turned the editor's bridge off")
 	}
-	return b.newGate(b.root, settings, func(string) place { return place{root: b.root} }), nil
+	return b.newGate(b.root, settings, b.askAt(place{root: b.root})), nil
 }
 
 // call runs one of the agent lane's tools on a draft of its own, which then lands like any other.

@@ -69,18 +69,15 @@ func (e *Engine) runWithinBudget(ctx context.Context, t *task, a agent.Agent, re
 		return result, err
 	}
 	m.before = m.total(result.Usage)
-	e.report(t, "paused at the budget's limit")
 	question := Question{
-		Message:    fmt.Sprintf("%s has reached its budget (%s). Let it use as much again?", t.title, spending(m.before)),
-		Options:    []string{"Stop", "Continue once"},
-		Unprompted: true,
+		Message: fmt.Sprintf("%s has reached its budget (%s). Let it use as much again?", t.title, spending(m.before)),
+		Options: []string{"Stop", "Continue once"},
 	}
-	if answer := e.ask(ctx, t.place, question); len(answer) == 0 || answer[0] != question.Options[1] {
+	if answer := e.askDuring(ctx, t, "decision", question); len(answer) == 0 || answer[0] != question.Options[1] {
 		return result, errBudget
 	}
 	m.limit, m.warnedBudget = config.Budget{Cost: 2 * m.limit.Cost, Steps: 2 * m.limit.Steps}, false
 	req.Session, req.Command, req.Prompt = result.Session, nil, "Continue."+contextOpen+"</editor>\n\n"+render("continue", promptData{})
-	e.report(t, "thinking")
 	return e.runMetered(ctx, t, a, req, m)
 }
 

@@ -126,7 +126,7 @@ func (e *Engine) mayEdit(ctx context.Context, c *conversation, p place) error {
 	if err != nil {
 		return err
 	}
-	return e.newGate(c.root, e.Settings.Get(c.root), func(string) place { return p }).Edit(ctx, rules, p.path)
+	return e.newGate(c.root, e.Settings.Get(c.root), e.askAt(p)).Edit(ctx, rules, p.path)
 }
 
 // blockTarget returns what a block of code replaces. In a conversation about a

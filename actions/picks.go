@@ -118,26 +118,3 @@ func (e *Engine) pickSetting(ctx context.Context, req request, key string, value
 
 // idOneAction is the id of an offer to pick for one action, which is asked for first.
 const idOneAction = "one-action"
-
-// permissions lists what is always allowed in the workspace, and revokes what the user picks.
-func (e *Engine) permissions(ctx context.Context, req request) error {
-	grants := e.grants(req.root)
-	granted := grants.List()
-	if len(granted) == 0 {
-		e.editor.Tell(Info, "Nothing is always allowed in this workspace.")
-		return nil
-	}
-	options := []string{"Keep them all"}
-	for _, grant := range granted {
-		options = append(options, "Revoke: "+grant)
-	}
-	i := e.pick(ctx, req.place, "These are always allowed in this workspace.", options)
-	if i < 1 {
-		return nil
-	}
-	if err := grants.Revoke(granted[i-1]); err != nil {
-		return cacheError(err)
-	}
-	e.editor.Tell(Done, "Revoked: "+granted[i-1])
-	return nil
-}

@@ -7,10 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"opencode-lsp/agent"
-	"opencode-lsp/agent/tools"
-	"opencode-lsp/internal/config"
 )
 
 // After these waits, silence is a no: to a task's question, and to a menu that the user opened.
@@ -195,42 +191,4 @@ func (e *Engine) pick(ctx context.Context, at place, message string, options []s
 		return -1
 	}
 	return slices.Index(options, answer[0])
-}
-
-// relay puts one of the agent's questions to the user.
-func (e *Engine) relay(ctx context.Context, t *task, q agent.Question) ([]string, error) {
-	e.report(t, "waiting for your answer: "+clip(q.Text, 100))
-	answer := e.ask(ctx, t.where(e), Question{q.Text, q.Options, q.Multiple, q.FreeText || len(q.Options) == 0, true, t.id})
-	if len(answer) == 0 {
-		return nil, refusal("The user gave no answer.")
-	}
-	return answer, nil
-}
-
-// where returns the place of a task's questions: its conversation, if the user is reading that.
-func (t *task) where(e *Engine) place {
-	if p, ok := e.chatPlace(t.conversation); ok && t.inChat {
-		return p
-	}
-	return locked(e, func() place { return t.place })
-}
-
-func (e *Engine) grants(root string) *tools.Grants {
-	return tools.OpenGrants(e.opts.Cache.Sub("grants"), root)
-}
-
-// newGate returns the keeper of the user's rules for one task. asking is called
-// when it turns to the user, and returns the place to do that at.
-func (e *Engine) newGate(root string, s config.Settings, asking func(question string) place) *tools.Gate {
-	return &tools.Gate{Root: root, Mode: s.Mode, Grants: e.grants(root), Ask: func(ctx context.Context, p tools.Prompt) tools.Reply {
-		options := []string{tools.Reject: "Reject", tools.Once: "Allow once", tools.Always: "Always allow"}
-		if !p.Always {
-			options = options[:tools.Always]
-		}
-		answer := e.ask(ctx, asking(p.Message), Question{Message: p.Message, Options: options, Unprompted: true})
-		if len(answer) == 0 {
-			return tools.Reject
-		}
-		return tools.Reply(max(0, slices.Index(options, answer[0])))
-	}}
 }

@@ -84,10 +84,7 @@ func (e *Engine) newTask(a action, req request, c *conversation) *task {
 	if c == nil {
 		t.conversation = &conversation{id: t.id, root: req.root, title: t.title, target: t.place, tools: a.toolsOf()}
 	}
-	t.gate = e.newGate(t.root, t.settings, func(question string) place {
-		e.report(t, "waiting for your permission: "+clip(question, 100))
-		return t.where(e)
-	})
+	t.gate = e.newGate(t.root, t.settings, func(ctx context.Context, q Question) []string { return e.askDuring(ctx, t, "permission", q) })
 	return t
 }
 
