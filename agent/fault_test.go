@@ -128,7 +128,7 @@ func proxied(t *testing.T) (*bench, *httptest.Server) {
 func TestACutStreamStopsItsRuns(t *testing.T) {
 	b, proxy := proxied(t)
 	helper := b.task(forever)
-	k := b.task(b.delegate("general", helper)).with(Everything, fixed("read", ""))
+	k := b.task(b.delegate(helper)).with(Everything, fixed("read", ""))
 	wait := k.start(b.ctx)
 	helper.request(0)
 	proxy.CloseClientConnections()

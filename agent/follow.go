@@ -127,6 +127,7 @@ func (r *run) stop(lost bool) {
 func (r *run) close() {
 	l := r.link
 	r.cancel()
+	close(r.stopped)
 	r.calling.Lock()
 	defer r.calling.Unlock()
 	for _, t := range r.threads {

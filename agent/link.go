@@ -198,6 +198,12 @@ func (q *queue) put(h happening) {
 	}
 }
 
+func (q *queue) clear() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.items = nil
+}
+
 func (q *queue) next() (h happening, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -247,17 +247,18 @@ func (b *bench) outsider(k *task, agent string) string {
 
 func say(text string) model.Reply { return model.Reply{Text: text} }
 
-// forever is a reply that never ends.
-var forever = model.Reply{Text: "thinking", Hold: make(chan struct{})}
+// forever is a reply that never ends. It sends no headers either, since an
+// interrupt just as they arrive can leave OpenCode's connection open.
+var forever = model.Reply{Silent: true}
 
 func use(tool string) model.Reply { return model.Use(tool, model.Args{"path": "a.go"}) }
 
 // delegate calls a subagent, which runs k's script.
-func (b *bench) delegate(agent string, k *task) model.Reply {
+func (b *bench) delegate(k *task) model.Reply {
 	if b.box.V1 {
-		return model.Use("task", model.Args{"subagent_type": agent, "description": "help", "prompt": k.Prompt})
+		return model.Use("task", model.Args{"subagent_type": "general", "description": "help", "prompt": k.Prompt})
 	}
-	return model.Use("subagent", model.Args{"agent": agent, "description": "help", "prompt": k.Prompt})
+	return model.Use("subagent", model.Args{"agent": "general", "description": "help", "prompt": k.Prompt})
 }
 
 // fetch calls a tool of OpenCode's that the user wants to be asked about.

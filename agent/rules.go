@@ -137,9 +137,9 @@ func (j judge) decide(lists [][]rule, action, resource string) Effect {
 }
 
 func lastMatch(rules []rule, resource string, otherwise Effect) Effect {
-	for i := len(rules) - 1; i >= 0; i-- {
-		if match(rules[i].Resource, resource) {
-			return rules[i].effect()
+	for _, r := range slices.Backward(rules) {
+		if match(r.Resource, resource) {
+			return r.effect()
 		}
 	}
 	return otherwise

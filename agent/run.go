@@ -23,6 +23,7 @@ type run struct {
 	summary bool            // it compacts the session, and answers nothing
 	ctx     context.Context // of the calls and questions; ends with the run
 	cancel  context.CancelFunc
+	stopped chan struct{} // closed once OpenCode has been told of that end
 	inbox   queue
 	steers  chan steer
 	calling sync.RWMutex // read-locked by each call to a Tool, so that none outlasts the run
@@ -69,7 +70,7 @@ type steer struct {
 
 func (l *link) newRun(ctx context.Context, req Request) *run {
 	r := &run{
-		link: l, req: req, result: Result{Session: req.Session}, inbox: queue{filled: make(chan struct{}, 1)}, steers: make(chan steer),
+		link: l, req: req, result: Result{Session: req.Session}, inbox: queue{filled: make(chan struct{}, 1)}, steers: make(chan steer), stopped: make(chan struct{}),
 		threads: map[string]*thread{}, pending: map[string]bool{}, seen: map[repeat]bool{}, asks: map[string]context.CancelFunc{},
 	}
 	r.ctx, r.cancel = context.WithCancel(ctx)
@@ -195,9 +196,7 @@ func (r *run) takeOver(ctx context.Context, at place) error {
 		case err != nil:
 			return err
 		case !busy:
-			// What has come so far is the end of its last run.
-			for _, stale := r.inbox.next(); stale; _, stale = r.inbox.next() {
-			}
+			r.inbox.clear() // what has come so far is the end of its last run
 			return nil
 		case time.Now().After(deadline):
 			return errBusy

@@ -30,7 +30,7 @@ func TestAConversationTakesEachRequestsToolsAndModel(t *testing.T) {
 	require.True(t, listed().Quick)
 
 	helper := b.task(use("read"), say("helped"))
-	second := b.task(model.Reply{Text: "looking", Calls: use("read").Calls}, b.delegate("general", helper), say("two")).with(Everything, reporter("read")).after(session)
+	second := b.task(model.Reply{Text: "looking", Calls: use("read").Calls}, b.delegate(helper), say("two")).with(Everything, reporter("read")).after(session)
 	second.Agent = "careful"
 	require.Equal(t, sandbox.OtherModel, second.succeed().Model)
 	require.Equal(t, `by "", may edit: false`, second.request(1).Result())

@@ -94,6 +94,12 @@ func todoList(input json.RawMessage) string {
 
 // call runs one of the request's tools. It is called by the endpoint's goroutines.
 func (r *run) call(ctx context.Context, c call) (string, error) {
+	defer func() {
+		// An answer that came before the interrupt would start one more step, at the user's cost.
+		if r.ctx.Err() != nil {
+			<-r.stopped
+		}
+	}()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(r.ctx, cancel)()

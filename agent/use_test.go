@@ -52,7 +52,7 @@ func TestTasksOfTwoEditorsNeverShareATool(t *testing.T) {
 			}
 			together.Done()
 			together.Wait()
-			return b.delegate("general", helper)
+			return b.delegate(helper)
 		}).with(Everything, fixed("read", fmt.Sprint("draft ", i)))
 		helpers, waits = append(helpers, helper), append(waits, k.start(b.ctx))
 	}
@@ -81,7 +81,7 @@ func TestSubagentsAnswerToTheirAncestorsRules(t *testing.T) {
 			b := newBench(t)
 			billed := model.Usage{Input: 1000}
 			helper := b.task(model.Reply{Calls: use("read").Calls, Usage: billed}, model.Reply{Text: "helped", Usage: billed})
-			k := b.task(model.Reply{Calls: b.delegate("general", helper).Calls, Usage: billed}, model.Reply{Text: "done", Usage: billed}).with(Everything, reporter("read"))
+			k := b.task(model.Reply{Calls: b.delegate(helper).Calls, Usage: billed}, model.Reply{Text: "done", Usage: billed}).with(Everything, reporter("read"))
 			k.Agent = agent
 			result := k.succeed()
 			require.Equal(t, want, helper.request(1).Result())
@@ -98,7 +98,7 @@ func TestASubagentsPermissionReachesTheUserWhoMayTakeTheirTime(t *testing.T) {
 	b.task(say("warm")).succeed()
 	b.limits.silence = 4 * time.Second
 	helper := b.task(fetch(), fetch(), say("helped"))
-	k := b.task(b.delegate("general", helper), say("done")).with(Everything, fixed("read", ""))
+	k := b.task(b.delegate(helper), say("done")).with(Everything, fixed("read", ""))
 	asked := make(chan Permission, 2)
 	k.Permit = func(ctx context.Context, p Permission) error {
 		if asked <- p; len(asked) == 1 {
@@ -162,11 +162,28 @@ func TestCancelEndsACallAndWithdrawsAQuestion(t *testing.T) {
 	require.Len(t, k.route.Requests(), 1)
 }
 
+func TestCancelInACallCostsNoFurtherStep(t *testing.T) {
+	b := newBench(t)
+	ctx, cancel := context.WithCancel(b.ctx)
+	b.trace = func(_, path string, _, _ any) {
+		if strings.Contains(path, "/interrupt") || strings.Contains(path, "/abort") {
+			time.Sleep(500 * time.Millisecond) // a slow interrupt, which the call's answer could overtake
+		}
+	}
+	k := b.task(use("shell")).with(OnlyOurs, tool("shell", func(context.Context, Rules) (string, error) {
+		cancel()
+		return "stopped", nil
+	}))
+	_, err := b.Run(ctx, k.Request)
+	require.ErrorIs(t, err, context.Canceled)
+	require.Len(t, k.route.Requests(), 1)
+}
+
 func TestABackgroundSubagentIsWaitedFor(t *testing.T) {
 	b := newBench(t)
 	release := make(chan struct{})
 	helper := b.task(model.Reply{Calls: use("read").Calls, Hold: release}, say("helped"))
-	start := b.delegate("general", helper)
+	start := b.delegate(helper)
 	start.Calls[0].Arguments["background"] = !b.box.V1 // there it is an experiment, and off
 	k := b.task(start, say("waiting"), say("done")).with(Everything, fixed("read", "text"))
 	wait := k.start(b.ctx)
@@ -180,10 +197,10 @@ func TestABackgroundSubagentIsWaitedFor(t *testing.T) {
 
 func TestASubagentOfAnEarlierRunCanBeTakenUpAgain(t *testing.T) {
 	b := newBench(t)
-	first := b.task(b.delegate("general", b.task(say("helped"))), say("done")).with(Everything, reporter("again"))
+	first := b.task(b.delegate(b.task(say("helped"))), say("done")).with(Everything, reporter("again"))
 	session := first.succeed().Session
 	helper := b.task(use("again"), say("helped"))
-	resume := b.delegate("general", helper)
+	resume := b.delegate(helper)
 	key := map[bool]string{false: "sessionID", true: "task_id"}[b.box.V1]
 	resume.Calls[0].Arguments[key] = regexp.MustCompile(`ses_\w+`).FindString(first.request(1).Result())
 	result := b.task(resume, say("done")).with(Everything, reporter("again")).after(session).succeed()
