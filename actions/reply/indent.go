@@ -1,7 +1,10 @@
 package reply
 
 import (
+	"cmp"
+	"regexp"
 	"strings"
+	"sync"
 
 	"opencode-lsp/internal/text"
 )
@@ -10,19 +13,19 @@ import (
 type line struct {
 	indent, rest string
 	fixed        bool // blank, or inside a string literal: it must not move
+	opens        bool // it ends with what opens a block
 }
 
-func (t Target) split(code string) []line {
-	literals := t.Language.Literals(code)
-	var lines []line
-	at := 0
-	for s := range strings.SplitSeq(code, "\n") {
-		for len(literals) > 0 && literals[0].End <= at {
-			literals = literals[1:]
-		}
-		rest := strings.TrimLeft(s, " \t")
-		lines = append(lines, line{s[:len(s)-len(rest)], rest, rest == "" || len(literals) > 0 && literals[0].Start < at})
-		at += len(s) + 1
+func (s source) lines(span text.Span) (lines []line) {
+	at, code := span.Start, s.code(span)
+	for whole := range strings.SplitSeq(s.slice(span), "\n") {
+		indent := indentOf(whole)
+		end := strings.TrimRight(code[at-span.Start:][:len(whole)], " \t")
+		lines = append(lines, line{
+			indent: indent, rest: whole[len(indent):], fixed: indent == whole || inside(s.literals, at),
+			opens: strings.HasSuffix(end, "{") || strings.HasSuffix(end, ":"),
+		})
+		at += len(whole) + 1
 	}
 	return lines
 }
@@ -37,23 +40,26 @@ func margin(lines []line) (indent string, found bool) {
 	return indent, found
 }
 
-// shift moves lines from one margin to another.
+// shift moves lines from one margin to another. A line outside the margin stays as far outside.
 func shift(lines []line, from, to string) {
 	for i, l := range lines {
 		if rest, ok := strings.CutPrefix(l.indent, from); ok && !l.fixed {
 			lines[i].indent = to + rest
+		} else if !l.fixed {
+			lines[i].indent = to[:max(0, len(to)-max(0, len(from)-len(l.indent)))]
 		}
 	}
 }
 
-// unit returns one level of indentation: a tab, some spaces, or "" if lines do not tell.
-func unit(lines []line) string {
-	votes, best, previous := map[string]int{}, "", ""
+// unit returns the commonest indentation of a block: a tab, some spaces, or "" if lines do not tell.
+func unit(lines []line) (best string) {
+	votes := map[string]int{}
+	var previous line
 	for _, l := range lines {
 		if l.fixed {
 			continue
 		}
-		if step, deeper := strings.CutPrefix(l.indent, previous); deeper && step != "" && step != " " {
+		if step, ok := strings.CutPrefix(l.indent, previous.indent); ok && step != "" && previous.opens {
 			if step[0] == '\t' {
 				step = "\t"
 			}
@@ -61,26 +67,158 @@ func unit(lines []line) string {
 				best = step
 			}
 		}
-		previous = l.indent
+		previous = l
 	}
 	return best
 }
 
-// restyle returns code's lines, indented with tabs or spaces as the file is near span.
-func (t Target) restyle(span text.Span, code string) []line {
+// unitNear returns one level of the file's indentation near span, or "".
+func (f *file) unitNear(span text.Span) string {
 	const near = 4 << 10
-	lines := t.split(code)
-	around := t.Text[text.LineStart(t.Text, max(0, span.Start-near)):min(len(t.Text), span.End+near)]
-	from, to := unit(lines), unit(t.split(around))
-	if from == "" || to == "" || from[0] == to[0] {
+	start := max(0, span.Start-near)
+	if start > 0 {
+		start = min(span.Start, text.NextLine(f.Text[:span.Start], start))
+	}
+	lines := f.lines(text.Span{Start: start, End: min(len(f.Text), span.End+near)})
+	if u := unit(lines); u != "" {
+		return u
+	}
+	for _, l := range lines {
+		if !l.fixed && strings.HasPrefix(l.indent, "\t") {
+			return "\t"
+		}
+	}
+	if f.is("go", "makefile") {
+		return "\t"
+	}
+	return ""
+}
+
+// restyle returns code's lines, with each level of indentation as the file has it near span.
+func (f *file) restyle(span text.Span, code string) []line {
+	const usual = "    "
+	// Code for the middle of a string is text, and must not be read as code.
+	s := source{text: code, literals: []text.Span{{End: len(code)}}}
+	if !inside(f.literals, span.Start) {
+		s = f.lex(code)
+	}
+	lines := s.lines(s.all())
+	own, to := cmp.Or(unit(lines), usual), f.unitNear(span)
+	if len(own) > len(usual) { // the first line has lost its indentation
+		own = usual
+	}
+	if to == "" || f.isProse() {
 		return lines
 	}
+	// Spaces change their width only if none of them align, which would be lost.
+	for _, l := range lines {
+		if to != "\t" && own != "\t" && !l.fixed && len(l.indent)%len(own) != 0 && !strings.HasPrefix(l.rest, "*") {
+			own = to
+		}
+	}
 	for i, l := range lines {
-		if !l.fixed {
-			lines[i].indent = strings.ReplaceAll(l.indent, from, to)
+		if rest := strings.TrimLeft(l.indent, "\t"); !l.fixed && rest != l.indent {
+			lines[i].indent = strings.Repeat(to, len(l.indent)-len(rest)) + rest
+		} else if !l.fixed {
+			lines[i].indent = strings.ReplaceAll(l.indent, own, to)
 		}
 	}
 	return lines
+}
+
+// continues matches a line that the next one is indented under, though it opens no block.
+var continues = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[(\[\\=>+&|.]$|\([^)]*,$|^- |^(if|for|while|else)\b.*[^;}]$|^else$`)
+})
+
+// align moves lines to where the lines was are.
+func align(lines, was []line) {
+	to, _ := margin(was)
+	own, _ := margin(lines)
+	if first := was[0].indent; lines[0].indent == "" && lostFirstIndent(lines, first, to) {
+		lines[0].indent = first
+	} else {
+		shift(lines, own, to)
+	}
+}
+
+// lostFirstIndent reports whether lines are in place at the margin to, but for
+// the first, whose indentation went with the white space after a tag.
+func lostFirstIndent(lines []line, first, to string) bool {
+	if rest, found := margin(lines[1:]); !found || !strings.HasPrefix(rest, to) {
+		return !found
+	}
+	for _, l := range lines[1:] {
+		if !l.fixed {
+			deeper := lines[0].opens || continues().MatchString(lines[0].rest) || strings.HasPrefix(l.rest, ".")
+			return !deeper || len(l.indent) > len(first)
+		}
+	}
+	return true
+}
+
+// fit returns the edit that puts code in span's place, at its indentation. The
+// white space at either end of the span stays as it is.
+func (f *file) fit(span text.Span, code string) text.Edit {
+	if code == "" {
+		return f.remove(span)
+	}
+	span = f.core(span)
+	lines := f.restyle(span, code)
+	if span.Empty() && blank(f.lead(span.Start)) {
+		return f.insert(span.Start, lines)
+	}
+	was := f.lines(text.Span{Start: text.LineStart(f.Text, span.Start), End: span.End})
+	if was[0].fixed { // a line of a string
+		lines[0].indent = cmp.Or(lines[0].indent, was[0].indent)
+	} else {
+		align(lines, was)
+	}
+	return f.put(span, lines)
+}
+
+// insert returns the edit that adds lines at a cursor with only indentation before it.
+func (f *file) insert(at int, lines []line) text.Edit {
+	start := text.LineStart(f.Text, at)
+	here := f.tail(start)
+	indent := indentOf(here)
+	if own, _ := margin(lines); here != "" || own == "" { // on an empty line, the model may know better
+		if here == "" {
+			indent = f.indentAt(at)
+		}
+		align(lines, []line{{indent: indent}})
+	}
+	if blank(here) {
+		return text.Edit{Span: text.Span{Start: start, End: start + len(here)}, New: join(lines)}
+	}
+	return text.Edit{Span: text.Span{Start: start, End: start}, New: join(lines) + "\n"}
+}
+
+// indentAt returns the indentation that an empty line has by its neighbours.
+func (f *file) indentAt(at int) string {
+	if f.isProse() {
+		return ""
+	}
+	above, below := f.core(text.Span{End: at}).End, f.core(text.Span{Start: at, End: len(f.Text)}).Start
+	previous := f.lines(text.Span{Start: text.LineStart(f.Text, above), End: above})[0]
+	next, closes := indentOf(f.lead(below)), below < len(f.Text) && strings.Contains(")]}", f.Text[below:below+1])
+	switch {
+	case previous.opens && len(next) <= len(previous.indent):
+		return previous.indent + cmp.Or(f.unitNear(text.Span{Start: at, End: at}), "    ")
+	case closes:
+		return previous.indent
+	}
+	return next
+}
+
+// put returns the edit that writes lines in span's place. The first is indented only if span starts its line.
+func (f *file) put(span text.Span, lines []line) text.Edit {
+	if lead := f.lead(span.Start); blank(lead) {
+		span.Start -= len(lead)
+	} else {
+		lines[0].indent = ""
+	}
+	return text.Edit{Span: span, New: join(lines)}
 }
 
 func join(lines []line) string {
@@ -91,71 +229,10 @@ func join(lines []line) string {
 	return strings.Join(parts, "\n")
 }
 
-// fit returns the edit that puts code in span's place, at its indentation. The
-// white space at either end of the span stays as it is.
-func (t Target) fit(span text.Span, code string) text.Edit {
-	old := t.Text[span.Start:span.End]
-	if code == "" {
-		return t.remove(span)
-	}
-	if core := strings.TrimSpace(old); core != "" {
-		span.Start += strings.Index(old, core)
-		span.End = span.Start + len(core)
-	}
-	start := text.LineStart(t.Text, span.Start)
-	was, lines := t.split(t.Text[start:span.End]), t.restyle(span, code)
-	inline := strings.TrimSpace(t.Text[start:span.Start]) != ""
-	to, found := margin(was)
-	if !found {
-		to = was[0].indent
-	}
-	from, _ := margin(lines)
-	oldRest, hadRest := margin(was[1:])
-	newRest, _ := margin(lines[1:])
-	switch {
-	case !found && to == "": // at a bare cursor only the model knows the depth
-	case lines[0].indent == "" && (hadRest && newRest == oldRest || inline && strings.HasPrefix(newRest, to)):
-		lines[0].indent = was[0].indent // the tag took only the first line's indentation
-	default:
-		shift(lines, from, to)
-	}
-	if inline {
-		lines[0].indent = ""
-	} else {
-		span.Start = start
-	}
-	return text.Edit{Span: span, New: join(lines)}
-}
-
-// fitLines returns the edit that replaces the whole lines which find matched,
-// moving replace by as much as find was off.
-func (t Target) fitLines(span text.Span, find, replace string) text.Edit {
-	if replace == "" {
-		return t.remove(span)
-	}
-	old := t.Text[span.Start:span.End]
-	if old == find {
-		return text.Edit{Span: span, New: replace}
-	}
-	was, quoted, lines := t.split(old), t.split(find), t.restyle(span, replace)
-	oldRest, _ := margin(was[1:])
-	newRest, _ := margin(lines[1:])
-	firstOnly := len(quoted) > 1 && strings.HasSuffix(old, find) || len(quoted) == 1 && strings.HasPrefix(newRest, was[0].indent) && newRest == was[0].indent
-	if lines[0].indent == "" && firstOnly && strings.HasPrefix(newRest, oldRest[:min(len(oldRest), len(was[0].indent))]) {
-		lines[0].indent = was[0].indent
-		return text.Edit{Span: span, New: join(lines)}
-	}
-	from, _ := margin(t.restyle(span, find))
-	to, _ := margin(was)
-	shift(lines, from, to)
-	return text.Edit{Span: span, New: join(lines)}
-}
-
 // remove returns the edit that deletes span, and its lines if nothing else is on them.
-func (t Target) remove(span text.Span) text.Edit {
-	start, end := text.LineStart(t.Text, span.Start), text.NextLine(t.Text, span.End)
-	if !span.Empty() && strings.TrimSpace(t.Text[start:span.Start]+t.Text[span.End:end]) == "" {
-		span = text.Span{Start: start, End: end}
+func (f *file) remove(span text.Span) text.Edit {
+	if core := f.core(span); !core.Empty() && blank(f.lead(core.Start)) && blank(f.tail(core.End)) {
+		span = text.Span{Start: text.LineStart(f.Text, core.Start), End: text.NextLine(f.Text, core.End)}
 	}
 	return text.Edit{Span: span}
 }

@@ -11,6 +11,7 @@ import (
 type Block struct {
 	text.Span        // with its fences
 	Fence     string // the opening fence
+	Indent    string // what is before it
 	Language  string
 	Code      string // ends with a line end, unless empty or not Closed
 	Closed    bool
@@ -22,12 +23,12 @@ func Blocks(doc string) []Block {
 	var open *Block
 	at, code := 0, 0
 	for line := range strings.Lines(doc) {
-		fence, rest := splitFence(line)
+		indent, fence, rest := splitFence(line)
 		switch {
 		case open == nil && fence != "" && !strings.Contains(rest, "`"):
 			language, _, _ := strings.Cut(rest, " ")
-			open, code = &Block{Span: text.Span{Start: at}, Fence: fence, Language: language}, at+len(line)
-		case open != nil && rest == "" && strings.HasPrefix(fence, open.Fence):
+			open, code = &Block{Span: text.Span{Start: at}, Fence: fence, Indent: indent, Language: language}, at+len(line)
+		case open != nil && rest == "" && strings.HasPrefix(fence, open.Fence) && width(indent) < width(open.Indent)+4:
 			open.End, open.Code, open.Closed = at+len(line), doc[code:at], true
 			blocks, open = append(blocks, *open), nil
 		}
@@ -40,31 +41,38 @@ func Blocks(doc string) []Block {
 	return blocks
 }
 
-func splitFence(line string) (fence, rest string) {
-	line = strings.TrimSpace(line)
-	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
-		return "", ""
+func splitFence(line string) (indent, fence, rest string) {
+	body := strings.TrimLeft(line, " \t")
+	if !strings.HasPrefix(body, "```") && !strings.HasPrefix(body, "~~~") {
+		return "", "", ""
 	}
-	rest = strings.TrimLeft(line, line[:1])
-	return line[:len(line)-len(rest)], strings.TrimSpace(rest)
+	rest = strings.TrimLeft(body, body[:1])
+	return line[:len(line)-len(body)], body[:len(body)-len(rest)], strings.Trim(rest, " \t\r\n")
 }
+
+func width(indent string) int { return len(indent) + 3*strings.Count(indent, "\t") }
 
 // Prose returns doc with change applied to each stretch outside its fenced blocks.
 func Prose(doc string, change func(string) string) string {
+	return rewrite(doc, change, func(b Block) string { return doc[b.Start:b.End] })
+}
+
+func rewrite(doc string, prose func(string) string, code func(Block) string) string {
 	var b strings.Builder
 	at := 0
 	for _, block := range Blocks(doc) {
-		b.WriteString(change(doc[at:block.Start]))
-		b.WriteString(doc[block.Start:block.End])
+		b.WriteString(prose(doc[at:block.Start]))
+		b.WriteString(code(block))
 		at = block.End
 	}
-	return b.String() + change(doc[at:])
+	return b.String() + prose(doc[at:])
 }
 
 // Close returns doc with its last block closed, so that text after it is not taken for code.
 func Close(doc string) string {
 	if blocks := Blocks(doc); len(blocks) > 0 && !blocks[len(blocks)-1].Closed {
-		return strings.TrimSuffix(doc, "\n") + "\n" + blocks[len(blocks)-1].Fence
+		last := blocks[len(blocks)-1]
+		return strings.TrimSuffix(doc, "\n") + "\n" + last.Indent + last.Fence
 	}
 	return doc
 }
@@ -93,40 +101,4 @@ func Line(s string) string {
 // Quote returns s as a block quote.
 func Quote(s string) string {
 	return "> " + strings.ReplaceAll(Inert(strings.TrimSpace(s)), "\n", "\n> ") + "\n"
-}
-
-// Inert returns doc with its images and HTML turned into text. A preview would
-// fetch an image at once, and its address can carry what the model has read.
-func Inert(doc string) string {
-	return Prose(doc, func(prose string) string {
-		var b strings.Builder
-		for i := 0; i < len(prose); i++ {
-			c, rest := prose[i], prose[i+1:]
-			size := 1
-			switch {
-			case c == '\\' && rest != "":
-				size = 2
-			case c == '`':
-				size = codeSpan(prose[i:])
-			case c == '[' && i > 0 && prose[i-1] == '!', c == '<' && !strings.HasPrefix(rest, " "):
-				b.WriteByte('\\')
-			}
-			b.WriteString(prose[i : i+size])
-			i += size - 1
-		}
-		return b.String()
-	})
-}
-
-// codeSpan returns the size of the inline code that starts s, or of its
-// opening backticks if nothing on the line closes them.
-func codeSpan(s string) int {
-	run := func(at int) int { return len(s) - at - len(strings.TrimLeft(s[at:], "`")) }
-	opening := run(0)
-	for at := opening; at < len(s) && s[at] != '\n'; at += max(1, run(at)) {
-		if run(at) == opening {
-			return at + opening
-		}
-	}
-	return opening
 }

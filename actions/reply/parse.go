@@ -1,0 +1,184 @@
+package reply
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"opencode-lsp/internal/markdown"
+	"opencode-lsp/internal/text"
+)
+
+var replyTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`</?(?:replacement|find|replace)>`) })
+
+// answer drops the reasoning that some models put before their reply.
+func answer(reply string) string {
+	reply = strings.TrimSpace(text.Plain(reply))
+	if strings.HasPrefix(reply, "<think>") {
+		_, reply, _ = strings.Cut(reply, "</think>")
+	}
+	return strings.TrimSpace(reply)
+}
+
+// A tagReader reads the elements of a reply.
+type tagReader struct {
+	rest    string
+	ownTags bool // the file holds our tags, so the code in the reply may too
+	target  string
+}
+
+// parseTags returns the changes in a reply's tags, each once.
+func (t Target) parseTags(reply string) ([]change, error) {
+	r := tagReader{answer(reply), replyTag().MatchString(t.Text), t.Text[t.Span.Start:t.Span.End]}
+	if r.rest == "" {
+		return nil, ErrEmpty
+	}
+	var changes []change
+	seen, rewritten := map[change]bool{}, false
+	for tag := r.next(); tag != ""; tag = r.next() {
+		var c change
+		var ok bool
+		switch tag {
+		case "<replacement>":
+			c.form = tagged
+			c.replace, ok = r.until("</replacement>")
+		case "<find>":
+			c.find, _ = r.until("</find>")
+			if r.next() == "<replace>" {
+				c.replace, ok = r.until("</replace>")
+			}
+		default: // half an element, so there is no telling what the rest belongs to
+			return nil, ErrNotCode
+		}
+		switch {
+		case !ok:
+			return nil, ErrCutOff
+		case c.form == tagged && rewritten && !seen[c]:
+			return nil, ErrAmbiguous
+		case !seen[c]:
+			changes, seen[c], rewritten = append(changes, c), true, rewritten || c.form == tagged
+		}
+	}
+	switch last := lastLine(r.rest); {
+	case changes == nil:
+		return nil, ErrNoCode
+	case last != "" && (strings.HasPrefix("<find>", last) || strings.HasPrefix("<replacement>", last)):
+		return nil, ErrCutOff
+	}
+	return changes, nil
+}
+
+// next moves past the next tag that is used rather than mentioned, and returns it.
+func (r *tagReader) next() string {
+	for at := 0; ; {
+		found := replyTag().FindStringIndex(r.rest[at:])
+		if found == nil {
+			return ""
+		}
+		start, end := at+found[0], at+found[1]
+		before := strings.TrimRight(r.rest[:start], " \t")
+		if before == "" || before[len(before)-1] == '\n' || !r.ownTags && !strings.Contains("`\"'", r.rest[start-1:start]) {
+			tag := r.rest[start:end]
+			r.rest = r.rest[end:]
+			return tag
+		}
+		at = end
+	}
+}
+
+// until moves past an element's closing tag, and returns its content.
+func (r *tagReader) until(closing string) (content string, ok bool) {
+	for end := 0; ; end += len(closing) {
+		i := strings.Index(r.rest[end:], closing)
+		if i < 0 {
+			r.rest = ""
+			return "", false
+		}
+		end += i
+		if after := r.rest[end+len(closing):]; !r.ownTags || closes(closing, after) {
+			content, r.rest = r.rest[:end], after
+			return r.unfence(content), true
+		}
+	}
+}
+
+// closes reports whether a closing tag with that text after it is the reply's, and not the code's.
+func closes(closing, after string) bool {
+	next := strings.TrimLeft(after, blanks)
+	if closing == "</find>" {
+		return strings.HasPrefix(next, "<replace>")
+	}
+	return strings.HasPrefix(next, "<find>") || strings.HasPrefix(next, "<replacement>") ||
+		!strings.Contains(next, closing) && blank(firstLine(after))
+}
+
+// unfence removes a fence that the model put around a tag's whole content.
+func (r *tagReader) unfence(content string) string {
+	blocks := markdown.Blocks(content)
+	if len(blocks) != 1 || !blocks[0].Closed || !blank(content[:blocks[0].Start]+content[blocks[0].End:]) ||
+		strings.HasPrefix(strings.TrimSpace(r.target), blocks[0].Fence) {
+		return content
+	}
+	return "\n" + blocks[0].Code
+}
+
+// parseUntagged reads a reply that is one fenced block, or the target in the tags that the prompt has it in.
+func (t Target) parseUntagged(reply string) ([]change, error) {
+	reply = answer(reply)
+	if strings.HasPrefix(reply, "<target>") && strings.HasSuffix(reply, "</target>") {
+		return []change{{form: fenced, replace: reply}}, nil
+	}
+	blocks := markdown.Blocks(reply)
+	if len(blocks) > 0 && !blocks[len(blocks)-1].Closed {
+		return nil, ErrCutOff
+	}
+	blocks = slices.DeleteFunc(blocks, func(b markdown.Block) bool { return blank(b.Code) || t.foreign(b.Language) })
+	blocks = slices.CompactFunc(blocks, func(a, b markdown.Block) bool { return a.Code == b.Code })
+	switch {
+	case len(blocks) == 0:
+		return nil, ErrNoCode
+	case len(blocks) > 1:
+		return nil, ErrAmbiguous
+	}
+	// In a file with blocks of its own, the one found may be only a part of the answer.
+	if own := t.Text[t.Span.Start:t.Span.End]; t.Language.Is("markdown") && !t.Language.Is(blocks[0].Language) && !strings.HasPrefix(reply, blocks[0].Fence) && len(markdown.Blocks(own)) > 0 {
+		return nil, ErrAmbiguous
+	}
+	return []change{{form: fenced, replace: blocks[0].Code}}, nil
+}
+
+// foreign reports whether a block's label names something other than the file's language.
+func (t Target) foreign(label string) bool {
+	label = strings.ToLower(label)
+	switch {
+	case label == "" || t.Language.Is(label):
+		return false
+	case label == "text" || label == "txt":
+		return !t.Language.Is("plaintext")
+	case t.Language.Is("markdown"):
+		return true
+	}
+	return slices.Contains([]string{"diff", "patch", "sh", "bash", "shell", "console", "output", "plaintext", "markdown", "json"}, label)
+}
+
+// unwrap removes the prompt's own tags from code that is quoted as the prompt has it.
+func (f *file) unwrap(code string) string {
+	code = trimBlankLines(code)
+	if strings.HasPrefix(code, "<file path=") && !strings.Contains(f.Text, "<file path=") {
+		code = strings.TrimSuffix(code[text.NextLine(code, 0):], "</file>")
+	}
+	own := f.slice(f.Span)
+	if strings.Count(code, "<target>") != 1 || strings.Count(code, "</target>") != 1 || strings.Contains(own, "target>") {
+		return trimBlankLines(code)
+	}
+	before, rest, _ := strings.Cut(code, "<target>")
+	inner, after, _ := strings.Cut(rest, "</target>")
+	if f.is("xml", "html") && !(blank(before) && blank(after)) || holds(f.lex(code).literals, len(before)) {
+		return code // the tags are its content
+	}
+	if blank(lastLine(before)) {
+		inner = trimBlankLines(inner)
+	}
+	return trimBlankLines(before + inner + after)
+}
