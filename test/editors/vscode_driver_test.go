@@ -153,12 +153,18 @@ func (v *vscode) buffer(name string) string {
 	return string(content)
 }
 
+// focus gives cart.go the keyboard.
+func (v *vscode) focus() {
+	v.t.Helper()
+	v.do("click", ".tab", "cart.go")
+	v.await(`.monaco-editor.focused[data-uri$="/cart.go"]`, "")
+}
+
 // goTo puts the cursor at the start of a line of cart.go.
 func (v *vscode) goTo(line int) {
 	v.t.Helper()
-	v.do("click", ".tab", "cart.go")
+	v.focus()
 	v.do(slices.Concat([]string{"press", "Control+Home"}, slices.Repeat([]string{"ArrowDown"}, line-1))...)
-	v.await(".statusbar-item", "Ln "+strconv.Itoa(line)+",")
 }
 
 func (v *vscode) Text() string { return v.buffer("cart.go") }
@@ -185,7 +191,7 @@ func (v *vscode) Run(command string, line int, instruction string) {
 }
 
 func (v *vscode) Undo() {
-	v.do("click", ".tab", "cart.go")
+	v.focus()
 	v.do("press", "Control+z")
 }
 

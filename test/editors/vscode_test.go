@@ -162,9 +162,9 @@ func (v *vscode) untitled() {
 	v.goTo(1)
 	v.do("palette", "File: New Untitled Text File")
 	v.await(".tab.active", "Untitled-1")
-	v.do("type", "teh note")
+	v.do("type", "some note")
 	v.do("press", "Control+a", "Control+k", "i")
-	v.do("input", "mend the spelling")
+	v.do("input", "be definite")
 	eventually(v.t, "the edit", func() bool { return v.buffer("Untitled-1") == "the note" })
 	v.do("palette", "View: Revert and Close Editor")
 }
@@ -178,7 +178,7 @@ func (v *vscode) awaitChat(parts ...string) {
 
 func (v *vscode) send(message string) {
 	v.t.Helper()
-	v.await(".editor-group-container.active "+chatTab+".active", "")
+	v.await(`.monaco-editor.focused[data-uri$=".opencode.md"]`, "")
 	v.do("type", message)
 	v.do("press", "Control+Enter")
 }

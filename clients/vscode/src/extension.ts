@@ -48,7 +48,8 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     ...shortcuts(),
     vscode.commands.registerCommand(`${name}.restart`, restart),
     vscode.workspace.onDidChangeConfiguration(async (change) => {
-      if (!change.affectsConfiguration(name) || !running?.isRunning()) return;
+      // A client that is still starting sends it once it has.
+      if (!change.affectsConfiguration(name) || !running?.needsStop()) return;
       await running.sendNotification(DidChangeConfigurationNotification.type, { settings: { [name]: settings() } });
     }),
   );
