@@ -38,7 +38,8 @@ func check(t *testing.T, path, src string) {
 			t.Fatalf("on the line of %+v: %+v, %t", d, at, ok)
 		}
 	}
-	for _, s := range x.language.Literals(src) {
+	comments, literals := x.language.NonCode(src)
+	for _, s := range append(comments, literals...) {
 		if !within(s, whole) {
 			t.Fatalf("literal %v", s)
 		}

@@ -8,7 +8,6 @@ package codelens
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"opencode-lsp/internal/text"
@@ -87,13 +86,6 @@ func (l *Language) NonCode(src string) (comments, literals []text.Span) {
 			literals = append(literals, t.Span)
 		}
 	}
-}
-
-// Literals returns the string literals of a fragment that span lines. A line
-// that starts inside one must keep its indentation. Docstrings are left out.
-func (l *Language) Literals(src string) []text.Span {
-	_, literals := l.NonCode(src)
-	return slices.DeleteFunc(literals, func(s text.Span) bool { return !strings.Contains(src[s.Start:s.End], "\n") })
 }
 
 // hasWord reports whether word is one of the words of list.

@@ -48,15 +48,16 @@ func TestLiterals(t *testing.T) {
 		path, src string
 		want      []string
 	}{
-		{"a.go", "a := `x\n y` // `\nb := `z`", []string{"`x\n y`"}},
+		{"a.go", "a := `x\n y` // `\nb := `z`", []string{"`x\n y`", "`z`"}},
 		{"a.py", "def f():\n  r'''doc\n  '''\n  g(\n    f'''a\nb''')", []string{"f'''a\nb'''"}},
-		{"a.ts", "a = /`/; b = `${`\n`}\n`", []string{"`${`\n`}\n`"}},
-		{"a.sh", "  cat <<EOF | wc\n a\nEOF\n  b", []string{"\n a\nEOF"}},
+		{"a.ts", "a = /`/; b = `${`\n`}\n`", []string{"/`/", "`${`\n`}\n`"}},
+		{"a.sh", "  cat <<EOF | wc\n a\nEOF\n  b", []string{"<<EOF", "\n a\nEOF"}},
 		{"a.rs", "fn f<'a>() { r#\"\"\n\"# }", []string{"r#\"\"\n\"#"}},
-		{"a.php", "$a = <<<'A'\n  x\n  A;", []string{"\n  x\n  A"}},
+		{"a.php", "$a = <<<'A'\n  x\n  A;", []string{"<<<'A'", "\n  x\n  A"}},
 	} {
 		var got []string
-		for _, s := range Detect(c.path, "").Literals(c.src) {
+		_, literals := Detect(c.path, "").NonCode(c.src)
+		for _, s := range literals {
 			got = append(got, c.src[s.Start:s.End])
 		}
 		if !slices.Equal(got, c.want) {
