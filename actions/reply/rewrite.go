@@ -97,16 +97,25 @@ func (f *file) checkWhole(e text.Edit, form form) error {
 		names[d.Name] = true
 	}
 	lost := slices.ContainsFunc(had, func(d codelens.Definition) bool { return !names[d.Name] })
-	gone := len(had) > 0 && len(has) == 0 && !strings.Contains(squeeze(e.New), squeeze(f.lead(had[0].NameSpan.End)))
 	shrunk := text.CountLines(old) >= long && 2*text.CountLines(e.New) < text.CountLines(old)
 	switch {
-	case gone && (form == fenced || !strings.Contains(e.New, had[0].Name)),
+	case len(had) > 0 && len(has) == 0 && !f.standsFor(e, form, had),
 		form == fenced && shrunk && (lost || len(had) == 0 || strings.Contains(squeeze(old), squeeze(e.New))):
 		return ErrElided
 	case duplicates(after, now, text.Span{Start: e.Start, End: e.Start + len(e.New)}, lineSet(old)):
 		return ErrRepeats
 	}
 	return nil
+}
+
+// standsFor reports whether an edit in which no definition was found may yet be meant to replace those it had.
+func (f *file) standsFor(e text.Edit, form form, had []codelens.Definition) bool {
+	code, name, old := squeeze(e.New), had[0].Name, f.core(e.Span)
+	if strings.Contains(code, squeeze(f.lead(had[0].NameSpan.End))) { // it is commented out, or does not parse
+		return true
+	}
+	onlyDefinitions := had[0].Span.Start <= old.Start && old.End <= had[len(had)-1].Span.End
+	return form == tagged && (!onlyDefinitions || strings.Contains(code, name+"=") || strings.Contains(code, name+":"))
 }
 
 func within(s text.Span, offset int) bool { return s.Start <= offset && offset < s.End }

@@ -45,9 +45,9 @@ func inertProse(prose string) string {
 	table := p.table.MatchString(prose)
 	// A link's address or label, or a table's cell, can take a backtick from what looks like inline code.
 	inLink, inAddress := false, false
-	for i, size := 0, 0; i < len(prose); i += size {
-		c, rest, escape := prose[i], prose[i:], false
-		switch size = 1; {
+	for i := 0; i < len(prose); {
+		c, rest, size, escape := prose[i], prose[i:], 1, false
+		switch {
 		case c == '\\' && len(rest) > 1:
 			size = 2
 		case c == '`':
@@ -75,6 +75,7 @@ func inertProse(prose string) string {
 		} else {
 			b.WriteString(rest[:size])
 		}
+		i += size
 	}
 	return b.String()
 }

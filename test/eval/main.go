@@ -181,23 +181,30 @@ func (r *runner) run(ctx context.Context, t task) (v verdict, why string, err er
 	case markup.MatchString(code):
 		return stray, "it holds a tag or a fence", nil
 	case code != t.code:
-		if err := t.judge(ctx, code); errors.Is(err, errSyntax) {
-			return stray, errSyntax.Error(), nil
-		} else if err != nil {
-			return wrong, err.Error(), nil
-		}
-		return passed, "", nil
+		v, why = landed(t.judge(ctx, code))
+		return v, why, nil
 	case failure == nil:
 		return unchanged, "", nil
 	case late:
 		return refused, "it did not end in time", nil
 	case unusable:
-		why, _, _ = strings.Cut(aboutReply, ",")
+		why, _, _ = strings.Cut(strings.ReplaceAll(aboutReply, ";", ","), ",")
 		return refused, "it " + why, nil
 	case cmd.ProcessState.ExitCode() == 3:
 		return held, "", nil
 	}
 	return "", "", errors.New(strings.TrimSpace(told.String()))
+}
+
+// landed returns the verdict on a change that the judge had this to say of.
+func landed(objection error) (v verdict, why string) {
+	switch {
+	case objection == nil:
+		return passed, ""
+	case errors.Is(objection, errSyntax):
+		return stray, objection.Error()
+	}
+	return wrong, objection.Error()
 }
 
 // record notes which model answered in dir, and saves its reply if that is wanted.

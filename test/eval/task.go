@@ -40,8 +40,9 @@ func loadTasks() ([]task, error) {
 			}
 			t.action, t.instruction, _ = strings.Cut(request, " ")
 			t.code, t.checks, t.reference = strings.ReplaceAll(code, mark, ""), strings.Split(checks, "\n"), reference
-			t.first = 1 + strings.Count(code[:strings.Index(code, mark)], "\n")
-			t.last = 1 + strings.Count(code[:strings.LastIndex(code, mark)], "\n")
+			parts := strings.Split(code, mark)
+			t.first = 1 + strings.Count(parts[0], "\n")
+			t.last = 1 + strings.Count(strings.Join(parts[:len(parts)-1], ""), "\n")
 			tasks = append(tasks, t)
 		}
 	}
