@@ -101,7 +101,7 @@ func (f *file) addImport(ours []text.Span, item string) text.Edit {
 		// A comment right above the code is about it, but for the line that names an interpreter and a module's docstring.
 		for at > 0 && holds(f.comments, max(0, at-2)) {
 			comment := from(f.comments, at-2)[0]
-			if strings.HasPrefix(f.slice(comment), "#!") || strings.ContainsAny(f.slice(comment)[:1], `"'`) {
+			if strings.HasPrefix(f.slice(comment), "#!") || f.isDocstring(comment) {
 				break
 			}
 			at = text.LineStart(f.Text, comment.Start)

@@ -102,6 +102,9 @@ func (f *file) restyle(span text.Span, code string) []line {
 	if !inside(f.literals, span.Start) {
 		s = f.lex(code)
 	}
+	if holds(f.literals, span.Start) && len(s.comments) > 0 && s.isDocstring(s.comments[0]) && blank(code[:s.comments[0].Start]) {
+		s.literals = append([]text.Span{s.comments[0]}, s.literals...) // it only looks like a docstring out of its place
+	}
 	lines := s.lines(s.all())
 	own, to := cmp.Or(unit(lines), usual), f.unitNear(span)
 	if len(own) > len(usual) { // the first line has lost its indentation

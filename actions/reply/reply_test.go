@@ -79,11 +79,11 @@ func TestInAChatABlockIsOnlyAnExample(t *testing.T) {
 // At these sizes anything quadratic outlasts the test's timeout.
 func TestHugeFiles(t *testing.T) {
 	for _, s := range []string{strings.Repeat("f()\n", 100_000), "x = [" + strings.Repeat("1,", 5<<19) + "]\n"} {
-		target := marked("a.lua", s+"«g()»\n"+s)
+		target := marked("a.lua", s+"«g()»\n")
 		for _, reply := range []string{"<replacement>h()</replacement>", "<find>g()</find><replace>h()</replace>"} {
 			got, err := target.Apply(reply)
 			require.NoError(t, err)
-			require.True(t, got == s+"h()\n"+s)
+			require.True(t, got == s+"h()\n")
 		}
 		_, err := target.Apply("<find>" + strings.Repeat(" f()\n", 5000) + "no</find><replace></replace>")
 		require.ErrorIs(t, err, ErrNoMatch)

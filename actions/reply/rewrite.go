@@ -54,10 +54,13 @@ func (f *file) documentation(code string) (e text.Edit, ok bool) {
 	}
 	comment := s.lead(doc.Start) + s.slice(doc)
 	old, indent := f.core(text.Span{Start: target.Start, End: start}), indentOf(f.lead(start))
-	if docstring := strings.ContainsAny(s.text[doc.Start:doc.Start+1], `"'r`); docstring && head.End < target.End {
+	if s.isDocstring(doc) {
+		if head.End == target.End { // there is no block for it, so it is a plain string
+			return e, false
+		}
 		body := f.core(text.Span{Start: text.NextLine(f.Text, head.End), End: max(target.End, text.NextLine(f.Text, head.End))}).Start
 		old, indent = text.Span{Start: body, End: body}, indentOf(f.lead(body))
-		if holds(f.comments, body) && f.Text[body] != '#' {
+		if holds(f.comments, body) && f.isDocstring(from(f.comments, body)[0]) {
 			old = from(f.comments, body)[0]
 		}
 	}

@@ -72,6 +72,12 @@ func (s source) slice(span text.Span) string { return s.text[span.Start:span.End
 
 func (s source) all() text.Span { return text.Span{End: len(s.text)} }
 
+// isDocstring reports whether a comment is a string that stands alone.
+func (s source) isDocstring(comment text.Span) bool {
+	own := strings.TrimLeft(s.slice(comment), "rbfuRBFU")
+	return own != "" && (own[0] == '"' || own[0] == '\'') && own[0] == own[len(own)-1]
+}
+
 // blanked returns a span's text with spaces in place of each of the lists' spans.
 func (s source) blanked(span text.Span, lists ...[]text.Span) string {
 	b := []byte(s.slice(span))
