@@ -90,10 +90,15 @@ func TestOpenCodeIsKilledHungAndReloaded(t *testing.T) {
 
 	recovers(harm("; try again", func() error {
 		return b.do(b.ctx, func(ctx context.Context, l *link) error {
-			if b.box.V1 {
-				return l.api.post(ctx, "/instance/dispose"+v1{}.in(b.dir), nil, nil)
-			}
-			return l.api.post(ctx, "/api/location/reload", nil, nil)
+			path := map[bool]string{false: "/api/location/reload", true: "/instance/dispose" + v1{}.in(b.dir)}[b.box.V1]
+			err := l.api.post(ctx, path, nil, nil)
+			// 1.x answers first, and a run begun while it reloads would lose its tools too.
+			require.Eventually(t, func() bool {
+				l.mu.Lock()
+				defer l.mu.Unlock()
+				return !b.box.V1 || len(l.catalogs)+len(l.offers) == 0
+			}, patience, poll)
+			return err
 		})
 	}))
 
@@ -104,7 +109,9 @@ func TestOpenCodeIsKilledHungAndReloaded(t *testing.T) {
 		b.link.watchdog.Reset(time.Second)
 		return err
 	})
-	require.NoError(t, b.box.Resume())
+	if !b.box.V1 { // a private server is replaced
+		require.NoError(t, b.box.Resume())
+	}
 	recovers(hung)
 
 	b.Close()

@@ -272,8 +272,13 @@ func (r *run) compact(ctx context.Context, t *thread, done bool) error {
 	switch {
 	case t != r.main || r.summary:
 		return nil
-	case !done && r.reply.finish == "stop" && len(r.pending) == 0 && !r.reply.closed && len(r.threads) == 1:
-		return errDone // the reply is whole, and the summary is for a turn that may never come
+	case r.reply.finish == "stop" && len(r.pending) == 0 && !r.reply.closed && r.owed == 0:
+		// The reply is whole. 1.x must finish the summary, or it would take in the
+		// next turn's message; what it then goes on to ask the model is not wanted.
+		if done {
+			return errDone
+		}
+		return nil
 	case r.req.Session == "":
 		return errTooLarge // there is nothing older
 	case !done:
