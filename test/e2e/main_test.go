@@ -6,8 +6,10 @@
 package e2e_test
 
 import (
+	"context"
 	"errors"
 	"flag"
+	"net/url"
 	"os"
 	"testing"
 	"time"
@@ -67,7 +69,12 @@ func newUser(t *testing.T, stage *rig.Stage, setup rig.Setup) *rig.User {
 	}
 	setup.Editor.Timeout = patience
 	u := stage.NewUser(t, setup)
-	t.Cleanup(func() { require.NoError(t, u.Close()) })
+	t.Cleanup(func() {
+		require.NoError(t, u.Close())
+		if stage == shared && stage.OpenCode.V1 { // it keeps tens of MB for each folder that it has seen
+			require.NoError(t, stage.OpenCode.Call(context.Background(), "POST", "/instance/dispose?directory="+url.QueryEscape(u.Dir), nil, nil))
+		}
+	})
 	return u
 }
 
