@@ -86,7 +86,12 @@ func isLink(path string) bool {
 	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }
 
-// effect returns the strictest that the rules say of any of a file's names.
+// Effect returns the strictest that the rules say of any of the names of the
+// file at an absolute path. It never asks.
+func (g *Gate) Effect(rules agent.Rules, action, path string) agent.Effect {
+	return g.effect(rules, action, g.locate(path))
+}
+
 func (g *Gate) effect(rules agent.Rules, action string, p place) agent.Effect {
 	effect := rules(action, p.name)
 	if p.given != "" {
