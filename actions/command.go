@@ -48,6 +48,9 @@ func Actions() []string {
 	return names
 }
 
+// Configurable returns the names that settings may choose a model for.
+func Configurable() []string { return append(Actions(), followUp("").name) }
+
 // Execute starts a command and returns. Its outcome reaches the user through the Editor.
 func (e *Engine) Execute(cmd Command) {
 	req, err := e.receive(cmd)

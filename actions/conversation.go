@@ -59,6 +59,8 @@ type link struct {
 	Offset    int    `json:"offset,omitempty"` // near which that is, as names repeat
 	Document  string `json:"document,omitempty"`
 	WholeFile bool   `json:"wholeFile,omitempty"`
+	// Choice keeps a resumed session under the same agent's rules, and its history with the same provider.
+	Choice config.Choice `json:"choice"`
 }
 
 // join makes a task its conversation's running turn, and that conversation the latest. The caller holds e.mu.
@@ -108,7 +110,7 @@ func latestLink(root string) string { return "latest-" + store.Key(root) }
 // and know again what it was about.
 func (e *Engine) saveLink(c *conversation) {
 	l := locked(e, func() link {
-		return link{linkFormat, c.id, c.root, c.title, c.session, c.tools, c.target.path, c.target.name, c.target.head.Start, c.view.path, c.wholeFile}
+		return link{linkFormat, c.id, c.root, c.title, c.session, c.tools, c.target.path, c.target.name, c.target.head.Start, c.view.path, c.wholeFile, c.choice}
 	})
 	var names []string
 	if l.Document != "" {
@@ -156,7 +158,7 @@ func (e *Engine) resume(ctx context.Context, l link) (*conversation, error) {
 	if c := e.findConversation(same); c != nil {
 		return c, nil
 	}
-	c := &conversation{id: l.ID, root: l.Root, title: l.Title, session: l.Session, tools: l.Tools, wholeFile: l.WholeFile, target: place{root: l.Root}}
+	c := &conversation{id: l.ID, root: l.Root, title: l.Title, session: l.Session, tools: l.Tools, wholeFile: l.WholeFile, choice: l.Choice, target: place{root: l.Root}}
 	c.view.path = l.Document
 	if l.Path != "" {
 		cmd := Command{Path: l.Path}

@@ -85,7 +85,7 @@ func New(editor Editor, opts Options) *Engine {
 		expected: map[string]*expectation{}, unseen: map[string]string{}, pages: map[string][]Offer{},
 	}
 	e.ctx, e.stop = context.WithCancel(context.Background())
-	e.Settings = config.NewStore(append(Actions(), "chat"), func(p config.Problem) {
+	e.Settings = config.NewStore(Configurable(), func(p config.Problem) {
 		e.spawn(func() { editor.Tell(Warning, p.String()) })
 	})
 	return e

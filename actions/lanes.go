@@ -37,7 +37,7 @@ func (e *Engine) prepare(ctx context.Context, t *task, a agent.Agent, set *tools
 	if err != nil {
 		return req, err
 	}
-	if t.action.name == "review" && t.path == "" {
+	if t.action.orChanges && t.path == "" {
 		diff, err := e.uncommitted(ctx, t, rules)
 		if err != nil {
 			return req, err
@@ -117,7 +117,7 @@ func (e *Engine) conclude(ctx context.Context, t *task, said string) outcome {
 		return e.answered(ctx, t, said)
 	case t.action.lane != toolLane:
 		return e.rewrite(ctx, t, said)
-	case t.action.name == "review":
+	case slices.Contains(t.action.tools, findingTool):
 		return e.reviewed(ctx, t, said)
 	}
 	changes := t.changes()

@@ -213,7 +213,7 @@ func (e *Engine) more(ctx context.Context, req request) error {
 	settings, canType := e.Settings.Get(req.root), e.editor.CanType()
 	e.readCommands(req.root)
 	all := slices.DeleteFunc(slices.Concat(builtins, ownActions(settings)), func(a action) bool {
-		return a.asks != "" && !canType || req.span.Empty() && (!a.anywhere || a.name == "review") || a.name == "fix" && len(req.Diagnostics) == 0
+		return a.asks != "" && !canType || req.span.Empty() && (!a.anywhere || a.orChanges) || a.name == "fix" && len(req.Diagnostics) == 0
 	})
 	var offers []Offer
 	if req.path != "" {

@@ -3,6 +3,7 @@ package actions
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/config"
@@ -50,7 +51,7 @@ func (e *Engine) pickModel(ctx context.Context, req request) error {
 	if !picked {
 		return err
 	}
-	e.set(func() { failed.again.conversation.choice = config.Choice{} })
+	e.set(func() { failed.again.conversation.choice.Model = "" })
 	return e.retry(ctx, req)
 }
 
@@ -77,7 +78,7 @@ func (e *Engine) pickVariant(ctx context.Context, req request) error {
 func (e *Engine) pickSetting(ctx context.Context, req request, key string, values func(agent.Catalog, config.Choice) []string) (bool, error) {
 	settings, name, whom := e.Settings.Get(req.root), req.Instruction, "all actions"
 	if req.ID == idOneAction {
-		titles := Actions()
+		titles := Configurable()
 		for _, a := range ownActions(settings) {
 			titles = append(titles, a.name)
 		}
@@ -88,7 +89,7 @@ func (e *Engine) pickSetting(ctx context.Context, req request, key string, value
 		name = titles[i]
 	}
 	if name != "" {
-		if _, ok := lookup(settings, name); !ok && name != "chat" {
+		if _, ok := lookup(settings, name); !ok && !slices.Contains(Configurable(), name) {
 			return false, refuse("There is no action named %q; name one, or none to pick for all.", name)
 		}
 		whom = name

@@ -115,11 +115,11 @@ func (t *task) prompt(attachments []attachment) string {
 	}
 	parts := []string{t.words() + contextOpen + render("context", data) + "\n</editor>"}
 	switch {
-	case t.action.command != "", t.action.name == "chat":
+	case t.action.command != "", t.action.followsUp:
 	case t.action.prompt != "":
 		parts = append(parts, t.action.prompt)
-	case t.action.name == "explain" && t.Instruction != "":
-		parts = append(parts, render("question", data))
+	case t.action.withWords != "" && t.Instruction != "":
+		parts = append(parts, render(t.action.withWords, data))
 	default:
 		parts = append(parts, render(t.action.name, data))
 	}
@@ -133,7 +133,7 @@ func (t *task) words() string {
 		return t.title + "."
 	case t.action.command != "":
 		return t.action.name + " " + t.Instruction
-	case t.action.asks != "" || t.action.name == "explain" || t.action.name == "chat":
+	case t.action.asks != "" || t.action.withWords != "" || t.action.followsUp:
 		return t.Instruction
 	}
 	return t.action.title + ": " + t.Instruction

@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -45,15 +46,13 @@ func (e *Engine) sessions(ctx context.Context, req request) error {
 			l.Tools = fullAgent
 		}
 	}
+	if l.Choice.Agent = cmp.Or(s.Agent, l.Choice.Agent); s.Model != "" && s.Model != l.Choice.Model {
+		l.Choice.Model, l.Choice.Variant = s.Model, "" // it may have gone on in the terminal
+	}
 	c, err := e.resume(ctx, l)
 	if err != nil {
 		return err
 	}
-	e.set(func() {
-		if c.model == "" {
-			c.model = s.Model
-		}
-	})
 	return e.openChat(ctx, c)
 }
 

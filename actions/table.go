@@ -25,6 +25,7 @@ const (
 type action struct {
 	name   string
 	title  string
+	linker string // what joins the title to the target, if it is no verb
 	lane   lane
 	prompt string   // its instructions: prompts/NAME.md, unless set
 	tools  []string // ours, for toolLane
@@ -33,7 +34,12 @@ type action struct {
 	// anywhere says that it works without a target: at the cursor, or on the project.
 	anywhere  bool
 	languages []string
+	// orChanges says that with no target it works on the uncommitted changes.
+	orChanges bool
+	// withWords names the prompt that replaces its own when the user adds an instruction.
+	withWords string
 	command   string // one of the user's OpenCode commands
+	followsUp bool   // it is a later turn, with no instructions but the user's
 }
 
 var (
@@ -45,19 +51,19 @@ var (
 // builtins are the actions that need no setting, in the menu's order. Each is a
 // command, and has its instructions in prompts/NAME.md.
 var builtins = []action{
-	{name: "explain", title: "Explain", lane: answerLane},
+	{name: "explain", title: "Explain", lane: answerLane, withWords: "question"},
 	{name: "refactor", title: "Refactor", lane: editLane},
-	{name: "tests", title: "Tests", lane: toolLane, tools: testTools},
+	{name: "tests", title: "Tests", linker: " for ", lane: toolLane, tools: testTools},
 	{name: "fix", title: "Fix", lane: editLane},
 	{name: "document", title: "Document", lane: editLane},
 	{name: "edit", title: "Edit", lane: editLane, asks: "What should change?", anywhere: true},
 	{name: "agent", title: "Agent", lane: toolLane, tools: allTools, reach: agent.Everything, asks: "What should the agent do?", anywhere: true},
-	{name: "review", title: "Review", lane: toolLane, tools: append([]string{findingTool}, readTools...), anywhere: true},
+	{name: "review", title: "Review", lane: toolLane, tools: append([]string{findingTool}, readTools...), anywhere: true, orChanges: true},
 }
 
 // edits reports whether changing files is the whole point of the action, so that plan mode has no use for it.
 func (a action) edits() bool {
-	return a.lane == editLane || a.name != "chat" && a.reach == agent.OnlyOurs && slices.Contains(a.tools, "edit")
+	return a.lane == editLane || !a.followsUp && a.reach == agent.OnlyOurs && slices.Contains(a.tools, "edit")
 }
 
 // fullAgent is the action that has every tool.
@@ -75,7 +81,7 @@ func (a action) toolsOf() string {
 
 // followUp returns the action of a later turn, which has no more tools than the first had.
 func followUp(toolsOf string) action {
-	a := action{name: "chat", title: "Chat", lane: chatLane}
+	a := action{name: "chat", title: "Chat", lane: chatLane, followsUp: true}
 	if first, ok := builtin(toolsOf); ok {
 		a.lane, a.tools, a.reach = toolLane, without(first.tools, findingTool), first.reach
 	}

@@ -74,7 +74,7 @@ func (e *Engine) newTask(a action, req request, c *conversation) *task {
 		request: req, root: req.root, id: newID(), action: a, settings: e.Settings.Get(req.root), conversation: c, inChat: c != nil,
 		draft: e.ws.NewDraft(), admitted: make(chan struct{}), repaint: make(chan struct{}, 1),
 	}
-	if a.name == "review" && (req.span.Empty() || req.ID == idUncommitted) {
+	if a.orChanges && (req.span.Empty() || req.ID == idUncommitted) {
 		t.place = place{root: req.root}
 	}
 	t.title = t.entitle()
@@ -91,10 +91,10 @@ func (e *Engine) newTask(a action, req request, c *conversation) *task {
 // entitle names a task by what tells it apart: the user's words, or else its target.
 func (t *task) entitle() string {
 	switch {
-	case t.action.name == "review" && t.path == "":
-		return "Review uncommitted changes"
-	case t.action.name == "tests":
-		return "Tests for " + t.place.String()
+	case t.action.orChanges && t.path == "":
+		return t.action.title + " uncommitted changes"
+	case t.action.linker != "":
+		return t.action.title + t.action.linker + t.place.String()
 	case t.Instruction == "":
 		return strings.TrimSpace(t.action.title + " " + t.place.String())
 	case t.action.lane == toolLane || t.path == "":

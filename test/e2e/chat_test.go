@@ -248,7 +248,7 @@ func TestSessionsAreListedResumedAndHandedOver(t *testing.T) {
 		out, err := cmd.CombinedOutput()
 		require.NoError(t, err, "%s", out)
 	}
-	terminal("--title", "From the terminal", "remember-this")
+	terminal("--title", "From the terminal", "--model", "test/other", "--agent", "plan", "remember-this")
 
 	c := awaitChat(u, func() {
 		u.Run("sessions")
@@ -257,10 +257,11 @@ func TestSessionsAreListedResumedAndHandedOver(t *testing.T) {
 		require.Contains(t, prompt.Options[0], "From the terminal")
 		u.Answer(prompt, prompt.Options[0])
 	})
-	c.await("remember-this", "Noted.")
+	c.await("remember-this", "Noted.", "test/other", "plan agent")
 	c.turn("from the editor")
 	ours := route.Requests()[1]
 	require.Contains(t, ours.Text(), "remember-this")
+	require.Equal(t, "other", ours.Model)
 	require.NotContains(t, ours.Tools, "read", "OpenCode's own tools work behind the editor")
 
 	c.At(chatDivider).Run("handOver", "")
