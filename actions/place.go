@@ -212,6 +212,9 @@ func (e *Engine) AtLines(path string, first, last int) (cmd Command, err error) 
 	}); err != nil {
 		return cmd, err
 	}
+	if file, _ := e.ws.Read(path); lines == 1 && strings.Contains(file.Text, "\r") {
+		return cmd, refuse("%s ends its lines with CR alone; save it with LF or CRLF.", filepath.Base(path))
+	}
 	if first < 1 || first > lines {
 		return cmd, refuse("%s has no line %d.", filepath.Base(path), first)
 	}

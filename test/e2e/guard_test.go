@@ -78,7 +78,7 @@ func TestOddPathsWork(t *testing.T) {
 func TestInputPastALimitIsRefusedBeforeAnythingIsSent(t *testing.T) {
 	t.Parallel()
 	huge := strings.Repeat("// a comment of some length\n", 10_000)
-	u, b := openShop(t, editor.Options{Profile: editor.VSCode}, "big.txt", huge+huge, "latin1.go", "package shop // caf\xe9\n")
+	u, b := openShop(t, editor.Options{Profile: editor.VSCode}, "big.txt", huge+huge, "latin1.go", "package shop // caf\xe9\n", "mac.go", "package shop\r\rvar A int\r")
 	route := u.Script(say("An answer."))
 	b.Append(huge)
 	b.Select(huge).Run("refactor", "")
@@ -89,6 +89,8 @@ func TestInputPastALimitIsRefusedBeforeAnythingIsSent(t *testing.T) {
 	u.AwaitTold("more than 512 KB", "line ranges")
 	u.Run("explain", "latin1.go", 1)
 	u.AwaitTold("latin1.go", "not UTF-8")
+	u.Run("explain", "mac.go", 3)
+	u.AwaitTold("mac.go", "CR alone")
 	require.Empty(t, route.Requests())
 
 	b.At("Half").Run("explain", "")
