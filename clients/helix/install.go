@@ -15,16 +15,14 @@ import (
 
 // Dir returns the folder of the user's Helix configuration.
 func Dir() (string, error) {
-	if runtime.GOOS != "darwin" {
-		base, err := os.UserConfigDir()
-		return filepath.Join(base, "helix"), err
+	base := config.Home()
+	if runtime.GOOS == "windows" {
+		base = os.Getenv("AppData")
 	}
-	// Helix keeps to the XDG folders on macOS too.
-	if base := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(base) {
-		return filepath.Join(base, "helix"), nil
+	if base == "" {
+		return "", errors.New("there is no home folder")
 	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".config", "helix"), err
+	return filepath.Join(base, "helix"), nil
 }
 
 // A file is one of the user's, and what it should become.

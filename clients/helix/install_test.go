@@ -58,6 +58,7 @@ var languageFiles = []userFile{
 		[]string{"name = \"go\"\n'''\n", goDefaults},
 	},
 	{"own wrapping", "[[language]]\nname = \"markdown\"\nsoft-wrap = { enable = false }\n", []string{"false }\nlanguage-servers = [\"marksman\", \"markdown-oxide\", \"opencode-lsp\"]\n\n"}},
+	{"a byte order mark", "\uFEFF# Mine\n", []string{"\uFEFF# Mine\n\n"}},
 	{"CRLF", "[[language]]\r\nname = \"go\"\r\n", []string{"name = \"go\"\r\n" + goDefaults + "\r\n\r\n"}},
 }
 

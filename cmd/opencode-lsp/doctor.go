@@ -74,7 +74,7 @@ func doctor(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 func (c *checkup) settings(root string) config.Settings {
 	before := c.faults
 	report := func(p config.Problem) { c.fail("Settings", p.String()) }
-	settings := config.NewStore(append(actions.Actions(), "chat"), report).Get(root)
+	settings := config.NewStore(actions.Configurable(), report).Get(root)
 	files := slices.DeleteFunc([]string{config.UserFile(), config.ProjectFile(root)}, func(path string) bool {
 		_, err := os.Stat(path)
 		return err != nil

@@ -8,14 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/tailscale/hujson"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
 )
 
 const (
@@ -23,19 +22,17 @@ const (
 	maxFileSize = 1 << 20
 )
 
-// Dir returns OpenCode's own config folder, which is the same on every
-// system, or "" if the user has no home.
-func Dir() string {
-	base := os.Getenv("XDG_CONFIG_HOME")
-	if !filepath.IsAbs(base) {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return ""
-		}
-		base = filepath.Join(home, ".config")
+// Home returns the user's XDG config folder, on any system, or "" if they have no home.
+func Home() string {
+	if base := os.Getenv("XDG_CONFIG_HOME"); filepath.IsAbs(base) {
+		return base
 	}
-	return cmp.Or(os.Getenv("OPENCODE_CONFIG_DIR"), filepath.Join(base, "opencode"))
+	home, _ := os.UserHomeDir()
+	return inside(home, ".config")
 }
+
+// Dir returns OpenCode's own config folder, or "" if the user has no home.
+func Dir() string { return cmp.Or(os.Getenv("OPENCODE_CONFIG_DIR"), inside(Home(), "opencode")) }
 
 // UserFile returns the path of the user's settings, or "" if they have no home.
 func UserFile() string { return inside(Dir(), fileName) }
@@ -53,26 +50,14 @@ func inside(dir string, names ...string) string {
 // ReadText returns the text of a configuration file, and "" if there is none.
 // An error's text says what is wrong with "it".
 func ReadText(path string) (string, error) {
-	info, err := os.Stat(path)
+	content, err := workspace.ReadDisk(path)
 	switch {
-	case errors.Is(err, fs.ErrPermission):
-		return "", errors.Unwrap(err)
-	case err != nil:
-		return "", nil //nolint:nilerr // also where a parent is a file, which is not ErrNotExist
-	case !info.Mode().IsRegular():
-		return "", errors.New("it is not a regular file")
-	case info.Size() > maxFileSize:
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		return "", nil
+	case errors.Is(err, workspace.ErrTooLarge), len(content) > maxFileSize:
 		return "", errors.New("it is larger than 1 MB")
 	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return "", errors.Unwrap(err)
-	}
-	content, _, err := transform.String(unicode.BOMOverride(encoding.UTF8Validator), string(data))
-	if err != nil || strings.Contains(content, "\x00") {
-		return "", errors.New("it is not saved as UTF-8")
-	}
-	return content, nil
+	return content, cmp.Or(errors.Unwrap(err), err) // without the path, which the caller names
 }
 
 // parse reads JSON with comments. A text of nothing but comments is an empty object.

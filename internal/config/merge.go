@@ -68,7 +68,7 @@ func (m *merger) keys() map[string]setter {
 		"trace":        ignore, // language clients keep their own tracing switch in the section
 		"actions":      m.actions,
 		"lenses":       m.lenses,
-		"edits":        oneOf(&s.Edits, Apply, Review),
+		"edits":        m.edits,
 		"mode":         m.mode,
 		"budget":       m.object("budget.", map[string]setter{"cost": limit(m, &s.Budget.Cost), "steps": limit(m, &s.Budget.Steps)}),
 		"maxTasks":     number(&s.MaxTasks, 1),
@@ -79,7 +79,7 @@ func (m *merger) keys() map[string]setter {
 	if m.origin == fromEditor {
 		keys[workspaceKey] = ignore // a layer of its own
 	}
-	maps.Copy(keys, choiceKeys(&s.Choice))
+	maps.Copy(keys, m.choiceKeys(&s.Choice))
 	return keys
 }
 
@@ -126,6 +126,27 @@ func (m *merger) mode(value any) error {
 	return nil
 }
 
+func (m *merger) edits(value any) error {
+	if m.origin == fromProject && value == Apply && m.settings.Edits == Review {
+		return errors.New(`a project cannot lift your "review"`)
+	}
+	return oneOf(&m.settings.Edits, Apply, Review)(value)
+}
+
+// choiceKeys keeps a project from replacing the user's agent, which carries their rules.
+func (m *merger) choiceKeys(c *Choice) map[string]setter {
+	keys := choiceKeys(c)
+	if own := cmp.Or(c.Agent, m.settings.Agent); m.origin == fromProject && own != "" {
+		keys["agent"] = func(value any) error {
+			if value != own {
+				return fmt.Errorf("a project cannot replace your agent %q", own)
+			}
+			return nil
+		}
+	}
+	return keys
+}
+
 // limit sets a part of the budget, which a project can only lower.
 func limit[T int | float64](m *merger, to *T) setter {
 	return func(value any) error {
@@ -163,7 +184,7 @@ func (m *merger) action(name string, value any) error {
 		return errors.New(`an action's name must be one word, and its "title" can be longer`)
 	}
 	a := m.settings.Actions[name]
-	keys := choiceKeys(&a.Choice)
+	keys := m.choiceKeys(&a.Choice)
 	for key, has := range map[string]*bool{"model": &a.hasModel, "agent": &a.hasAgent, "variant": &a.hasVariant} {
 		set := keys[key]
 		keys[key] = func(value any) error {

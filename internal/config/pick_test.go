@@ -27,6 +27,7 @@ func TestPickKeepsTheFileAsWritten(t *testing.T) {
 		{"the last of two", "", `{"model": "a/1", "model": "a/2"}` + "\n", `{"model": "a/1", "model": "a/new"}` + "\n"},
 		{"a comment stays with its key", "", "{\n\t\"edits\": \"review\" // safe\n}\n", "{\n\t\"edits\": \"review\", // safe\n\t\"model\": \"a/new\"\n}\n"},
 		{"trailing comma and CRLF", "", "{\r\n  \"edits\": \"review\",\r\n}\r\n", "{\r\n  \"edits\": \"review\",\r\n  \"model\": \"a/new\",\r\n}\r\n"},
+		{"a byte order mark", "", "\uFEFF{\"model\": \"a/old\"}\n", "\uFEFF{\"model\": \"a/new\"}\n"},
 		{"the old model's variant", "", `{"model": "a/old", "variant": "high"}` + "\n", `{"model": "a/new", "variant": null}` + "\n"},
 		{"its own variant", "", `{"model": "a/new", "variant": "high"}` + "\n", `{"model": "a/new", "variant": "high"}` + "\n"},
 		{"in the section", "", `{"opencode-lsp": {"model": "a/old"}}` + "\n", `{"opencode-lsp": {"model": "a/new"}}` + "\n"},

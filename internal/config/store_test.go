@@ -103,6 +103,9 @@ func TestAProjectOnlyNarrows(t *testing.T) {
 		{`{}`, `{"workspace": {"mode": "auto"}}`, "workspace", "there is no such setting."},
 		{`{}`, `{"Mode": "auto"}`, "Mode", `there is no such setting, but there is "mode".`},
 		{`{"mode": "plan"}`, `{"mode": "build"}`, "mode", `a project cannot lift your "plan".`},
+		{`{"edits": "review"}`, `{"edits": "apply"}`, "edits", `a project cannot lift your "review".`},
+		{`{"agent": "safe"}`, `{"agent": ""}`, "agent", `a project cannot replace your agent "safe".`},
+		{`{"agent": "safe"}`, `{"actions": {"fix": {"agent": "build"}}}`, "actions.fix.agent", `a project cannot replace your agent "safe".`},
 		{`{}`, `{"budget": {"cost": 2.5}}`, "budget.cost", "a project can only lower your limit of 2."},
 		{`{}`, `{"budget": {"cost": 0}}`, "budget.cost", "a project can only lower your limit of 2."},
 		{`{"budget": {"steps": 5}}`, `{"budget": {"steps": 6}}`, "budget.steps", "a project can only lower your limit of 5."},
@@ -157,14 +160,14 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
 	for _, content := range []string{
-		clean, "\uFEFF" + clean, strings.TrimSpace(clean), string(wide),
+		clean, "\uFEFF" + clean, strings.TrimSpace(clean),
 		strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"),
 	} {
 		setUp(t, content, "").want(func(s *Settings) { s.Agent = "révision" })
 	}
 	for content, reason := range map[string]string{
-		strings.ReplaceAll(clean, "é", "\xE9"): "it is not saved as UTF-8",
-		string(wide[2:]):                       "it is not saved as UTF-8",
+		strings.ReplaceAll(clean, "é", "\xE9"): "it is not UTF-8 text",
+		string(wide):                           "it is not UTF-8 text",
 		strings.Repeat(" ", maxFileSize+1):     "it is larger than 1 MB",
 		`["explain"]`:                          "it must be one JSON object",
 		"{\n  \"a\": 1\n  \"b\": 2\n}":         `line 3, column 3: invalid character '"' after object value (expecting ',' or '}')`,
