@@ -114,11 +114,18 @@ func (c *catalog) turn(req Request) (turn, error) {
 // permitTemplate asks before a command whose text runs shell commands, since
 // OpenCode runs those in the real project whatever the rules say.
 func (l *link) permitTemplate(ctx context.Context, req Request) error {
-	template, err := l.server.template(ctx, req.Dir, req.Command.Name)
+	templates, err := l.server.templates(ctx, req.Dir, req.Command.Name)
 	if err != nil {
 		return err
 	}
-	commands := expansions(template, req.Command.Arguments)
+	var commands []string
+	for _, template := range append(templates, "") { // the arguments alone too
+		for _, command := range expansions(template, req.Command.Arguments) {
+			if !slices.Contains(commands, command) {
+				commands = append(commands, command)
+			}
+		}
+	}
 	if len(commands) == 0 {
 		return nil
 	}
@@ -132,8 +139,7 @@ func (l *link) permitTemplate(ctx context.Context, req Request) error {
 }
 
 // expansions returns each !`command` in a template once its arguments are in
-// place, where one may be made of both. The template may be unknown, so the
-// arguments' own are always among them.
+// place, where one may be made of both.
 func expansions(template, arguments string) []string {
 	words := regexp.MustCompile(`(?i)\[Image\s+\d+\]|"[^"]*"|'[^']*'|[^\s"']+`).FindAllString(arguments, -1)
 	for i, word := range words {
@@ -162,12 +168,9 @@ func expansions(template, arguments string) []string {
 			return words[n-1]
 		}
 	})
-	shell := regexp.MustCompile("!`([^`]+)`")
 	var commands []string
-	for _, found := range slices.Concat(shell.FindAllStringSubmatch(text, -1), shell.FindAllStringSubmatch(arguments, -1)) {
-		if !slices.Contains(commands, found[1]) {
-			commands = append(commands, found[1])
-		}
+	for _, found := range regexp.MustCompile("!`([^`]+)`").FindAllStringSubmatch(text, -1) {
+		commands = append(commands, found[1])
 	}
 	return commands
 }

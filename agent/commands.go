@@ -80,19 +80,25 @@ func commandsInFolder(dir string) map[string]string {
 	return found
 }
 
+// splitFrontMatter returns a Markdown file's header, if it has one, and the rest.
+func splitFrontMatter(markdown string) (header, body string) {
+	first, rest, _ := strings.Cut(markdown, "\n")
+	header, body, closed := strings.Cut(rest, "\n---")
+	if strings.TrimSpace(first) != "---" || !closed {
+		return "", markdown
+	}
+	return header, body
+}
+
 // commandDescription returns the description in a Markdown file's front matter.
 func commandDescription(markdown string) string {
-	first, rest, _ := strings.Cut(markdown, "\n")
-	header, _, closed := strings.Cut(rest, "\n---")
-	if strings.TrimSpace(first) != "---" || !closed {
-		return ""
-	}
+	header, _ := splitFrontMatter(markdown)
 	var matter struct{ Description string }
 	if yaml.Unmarshal([]byte(header), &matter) == nil {
 		return matter.Description
 	}
 	// OpenCode also takes `description: Fix: the tests`, which is not YAML.
-	_, rest, _ = strings.Cut("\n"+header, "\ndescription:")
+	_, rest, _ := strings.Cut("\n"+header, "\ndescription:")
 	line, _, _ := strings.Cut(rest, "\n")
 	return line
 }

@@ -164,14 +164,14 @@ func TestContract(t *testing.T) {
 	command.command, other.place = &Invocation{Name: "plain"}, at
 	require.NoError(t, b.do(b.ctx, func(ctx context.Context, l *link) error {
 		v := l.server
-		_, _ = v.template(ctx, b.dir, "plain")
+		_, _ = v.templates(ctx, b.dir, "plain")
 		_, _ = v.sessions(ctx, b.dir)
 		_, _ = v.session(ctx, at)
 		_, _ = v.history(ctx, at)
 		_, _ = v.busy(ctx, at)
 		_, _ = v.keptFrom(ctx, at)
 		_, _ = v.interrupt(ctx, at)
-		_, _, _ = v.resume(ctx, other), v.setRules(ctx, at, gone.rules), v.withdraw(ctx, b.dir, "missing")
+		_, _, _ = v.resume(ctx, other, sessionInfo{}), v.setRules(ctx, at, gone.rules), v.withdraw(ctx, b.dir, "missing")
 		_, _, _ = v.send(ctx, gone), v.send(ctx, command), v.compact(ctx, gone)
 		var asks []*ask
 		switch v := v.(type) {

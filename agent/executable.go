@@ -28,7 +28,10 @@ func (c *client) getenv(name string) string {
 }
 
 func (c *client) home() (string, bool) {
-	home := cmp.Or(c.getenv("USERPROFILE"), c.getenv("HOME"))
+	home := c.getenv("HOME")
+	if runtime.GOOS == "windows" {
+		home = c.getenv("USERPROFILE")
+	}
 	info, err := os.Stat(home)
 	return home, err == nil && info.IsDir()
 }
@@ -37,9 +40,6 @@ func (c *client) home() (string, bool) {
 func (c *client) executable() (string, error) {
 	name := cmp.Or(c.opts.Path, "opencode")
 	home, _ := c.home()
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(name), "~/"); ok {
-		name = filepath.Join(home, rest)
-	}
 	candidates := []string{name}
 	if filepath.Base(name) == name {
 		// An editor started from the desktop often lacks the installer's folder on its PATH.

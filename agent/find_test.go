@@ -39,7 +39,7 @@ func TestAMissingOrOldOpenCodeIsNamed(t *testing.T) {
 		"no program at ./":       "./opencode",
 		"0.15.3 is too old":      program("zero", "echo 0.15.3"),
 		"1.2.0 is too old":       program("one", "echo 1.2.0"),
-		"2.0.9 is too old":       "~/" + filepath.Base(program("two", "echo opencode v2.0.9")),
+		"2.0.9 is too old":       filepath.Base(program("two", "echo opencode v2.0.9")),
 		"does not say which":     program("other", "echo hello"),
 		"failed (broken)":        program("broken", "echo broken >&2; exit 1"),
 		"did not come up":        program("idle", "echo 2.2.5"),

@@ -234,8 +234,8 @@ func (b *bench) offers() []string {
 }
 
 // outsider runs a prompt as the user's terminal would, and returns its session.
-func (b *bench) outsider(k *task, agent string) string {
-	t := turn{place: place{dir: b.dir}, title: "From the terminal", agent: agent, model: sandbox.Model, prompt: k.Prompt, rules: []rule{}}
+func (b *bench) outsider(k *task, agent string, rules ...rule) string {
+	t := turn{place: place{dir: b.dir}, title: "From the terminal", agent: agent, model: sandbox.Model, prompt: k.Prompt, rules: append([]rule{}, rules...)}
 	require.NoError(b.t, b.do(b.ctx, func(ctx context.Context, l *link) (err error) {
 		if t.session, err = l.server.create(ctx, t); err != nil {
 			return err

@@ -44,6 +44,17 @@ func sessionRules(t traits, reach Reach, offer string) []rule {
 	return rules
 }
 
+// divider is a rule about nothing. In a session's rules, ours come after it.
+const divider = "opencode-lsp"
+
+// ownRules returns the rules that a session had before it was ours.
+func ownRules(rules []rule) []rule {
+	if i := slices.Index(rules, deny(divider)); i >= 0 {
+		return rules[:i]
+	}
+	return rules
+}
+
 // otherOffers returns patterns for the tools of every other task and editor.
 func otherOffers(t traits, offer string) []string {
 	if t.namesCallers || offer == "" {

@@ -29,6 +29,7 @@ type run struct {
 	calling sync.RWMutex // read-locked by each call to a Tool, so that none outlasts the run
 
 	result  Result
+	own     []rule // the session's, from before it was ours
 	main    *thread
 	threads map[string]*thread // by session
 	reply   reply
@@ -158,7 +159,7 @@ func (r *run) prepare(ctx context.Context) (t turn, err error) {
 		}
 		offer = r.offer.name
 	}
-	t.rules = append(t.rules, sessionRules(l.traits, req.Reach, offer)...)
+	t.rules = slices.Concat([]rule{deny(divider)}, t.rules, sessionRules(l.traits, req.Reach, offer))
 	if req.Session == "" {
 		if t.session, err = l.server.create(ctx, t); err == nil {
 			l.own(t.session, r)
@@ -168,10 +169,15 @@ func (r *run) prepare(ctx context.Context) (t turn, err error) {
 	if err := r.takeOver(ctx, t.place); err != nil {
 		return t, err
 	}
-	if err := l.server.resume(ctx, t); err != nil {
+	info, err := l.server.session(ctx, t.place)
+	if err == nil {
+		err = l.server.resume(ctx, t, info)
+	}
+	if err != nil {
 		return t, err
 	}
-	return t, l.server.setRules(ctx, t.place, t.rules)
+	r.own = ownRules(info.rules)
+	return t, l.server.setRules(ctx, t.place, slices.Concat(r.own, t.rules))
 }
 
 // takeOver owns an existing session once it is at rest, which one that has just ended may not be yet.

@@ -14,8 +14,8 @@ type server interface {
 	translate(event []byte) []happening
 
 	catalog(ctx context.Context, dir string) (*catalog, error)
-	// template returns the text of a command, as far as it can be known.
-	template(ctx context.Context, dir, command string) (string, error)
+	// templates returns every definition of a command that could be the one in force.
+	templates(ctx context.Context, dir, command string) ([]string, error)
 	servers(ctx context.Context, dir string) ([]Server, error)
 	register(ctx context.Context, dir, name, url, token string) error
 	withdraw(ctx context.Context, dir, name string) error
@@ -31,7 +31,7 @@ type server interface {
 
 	create(ctx context.Context, t turn) (session string, err error)
 	// resume gives an existing session the turn's model and agent.
-	resume(ctx context.Context, t turn) error
+	resume(ctx context.Context, t turn, was sessionInfo) error
 	setRules(ctx context.Context, at place, rules []rule) error
 	// send and compact may return as soon as the work is accepted, or only when it is done.
 	send(ctx context.Context, t turn) error
@@ -72,8 +72,8 @@ type turn struct {
 
 type sessionInfo struct {
 	Session
-	parent string
-	rules  []rule
+	parent, variant string
+	rules           []rule
 }
 
 // stored is a user's message or one step of a reply.

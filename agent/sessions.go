@@ -79,7 +79,11 @@ func (c *client) HandOver(ctx context.Context, dir, session string) ([]string, e
 		if err := r.takeOver(ctx, at); err != nil {
 			return nil, err
 		}
-		if err := l.server.setRules(ctx, at, nil); err != nil {
+		info, err := l.server.session(ctx, at)
+		if err == nil {
+			err = l.server.setRules(ctx, at, ownRules(info.rules))
+		}
+		if err != nil {
 			return nil, err
 		}
 		url := ""

@@ -70,15 +70,27 @@ func TestAConversationTakesEachRequestsToolsAndModel(t *testing.T) {
 	require.Subset(t, terminal.request(0).Tools, []string{"read", "edit", "grep"})
 }
 
-func TestASessionFromTheTerminalLosesOpenCodesOwnTools(t *testing.T) {
+func TestASessionFromTheTerminalKeepsItsOwnRules(t *testing.T) {
 	b := newBench(t)
 	terminal := b.task(say("one"))
-	session := b.outsider(terminal, "build")
-	require.Contains(t, terminal.request(0).Tools, "edit")
+	own := []rule{deny("edit"), deny("webfetch")}
+	session := b.outsider(terminal, "build", own...)
+	require.Contains(t, terminal.request(0).Tools, "read")
 	b.limits.stop = patience // how long a session at work is waited for
-	k := b.task(say("two")).with(OnlyOurs, fixed("read", "")).after(session)
-	require.Equal(t, "two", k.succeed().Text)
-	require.Len(t, k.request(0).Tools, 1)
+	for range 2 {
+		b.task(say("quick")).after(session).succeed()
+		k := b.task(use("read"), say("two")).with(Everything, reporter("read")).after(session)
+		k.succeed()
+		require.NotContains(t, k.request(0).Tools, "read")
+		require.NotContains(t, k.request(0).Tools, "webfetch")
+		require.Equal(t, `by "", may edit: false`, k.request(1).Result())
+
+		_, err := b.HandOver(b.ctx, b.dir, session)
+		require.NoError(t, err)
+		info, err := b.link.server.session(b.ctx, place{b.dir, session})
+		require.NoError(t, err)
+		require.Equal(t, own, info.rules)
+	}
 }
 
 func TestHistoryReadsEveryPage(t *testing.T) {

@@ -137,7 +137,7 @@ func (r *run) grant() {
 				mine := cl.session == t.session || cl.session == "" && sameJSON(cl.arguments, u.input)
 				if mine && u.running && !u.granted && u.name == r.offer.name+"_"+cl.tool {
 					u.granted, cl.by = true, t.subagent
-					cl.granted <- t.lineage()
+					cl.granted <- t.lineage(r.own)
 					return true
 				}
 			}
@@ -146,12 +146,13 @@ func (r *run) grant() {
 	})
 }
 
-// lineage returns every agent that a thread or its ancestors have run as.
-func (t *thread) lineage() []sessionInfo {
+// lineage returns every agent that a thread or its ancestors have run as,
+// each with the session's own rules and without, so that those can only narrow.
+func (t *thread) lineage(own []rule) []sessionInfo {
 	var agents []sessionInfo
 	for ; t != nil; t = t.parent {
 		for _, agent := range t.agents {
-			agents = append(agents, sessionInfo{Session: Session{Agent: agent}})
+			agents = append(agents, sessionInfo{Session: Session{Agent: agent}}, sessionInfo{Session: Session{Agent: agent}, rules: own})
 		}
 	}
 	return agents

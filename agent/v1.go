@@ -51,7 +51,7 @@ func fromV1(rules []v1Rule) []rule {
 	for i, r := range rules {
 		converted[i] = rule{r.Permission, r.Pattern, r.Action}
 	}
-	return converted
+	return slices.DeleteFunc(converted, func(r rule) bool { return r.Action == v1Placeholder })
 }
 
 // v1Name returns 2.x's name for a tool or an action.
@@ -143,15 +143,16 @@ func v1Bases(worktree, dir string) []string {
 	return []string{filepath.ToSlash(base) + "/"}
 }
 
-func (v v1) template(ctx context.Context, dir, name string) (template string, err error) {
+func (v v1) templates(ctx context.Context, dir, name string) ([]string, error) {
+	var template string
 	var commands v1Commands
-	err = v.get(ctx, "/command"+v.in(dir), &commands)
+	err := v.get(ctx, "/command"+v.in(dir), &commands)
 	for _, command := range commands {
 		if command.Name == name && json.Unmarshal(command.Template, &template) != nil {
-			return "", fail(errRefused, "OpenCode 1 would run the shell commands in /%s without showing them; run it in OpenCode itself.", name)
+			return nil, fail(errRefused, "OpenCode 1 would run the shell commands in /%s without showing them; run it in OpenCode itself.", name)
 		}
 	}
-	return template, err
+	return []string{template}, err
 }
 
 func (v v1) servers(ctx context.Context, dir string) ([]Server, error) {
@@ -262,13 +263,16 @@ func (v v1) create(ctx context.Context, t turn) (string, error) {
 }
 
 // resume has nothing to do, since each message names its model and agent.
-func (v1) resume(context.Context, turn) error { return nil }
+func (v1) resume(context.Context, turn, sessionInfo) error { return nil }
+
+// v1Placeholder is the one rule left when a session's are cleared, and is about nothing.
+const v1Placeholder = divider + "-cleared"
 
 // setRules first clears the old ones. A PATCH only adds to them; what replaces
 // them is a message's list of tools, so an empty message is sent and deleted.
 func (v v1) setRules(ctx context.Context, at place, rules []rule) error {
 	var sent struct{ Info struct{ ID string } }
-	err := v.post(ctx, v.at(at, "/message"), object{"noReply": true, "parts": []object{}, "tools": object{offerPrefix + "-lsp": false}}, &sent)
+	err := v.post(ctx, v.at(at, "/message"), object{"noReply": true, "parts": []object{}, "tools": object{v1Placeholder: false}}, &sent)
 	if err == nil {
 		err = v.call(ctx, http.MethodDelete, v.at(at, "/message"+escape(sent.Info.ID)), nil, nil)
 	}

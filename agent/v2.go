@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -8,8 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
+
+	"opencode-lsp/internal/text"
 )
 
 // v2 speaks to OpenCode 2.x.
@@ -91,29 +93,24 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 	return cat, nil
 }
 
-// template reads what the API does not give from where it says that commands are defined.
-func (v v2) template(ctx context.Context, dir, command string) (string, error) {
+// templates reads what the API does not give from where it says that commands
+// are defined. Only those have their shell commands run: not the built-in ones,
+// nor an MCP server's prompts.
+func (v v2) templates(ctx context.Context, dir, command string) (templates []string, err error) {
 	var config v2Config
-	err := v.get(ctx, "/api/config"+v.in(dir), &config)
-	template := ""
+	err = v.get(ctx, "/api/config"+v.in(dir), &config)
 	for _, source := range config {
 		if defined, ok := source.Info.Commands[command]; ok {
-			template = defined.Template
+			templates = append(templates, defined.Template)
 		}
 		for _, folder := range []string{"command", "commands"} {
-			if text, err := os.ReadFile(filepath.Join(source.Path, folder, command+".md")); err == nil && source.Type == "directory" {
-				template = withoutFrontMatter(string(text))
+			if file, err := os.ReadFile(filepath.Join(source.Path, folder, command+".md")); err == nil && source.Type == "directory" {
+				_, body := splitFrontMatter(text.Plain(string(file)))
+				templates = append(templates, body)
 			}
 		}
 	}
-	return template, err
-}
-
-func withoutFrontMatter(text string) string {
-	if _, body, closed := strings.Cut(text, "\n---"); closed && strings.HasPrefix(strings.TrimPrefix(text, "\ufeff"), "---") {
-		return body
-	}
-	return text
+	return templates, err
 }
 
 func (v v2) servers(ctx context.Context, dir string) ([]Server, error) {
@@ -232,16 +229,11 @@ func (v v2) create(ctx context.Context, t turn) (string, error) {
 }
 
 // resume changes only what differs, since each change is a message in the session.
-func (v v2) resume(ctx context.Context, t turn) error {
-	var s data[v2Session]
-	err := v.get(ctx, v.at(t.place), &s)
-	if s.Data.Model.Variant == "default" {
-		s.Data.Model.Variant = ""
-	}
-	if err == nil && s.Data.Agent != t.agent {
+func (v v2) resume(ctx context.Context, t turn, was sessionInfo) (err error) {
+	if was.Agent != t.agent {
 		err = v.post(ctx, v.at(t.place)+"/agent", object{"agent": t.agent}, nil)
 	}
-	if err == nil && s.Data.Model != t.ref() {
+	if err == nil && (was.Model != t.model || cmp.Or(was.variant, "default") != cmp.Or(t.variant, "default")) {
 		err = v.post(ctx, v.at(t.place)+"/model", object{"model": t.ref()}, nil)
 	}
 	return err
@@ -262,9 +254,9 @@ func (v v2) send(ctx context.Context, t turn) error {
 	return v.post(ctx, v.at(t.place)+"/command", body, nil)
 }
 
-func (v v2) steer(ctx context.Context, at place, text string) (string, error) {
+func (v v2) steer(ctx context.Context, at place, message string) (string, error) {
 	var queued data[struct{ ID string }]
-	err := v.post(ctx, v.at(at)+"/prompt", object{"text": text, "delivery": "steer"}, &queued)
+	err := v.post(ctx, v.at(at)+"/prompt", object{"text": message, "delivery": "steer"}, &queued)
 	return queued.Data.ID, err
 }
 

@@ -46,7 +46,7 @@ type sessionFields struct {
 
 func (s sessionFields) info(rules []rule) sessionInfo {
 	session := Session{ID: s.ID, Title: s.Title, Model: s.Model.String(), Agent: s.Agent, Updated: time.UnixMilli(s.Time.Updated), Cost: s.Cost}
-	return sessionInfo{session, s.ParentID, rules}
+	return sessionInfo{session, s.ParentID, s.Model.Variant, rules}
 }
 
 // billing is how both generations state what a step cost.
