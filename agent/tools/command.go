@@ -62,11 +62,28 @@ func (g *Gate) command(ctx context.Context, rules agent.Rules, line, folder stri
 
 // A verdict is what the rules say of all the simple commands in a line.
 type verdict struct {
-	rules   agent.Rules
-	effect  agent.Effect
-	culprit string   // what has that effect
-	opaque  bool     // some command's name is not in the text
-	words   []string // arguments and redirections
+	rules    agent.Rules
+	effect   agent.Effect
+	culprit  string   // what has that effect
+	opaque   bool     // some command's name is not in the text
+	words    []string // arguments, redirections and assigned values
+	installs bool     // some command writes among installed packages
+}
+
+// mayInstall reports whether any simple command in a line installs packages.
+func mayInstall(line string) bool {
+	v := verdict{rules: func(string, string) agent.Effect { return agent.Allow }}
+	v.script(line, 0)
+	return v.installs
+}
+
+func (v *verdict) note(words ...*syntax.Word) {
+	for _, word := range words {
+		if word != nil {
+			text, _ := literal(word)
+			v.words = append(v.words, text)
+		}
+	}
 }
 
 func (v *verdict) weigh(effect agent.Effect, what string) {
@@ -88,6 +105,7 @@ func (v *verdict) script(line string, depth int) {
 		// A shell runs the lines before one that it cannot parse.
 		for command := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune("\n;&|()`", r) }) {
 			v.check(strings.TrimSpace(command))
+			v.installs = v.installs || installs(strings.Fields(command))
 		}
 		return
 	}
@@ -99,8 +117,13 @@ func (v *verdict) script(line string, depth int) {
 				v.check(strings.TrimRight(source(n.Pos(), n.End()), " ;&"))
 			}
 		case *syntax.Redirect:
-			word, _ := literal(n.Word)
-			v.words = append(v.words, word)
+			v.note(n.Word)
+		case *syntax.Assign:
+			v.note(n.Value)
+		case *syntax.ArrayElem:
+			v.note(n.Value)
+		case *syntax.WordIter:
+			v.note(n.Items...)
 		case *syntax.DeclClause, *syntax.TestClause, *syntax.LetClause:
 			v.check(source(n.Pos(), n.End()))
 		case *syntax.CallExpr:
@@ -128,6 +151,7 @@ func (v *verdict) call(args []*syntax.Word, depth int) {
 		name, rest := path.Base(words[i]), words[i+1:]
 		bare := strings.Join(append([]string{name}, rest...), " ")
 		v.weigh(singledOut(v.rules, agent.ActionShell, bare), bare)
+		v.installs = v.installs || installs(words[i:])
 		if name == "eval" {
 			v.opaque = v.opaque || slices.Contains(known[i:], false)
 			v.script(strings.Join(rest, " "), depth+1)
@@ -183,24 +207,41 @@ func homes() []string { return []string{"~", "$HOME", "${HOME}"} }
 // the copy protects nothing, and applies the rules on reading to them.
 func (v *verdict) outside(root string) (paths []string) {
 	home, _ := os.UserHomeDir()
-	for _, word := range v.words {
-		if first, rest, _ := strings.Cut(word, "/"); slices.Contains(homes(), first) {
-			word = filepath.Join(home, rest)
+	for _, whole := range v.words {
+		if len(whole) > 2 && whole[0] == '-' && whole[2] == '/' { // as in -f/path
+			whole = whole[2:]
 		}
-		if !filepath.IsAbs(word) || word == "/" || strings.HasPrefix(word, "/dev/") {
-			continue
-		}
-		anchor := filepath.Dir(filepath.Clean(word))
-		if anchor == filepath.Dir(anchor) {
-			anchor = word // or any /pattern/ would pass for a path
-		}
-		name, inside := workspace.Rel(root, workspace.Resolve(word))
-		if _, err := os.Stat(anchor); err == nil && !inside {
-			paths = append(paths, word)
-			v.weigh(v.rules(agent.ActionRead, name), word)
+		_, value, _ := strings.Cut(whole, "=")
+		for _, word := range slices.Compact([]string{whole, value, whole[strings.LastIndexByte(whole, '=')+1:]}) {
+			if first, rest, _ := strings.Cut(word, "/"); slices.Contains(homes(), first) {
+				word = filepath.Join(home, rest)
+			}
+			if !filepath.IsAbs(word) || strings.HasPrefix(word, "/dev/") || !anchored(word) {
+				continue
+			}
+			matches, _ := filepath.Glob(word) // a malformed pattern has none
+			for i, match := range append([]string{word}, matches...) {
+				if name, inside := workspace.Rel(root, workspace.Resolve(match)); !inside {
+					v.weigh(v.rules(agent.ActionRead, name), word)
+					if i == 0 {
+						paths = append(paths, word)
+					}
+				}
+			}
 		}
 	}
 	return paths
+}
+
+// anchored reports whether a path or a folder above it exists. The top one does
+// not count, or any /pattern/ would pass for a path.
+func anchored(path string) bool {
+	for path = filepath.Clean(path); path != filepath.Dir(path); path = filepath.Dir(path) {
+		if _, err := os.Stat(path); err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // retarget points a line's paths into the project at its copy. The model knows

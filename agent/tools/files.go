@@ -14,6 +14,7 @@ import (
 
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 )
@@ -77,7 +78,7 @@ func (s *Set) folder(p place) (string, bool) {
 		}
 	}
 	for name, t := range s.texts() {
-		if rest, below := under(name, p.name); below && rest != "" {
+		if rest, below := project.Under(name, p.name); below && rest != "" {
 			if first := strings.SplitAfter(rest, "/")[0]; t.Gone {
 				delete(names, rest)
 			} else {
@@ -87,17 +88,6 @@ func (s *Set) folder(p place) (string, bool) {
 	}
 	delete(names, ".git/")
 	return strings.Join(slices.Sorted(maps.Keys(names)), "\n"), exists || len(names) > 0
-}
-
-// under returns the rest of name, if it is folder or lies in it.
-func under(name, folder string) (string, bool) {
-	switch folder {
-	case name:
-		return "", true
-	case ".":
-		return name, true
-	}
-	return strings.CutPrefix(name, folder+"/")
 }
 
 // look returns a file's text, if the model may learn of it.

@@ -12,6 +12,7 @@ import (
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/project/projecttest"
+	"opencode-lsp/internal/scratch"
 )
 
 func TestRuleByModeByTool(t *testing.T) {
@@ -66,9 +67,11 @@ func TestEverySimpleCommandIsChecked(t *testing.T) {
 	for want, lines := range map[string][]string{
 		"rules deny": {"true && rm a", "echo $(rm a)", "echo \"`rm a`\"", "(cd x; rm a) | cat", "X=1 rm a", `"r"m a`, `\rm a`, "/bin/rm a", "env -i rm a",
 			"ls | xargs rm -f", "find . -exec rm {} +", "bash -ec 'rm a'", `eval "rm a"`, "cat <(rm a)", "for f in *; do rm $f; done", "export X=$(rm a)",
-			"cat <<E\n$(rm a)\nE", "rm a\necho 'open", "cat ~/.ssh/config"},
+			"cat <<E\n$(rm a)\nE", "rm a\necho 'open", "cat ~/.ssh/config",
+			"grep --file='" + home + "/.ssh/config' a", "grep -f'" + home + "/.ssh/config' a", "F=~/.ssh/config; cat $F", "export F=$HOME/.ssh/config",
+			"cat ~/.ssh/*/x", "cat ~/.s*/config", "for f in ~/.ssh/*; do cat $f; done"},
 		"did not allow": {"git  'push' origin", "echo 'open", "$CMD a", "echo x | sh", `sh -c "$X"`, "{r,}m a"},
-		"":              {"echo rm a", "go test ./... 2>&1 | tail", "[ -f a ] && cat 'rm a' >/dev/null", "sh test.sh", "grep /api/ a", "cat ~/notes"},
+		"":              {"echo rm a", "go test ./... 2>&1 | tail", "[ -f a ] && cat 'rm a' >/dev/null", "sh test.sh", "grep /api/ a", "cat ~/notes", "X= sed s=/a/=/b/= a"},
 	} {
 		for _, line := range lines {
 			if err := r.gate.command(t.Context(), r.rules, line, r.root); want == "" {
@@ -142,7 +145,7 @@ func TestSensitiveText(t *testing.T) {
 	assert.NotContains(t, r.ok("grep", args{"pattern": "hush", "path": "door/a"}), "hush")
 
 	r.reply = Once
-	const find = "grep -Rls hush . | sort"
+	const find = "grep -Rls hush . | sort || true"
 	assert.Equal(t, "./open\nExit code 0.", r.sh(find))
 	assert.Contains(t, r.sh("cat key.txt"), "Not in the scratch copy")
 	r.prompts = nil
@@ -152,4 +155,21 @@ func TestSensitiveText(t *testing.T) {
 	assert.Equal(t, "./key.txt\n./open\nExit code 0.", r.sh(find))
 	r.nextTask()
 	assert.Equal(t, "./open\nExit code 0.", r.sh(find))
+}
+
+func TestSingleCallsShareAWalk(t *testing.T) {
+	r := newRig(t, files{"a": "", "b": "", "c": "", "sub/a.env": "-> ../a"})
+	effects := func(pool *scratch.Pool) (found []agent.Effect) {
+		gate := &Gate{Root: r.root}
+		_, err := NewSet(gate, r.ws.NewDraft(), pool).Tools("read")[0].Call(t.Context(), r.rules, []byte(`{"path":"."}`))
+		require.NoError(t, err)
+		for _, name := range []string{"a", "b", "c"} {
+			found = append(found, gate.Effect(r.rules, agent.ActionRead, filepath.Join(r.root, name)))
+		}
+		return found
+	}
+	assert.Equal(t, []agent.Effect{agent.Ask, agent.Allow, agent.Allow}, effects(nil))
+	projecttest.Write(t, r.root, files{"b.env": "-> b", "sub/c.env": "-> ../c"})
+	assert.Equal(t, []agent.Effect{agent.Ask, agent.Ask, agent.Allow}, effects(nil))
+	assert.Equal(t, []agent.Effect{agent.Ask, agent.Ask, agent.Ask}, effects(r.pool))
 }

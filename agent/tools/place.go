@@ -1,12 +1,15 @@
 package tools
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/project"
@@ -98,7 +101,7 @@ func (g *Gate) effect(rules agent.Rules, action string, p place) agent.Effect {
 		effect = max(effect, rules(action, p.given))
 	}
 	for _, link := range g.aliases() {
-		if rest, found := under(p.name, link.target); found {
+		if rest, found := project.Under(p.name, link.target); found {
 			effect = max(effect, singledOut(rules, action, strings.TrimSuffix(link.name+"/"+rest, "/")))
 		}
 	}
@@ -115,36 +118,67 @@ func singledOut(rules agent.Rules, action, resource string) agent.Effect {
 	return agent.Allow
 }
 
-// aliases returns the symlinks that are known. Until learn is told of all, they
+// aliases returns the symlinks that are known. Until learn has found all, they
 // are those at the top, so that the quick lane never waits for a walk.
 func (g *Gate) aliases() []alias {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.links == nil {
-		children, _ := os.ReadDir(g.Root)
-		var entries []project.Entry
-		for _, child := range children {
-			entries = append(entries, project.Entry{Path: child.Name(), Type: child.Type()})
-		}
-		g.links = g.linksAmong(entries)
+		g.links = g.linksAmong(nil)
 	}
 	return g.links
 }
 
+// A survey is the names of the symlinks below a workspace's top, at some time.
+type survey struct {
+	root  string
+	at    time.Time
+	names []string
+}
+
+var lastSurvey atomic.Pointer[survey]
+
+// survey finds all symlinks. That takes a walk of the project, unless the last is younger than maxAge.
+func (g *Gate) survey(ctx context.Context, maxAge time.Duration) {
+	if last := lastSurvey.Load(); last != nil && last.root == g.Root && time.Since(last.at) < maxAge {
+		g.know(last.names)
+	} else if entries, err := project.Open(ctx, g.Root).Walk(ctx, g.Root); err == nil {
+		g.learn(entries)
+	}
+}
+
+// learn notes the symlinks among all of the project's entries.
 func (g *Gate) learn(entries []project.Entry) {
-	links := g.linksAmong(entries)
+	found := &survey{root: g.Root, at: time.Now()}
+	for _, e := range entries {
+		if e.Type&fs.ModeSymlink != 0 && strings.Contains(e.Path, "/") {
+			found.names = append(found.names, e.Path)
+		}
+	}
+	lastSurvey.Store(found)
+	g.know(found.names)
+}
+
+func (g *Gate) know(names []string) {
+	links := g.linksAmong(names)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.links = links
 }
 
-func (g *Gate) linksAmong(entries []project.Entry) []alias {
-	links := []alias{}
-	for _, e := range entries {
-		if e.Type&fs.ModeSymlink != 0 {
-			target, _ := workspace.Rel(g.Root, workspace.Resolve(filepath.Join(g.Root, e.Path)))
-			links = append(links, alias{name: e.Path, target: target})
+// linksAmong returns the symlinks at the top and the named ones, with their present targets.
+func (g *Gate) linksAmong(names []string) []alias {
+	names = slices.Clone(names)
+	children, _ := os.ReadDir(g.Root)
+	for _, child := range children {
+		if child.Type()&fs.ModeSymlink != 0 {
+			names = append(names, child.Name())
 		}
+	}
+	links := make([]alias, len(names))
+	for i, name := range names {
+		target, _ := workspace.Rel(g.Root, workspace.Resolve(filepath.Join(g.Root, name)))
+		links[i] = alias{name: name, target: target}
 	}
 	return links
 }

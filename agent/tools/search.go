@@ -58,7 +58,7 @@ func (s *Set) files(ctx context.Context, given, glob string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	inScope := func(name string) bool { _, found := under(name, p.name); return found }
+	inScope := func(name string) bool { _, found := project.Under(name, p.name); return found }
 	if info, err := os.Stat(p.path); err == nil && !info.IsDir() {
 		names = []string{p.name}
 	} else if err == nil && !slices.ContainsFunc(names, inScope) {
@@ -76,7 +76,7 @@ func (s *Set) files(ctx context.Context, given, glob string) ([]string, error) {
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		rest, found := under(name, p.name)
+		rest, found := project.Under(name, p.name)
 		if !strings.Contains(glob, "/") {
 			rest = path.Base(name)
 		}

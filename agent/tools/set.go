@@ -13,9 +13,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"opencode-lsp/agent"
-	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/workspace"
 )
@@ -43,7 +43,8 @@ type Set struct {
 	ranOn []workspace.Change
 }
 
-// NewSet returns the tools for a task.
+// NewSet returns the tools for a task. Without a pool they are for a single call
+// and have no shell; such calls share a recent walk of the project.
 func NewSet(g *Gate, d *workspace.Draft, pool *scratch.Pool) *Set {
 	return &Set{gate: g, draft: d, pool: pool}
 }
@@ -98,9 +99,11 @@ func define[A any](s *Set, name string, call func(context.Context, agent.Rules, 
 				return "", fmt.Errorf("Bad call: %w. The parameters are %s", err, schema)
 			}
 			s.surveyed.Do(func() {
-				if entries, err := project.Open(ctx, s.gate.Root).Walk(ctx, s.gate.Root); err == nil {
-					s.gate.learn(entries)
+				var maxAge time.Duration
+				if s.pool == nil {
+					maxAge = 30 * time.Second
 				}
+				s.gate.survey(ctx, maxAge)
 			})
 			result, err := call(ctx, rules, arguments)
 			if err != nil {

@@ -27,7 +27,8 @@ type Ran struct {
 	Command  string
 	ExitCode int
 	TimedOut bool
-	Stale    bool // the draft changed after it
+	Cut      bool // a reader such as head closed its pipe, so it neither passed nor failed
+	Stale    bool // it ran on other text than the draft: that changed after it, or lacks some of its changes
 }
 
 // LastCommand returns the last command that ran to its end or its timeout.
@@ -38,7 +39,7 @@ func (s *Set) LastCommand() (Ran, bool) {
 		return Ran{}, false
 	}
 	ran := *s.last
-	ran.Stale = !slices.Equal(s.ranOn, s.draft.Changes())
+	ran.Stale = ran.Stale || !slices.Equal(s.ranOn, s.draft.Changes())
 	return ran, true
 }
 
@@ -87,11 +88,17 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 	if project.HoldsKey(result.Output) && !s.gate.confirm(ctx, "send a command's output to the model.", "It holds a private key.") {
 		report[0] = "(The output holds a private key, and is withheld.)"
 	}
+	whole := true
+	if result.Cut {
+		report[1] = "Cut short: a reader such as head closed its pipe, so nothing after && ran. For an exit code, use tail."
+	}
 	if result.TimedOut {
 		report[1] = fmt.Sprintf("Stopped at the timeout of %s; its changes to files are dropped.", timeout)
 	} else {
 		undisturbed := slices.Equal(ranOn, s.draft.Changes())
-		report = append(report, s.collect(ctx, rules)...)
+		var notes []string
+		notes, whole = s.collect(ctx, rules)
+		report = append(report, notes...)
 		if undisturbed {
 			ranOn = s.draft.Changes()
 		}
@@ -101,7 +108,7 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.last, s.ranOn = &Ran{Command: line, ExitCode: result.ExitCode, TimedOut: result.TimedOut}, ranOn
+	s.last, s.ranOn = &Ran{Command: line, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Cut: result.Cut, Stale: !whole}, ranOn
 	return strings.TrimLeft(strings.Join(report, "\n"), "\n"), nil
 }
 
@@ -112,17 +119,22 @@ func (s *Set) run(ctx context.Context, rules agent.Rules, line, folder string, t
 		}
 	}
 	admit := func(name string, holdsKey bool) bool { return s.gate.admits(rules, name, holdsKey) }
-	if missing, err = s.scratch.Sync(ctx, scratch.View{Texts: s.texts(), Admit: admit}); err == nil {
+	missing, err = s.scratch.Sync(ctx, scratch.View{Texts: s.texts(), Admit: admit})
+	if err == nil && mayInstall(line) {
+		err = s.scratch.Unshare(ctx)
+	}
+	if err == nil {
 		result, err = s.scratch.Run(ctx, retarget(line, s.gate.Root, s.scratch.Dir()), folder, timeout)
 	}
 	return result, missing, err
 }
 
-// collect adds what a command changed to the draft, as the model's own edits would be, and says how that went.
-func (s *Set) collect(ctx context.Context, rules agent.Rules) (report []string) {
+// collect adds what a command changed to the draft, as the model's own edits would be.
+// It says how that went, and whether all but build output was added.
+func (s *Set) collect(ctx context.Context, rules agent.Rules) (report []string, whole bool) {
 	changes, err := s.scratch.Collect(ctx)
 	if err != nil {
-		return []string{fmt.Sprintf("Its changes to files are dropped: %v.", err)}
+		return []string{fmt.Sprintf("Its changes to files are dropped: %v.", err)}, false
 	}
 	type question struct{ verb, why string }
 	asked, places := map[question][]string{}, map[string]place{}
@@ -130,7 +142,13 @@ func (s *Set) collect(ctx context.Context, rules agent.Rules) (report []string) 
 	for i, c := range changes {
 		p, why, err := s.target(rules, c.Path)
 		q := question{"keep a command's changes to", why}
-		if c.Deleted {
+		if c.From != "" {
+			from, whyFrom, errFrom := s.target(rules, c.From)
+			places[c.From], err = from, cmp.Or(err, errFrom)
+			if q = (question{"rename", cmp.Or(whyFrom, why)}); c.Text != c.Base {
+				q.why = cmp.Or(q.why, "The text changes too.") // it may be a deletion and an unrelated file
+			}
+		} else if c.Deleted {
 			q = question{"delete", deleting}
 		}
 		places[c.Path], changes[i].Err = p, cmp.Or(err, explain(c.Path, c.Err))
@@ -138,7 +156,7 @@ func (s *Set) collect(ctx context.Context, rules agent.Rules) (report []string) 
 			if asked[q] == nil {
 				questions = append(questions, q)
 			}
-			asked[q] = append(asked[q], c.Path)
+			asked[q] = append(asked[q], label(c))
 		}
 	}
 	var rejected, kept, dropped []string
@@ -148,15 +166,15 @@ func (s *Set) collect(ctx context.Context, rules agent.Rules) (report []string) 
 		}
 	}
 	for _, c := range changes {
-		if slices.Contains(rejected, c.Path) {
-			c.Err = refused("the change to " + c.Path)
+		if slices.Contains(rejected, label(c)) {
+			c.Err = refused("the change to " + cmp.Or(c.From, c.Path))
 		} else if c.Err == nil {
-			c.Err = s.change(ctx, func() error { return s.join(places[c.Path], c) })
+			c.Err = s.change(ctx, func() error { return s.join(places[c.Path], places[c.From], c) })
 		}
 		if c.Err != nil {
 			dropped = append(dropped, c.Err.Error())
 		} else {
-			kept = append(kept, c.Path)
+			kept = append(kept, label(c))
 		}
 	}
 	if kept != nil {
@@ -165,20 +183,36 @@ func (s *Set) collect(ctx context.Context, rules agent.Rules) (report []string) 
 	if dropped != nil {
 		report = append(report, "Changes dropped: "+some(dropped))
 	}
-	return report
+	if left := s.scratch.LeftOut(); left != nil {
+		report = append(report, "Left out as ignored or as build output (use write for any that the user should get): "+some(left))
+	}
+	return report, dropped == nil
+}
+
+func label(c scratch.Change) string {
+	if c.From != "" {
+		return c.From + " to " + c.Path
+	}
+	return c.Path
 }
 
 // join puts one change in the draft, on the text that the command started from,
 // so that what the user typed meanwhile is merged at delivery.
-func (s *Set) join(p place, c scratch.Change) error {
+func (s *Set) join(p, from place, c scratch.Change) error {
 	if c.Created {
 		if _, err := s.draft.Peek(p.path); !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("%s exists in the project, but was not in the copy.", p.name)
+			return fmt.Errorf("%s exists in the project, but is ignored or was not in the copy.", p.name)
 		}
 		if _, err := s.vacant(p); err != nil {
 			return err
 		}
-		return explain(p.name, s.draft.Write(p.path, c.Text))
+		if c.From == "" {
+			return explain(p.name, s.draft.Write(p.path, c.Text))
+		}
+		s.draft.Pin(from.path, c.Base)
+		if err := s.draft.Rename(from.path, p.path); err != nil {
+			return explain(from.name, err)
+		}
 	}
 	s.draft.Pin(p.path, c.Base)
 	now, err := s.draft.Peek(p.path)

@@ -2,10 +2,13 @@ package tools
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/project/projecttest"
@@ -62,7 +65,7 @@ func TestACommandsChangesJoinTheDraft(t *testing.T) {
 	assert.Contains(t, r.prompts[len(r.prompts)-1].Message, "delete gone")
 	assert.Equal(t, files{"disk": "1\n => 2\n", "typed": "1\n => 2\n", "new": " => 2\n", "build/new": " => 2\n", "gone": "1\n => ", "where": " => " + r.root + "\n"}, r.changes())
 	ran, _ := r.LastCommand()
-	assert.False(t, ran.Stale)
+	assert.True(t, ran.Stale, "the change to locked is not delivered")
 	assert.Equal(t, "1\n2\n2\n2\napp\nExit code 0.", r.sh("cat locked disk dist/x old.tmp; ls app"))
 
 	r.nextTask()
@@ -98,4 +101,86 @@ func TestOrdinaryCommandsCannotReachTheUsersFiles(t *testing.T) {
 	assert.Equal(t, files{"a": "1\n => 3\n", "sub/b": "1\n => 4\n"}, r.changes())
 	r.nextTask()
 	assert.Equal(t, "1\n1\nExit code 0.", r.sh("cat absolute node_modules/p/i.js"))
+}
+
+func TestAMoveIsARenameWhereverItLeads(t *testing.T) {
+	const source = "package a\n\nvar x = 1\n"
+	r := newRig(t, files{"src/builder/a.go": source, "src/builder/empty": "", "run.sh": "#!/bin/sh\r\n", ".gitignore": "hidden/\n*.tmp\nvendor\n", "old.tmp": "1\n", "vendor/p/i": ""},
+		rule{agent.ActionEdit, "locked", agent.Deny})
+	r.keepsDisk()
+	moves := func() files {
+		found := files{}
+		for _, c := range r.draft.Changes() {
+			if c.Created {
+				found[strings.TrimPrefix(c.From, r.root+"/")] = strings.TrimPrefix(c.Path, r.root+"/")
+			}
+		}
+		return found
+	}
+	for _, to := range []string{"src/build", "coverage", "hidden", "vendor/q", "plain"} {
+		r.nextTask()
+		assert.NotContains(t, r.sh("mv src/builder "+to), "Left out")
+		assert.Equal(t, files{"src/builder/a.go": to + "/a.go", "src/builder/empty": to + "/empty"}, moves())
+		assert.Len(t, r.changes(), 4)
+		assert.Len(t, r.prompts, 1, "only the command asks")
+		assert.Equal(t, source+"Exit code 0.", r.sh("cat "+to+"/a.go"))
+	}
+
+	r.nextTask()
+	assert.Contains(t, r.sh("mv src/builder out; echo 'var y = 2' >> out/a.go; echo b > out/b.go; mkdir hidden; echo c > hidden/c.go; echo > x.log"), "should get): hidden/c.go, out/b.go")
+	assert.Equal(t, " => "+source+"var y = 2\n", r.changes()["out/a.go"])
+	assert.Contains(t, r.prompts[1].Message, "rename src/builder/a.go to out/a.go")
+	assert.Equal(t, "Exit code 0.", r.sh("true"))
+
+	r.nextTask()
+	r.sh("mkdir bin; mv run.sh bin/")
+	info, err := os.Stat(filepath.Join(r.root, "run.sh"))
+	require.NoError(t, err)
+	moved := r.draft.Changes()[0]
+	assert.Equal(t, []any{info.Mode().Perm(), "#!/bin/sh\r\n"}, []any{moved.Mode, moved.Like})
+
+	for _, to := range []string{"locked", "old.tmp"} {
+		r.nextTask()
+		assert.Contains(t, r.sh("mv run.sh "+to), "Changes dropped")
+		assert.Empty(t, r.changes(), "half a move")
+	}
+	r.sh("mkdir hidden; cp run.sh hidden")
+	r.sh("cp run.sh vendor; rm run.sh")
+	assert.Equal(t, files{"run.sh": "#!/bin/sh\n => "}, r.changes(), "neither an earlier build's copy nor an installed one is a move")
+}
+
+func TestTheVerdictIsOfTheWholeLineAndTheDeliveredText(t *testing.T) {
+	r := newRig(t, files{"locked": "1\n", "a": "1\n"}, rule{agent.ActionEdit, "locked", agent.Deny})
+	r.gate.Ask = func(_ context.Context, p Prompt) Reply {
+		if strings.Contains(p.Message, "wants to delete") {
+			return Reject
+		}
+		return Once
+	}
+	for _, want := range []Ran{
+		{Command: "(exit 3) 2>&1 | tail -30", ExitCode: 3},
+		{Command: "yes | head -1", Cut: true},
+		{Command: "false || true"},
+		{Command: "echo 2 > locked", Stale: true},
+		{Command: "rm a", Stale: true},
+		{Command: "for i in $(seq 600); do echo > f$i; done", Stale: true},
+		{Command: "echo 2 > a"},
+	} {
+		r.sh(want.Command)
+		ran, _ := r.LastCommand()
+		assert.Equal(t, want, ran)
+	}
+}
+
+func TestAnInstallGetsItsOwnPackages(t *testing.T) {
+	for _, line := range []string{"cd web && yarn", "yarn && yarn test", "yarn --frozen-lockfile", "yarn --cwd web 2>&1 | tail", "bundle", "npx prisma generate",
+		"npm prune", "CI=1 timeout 60 npm ci", "sh -c 'pnpm -C web i'", "python3 -m pip install x", "corepack yarn", "$PM install", "yarn\necho 'open"} {
+		assert.True(t, mayInstall(line), line)
+	}
+	for _, line := range []string{"npm test && python -m pytest", "yarn -s test", "yarn --version", "bundle exec rspec", "npx jest", "npm test; echo install", "grep yarn a", "ls prisma"} {
+		assert.False(t, mayInstall(line), line)
+	}
+	r := newRig(t, files{".gitignore": "node_modules\n", "web/node_modules/p/i.js": "1\n"})
+	r.keepsDisk()
+	assert.Equal(t, "Exit code 0.", r.sh("yarn() { echo 2 > node_modules/p/i.js; }; cd web && yarn"))
 }

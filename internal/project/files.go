@@ -38,6 +38,19 @@ func Files(ctx context.Context, root string) ([]string, error) {
 	return files, err
 }
 
+// Under returns the rest of name, and whether it is folder or lies in it.
+// Both are clean and have forward slashes.
+func Under(name, folder string) (string, bool) {
+	if folder == "." && name != "." {
+		return name, true
+	}
+	rest, found := strings.CutPrefix(name, folder)
+	if found && rest != "" {
+		return strings.CutPrefix(rest, "/")
+	}
+	return rest, found
+}
+
 // An Entry is a file, a symlink, or an ignored folder, which is not entered.
 type Entry struct {
 	Path    string // relative, with forward slashes

@@ -3,6 +3,7 @@ package scratch
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -52,14 +53,7 @@ func matchesAny(name string, globs ...string) bool {
 	})
 }
 
-func (c *Copy) mirrored(rel string) bool {
-	for folder := range c.mirrors {
-		if within(rel, folder) {
-			return true
-		}
-	}
-	return false
-}
+func (c *Copy) mirrored(rel string) bool { return within(rel, maps.Keys(c.mirrors)) }
 
 func unchanged(stamps map[string]stamp) bool {
 	for path, was := range stamps {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"opencode-lsp/internal/project"
+	"opencode-lsp/internal/tether"
 	"opencode-lsp/internal/workspace"
 )
 
@@ -19,7 +20,14 @@ type Result struct {
 	Output   string // both streams; of a long one, the start and the end
 	ExitCode int    // -1 if a signal ended it
 	TimedOut bool
+	Cut      bool // by SIGPIPE, which is no failure: ExitCode is 0
 }
+
+// pipefail lets a pipeline fail with any of its commands, in a shell that has the option.
+const pipefail = "command set -o pipefail 2>/dev/null; "
+
+// brokenPipe is a shell's exit code for a command that SIGPIPE ended.
+const brokenPipe = 128 + 13
 
 // Run runs a shell command line in dir, a relative path in the copy, with no input
 // and no terminal. Its process group ends with it, with ctx, and with this process.
@@ -28,27 +36,30 @@ func (c *Copy) Run(ctx context.Context, line, dir string, timeout time.Duration)
 	if _, inside := workspace.Rel(c.dir, at); !inside || !stampOf(at).mode.IsDir() {
 		return Result{}, fmt.Errorf("the copy has no folder %s", dir)
 	}
-	if installs(line) {
-		if err := c.unshare(ctx); err != nil {
-			return Result{}, err
-		}
-	}
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	cmd, err := shellCommand(limited, line)
+	shell, err := findShell()
 	if err != nil {
 		return Result{}, err
 	}
-	out := &clip{}
+	cmd, out := exec.CommandContext(limited, shell, "-c", pipefail+line), &clip{}
+	cmd.Cancel = func() error { return interrupt(cmd.Process) }
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = at, c.environ(at), out, out
 	cmd.WaitDelay = 500 * time.Millisecond // to stop when told, and for a background job to let go of the output
 	c.checked = time.Time{}
-	if err := runGroup(cmd); cmd.ProcessState == nil || ctx.Err() != nil {
+	kill, err := tether.Start(cmd)
+	if err == nil {
+		err = cmd.Wait()
+		kill()
+	}
+	if cmd.ProcessState == nil || ctx.Err() != nil {
 		return Result{}, errors.Join(ctx.Err(), err)
 	}
 	result := Result{Output: strings.ToValidUTF8(c.Unmask(out.String()), "\uFFFD"), ExitCode: cmd.ProcessState.ExitCode()}
 	if limited.Err() != nil {
 		result.ExitCode, result.TimedOut = -1, true
+	} else if result.ExitCode == brokenPipe {
+		result.ExitCode, result.Cut = 0, true
 	}
 	return result, nil
 }
@@ -113,9 +124,9 @@ func (c *clip) String() string {
 	return fmt.Sprintf("%s\n[%d bytes of output left out]\n%s", head, len(all)+c.dropped-len(head)-len(tail), tail)
 }
 
-// findShell returns the first of names that is installed.
-func findShell(names ...string) (string, error) {
-	for _, name := range names {
+// findShell returns the first of the system's shells that is installed.
+func findShell() (string, error) {
+	for _, name := range shells() {
 		if path, err := exec.LookPath(name); err == nil {
 			return path, nil
 		}

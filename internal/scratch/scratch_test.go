@@ -100,9 +100,9 @@ func TestAVirtualenvLeadsToTheCopy(t *testing.T) {
 		projecttest.Read(t, c.path("env/lib/python3.12/site-packages")))
 
 	before := projecttest.Read(t, root)
-	run(t, c, "pip() { cd env/lib/*/*/pkg && test -f a.py && echo 2 > a.py; }; pip install -U pkg")
+	require.NoError(t, c.Unshare(t.Context()))
+	run(t, c, "cd env/lib/*/*/pkg && test -f a.py && echo 2 > a.py")
 	assert.Equal(t, before, projecttest.Read(t, root))
-	assert.False(t, installs("npm test && python -m pytest"))
 }
 
 func TestTasksAndServersNeverShareACopy(t *testing.T) {
@@ -183,37 +183,4 @@ func TestAKilledServerLeavesNoProcessAndTheNextClearsItsCopy(t *testing.T) {
 	require.Len(t, left(), 1)
 	synced(t, pool, projecttest.New(t, nil))
 	assert.Empty(t, left())
-}
-
-// BenchmarkSync reports the time of each step as a share of `cp -r`, on 11,000 files.
-func BenchmarkSync(b *testing.B) {
-	project := files{".gitignore": "node_modules/\n*.log\n/dist\n*.py[cod]\n.env.*\n"}
-	for i := range 11_000 {
-		project[fmt.Sprintf("p%d/q%d/f%d.go", i/300, i/10, i)] = strings.Repeat("var x = 1 // some text\n", 1+i%700)
-	}
-	root, plain := projecttest.New(b, project), projecttest.New(b, project) // cp is spared the .git
-	projecttest.Commit(b, root)
-	spent := map[string]time.Duration{}
-	for b.Loop() {
-		var c *Copy
-		pool, target := newPool(b), b.TempDir()
-		timed := func(name string, step func()) {
-			start := time.Now()
-			step()
-			spent[name] += time.Since(start)
-		}
-		timed("cp", func() { require.NoError(b, exec.Command("cp", "-r", plain, target).Run()) })
-		timed("first", func() { c = synced(b, pool, root) })
-		timed("later", func() { resync(b, c, View{Texts: map[string]Text{"p0/q0/f0.go": {Content: "x"}}}) })
-		timed("collect", func() {
-			_, err := c.Collect(b.Context())
-			require.NoError(b, err)
-		})
-		c.Release()
-		timed("next-task", func() { synced(b, pool, root).Release() })
-	}
-	for _, name := range []string{"first", "later", "next-task", "collect"} {
-		b.ReportMetric(float64(spent[name])/float64(spent["cp"]), name+"/cp")
-	}
-	b.ReportMetric(float64(spent["cp"].Milliseconds())/float64(b.N), "cp-ms")
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"iter"
 	"maps"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -39,6 +39,7 @@ type Copy struct {
 	mirrors   map[string]mirror // likewise
 	round     int               // counts calls of Sync
 	checked   time.Time         // when the copy was last known to be as files says
+	leftOut   []string          // by the last Collect
 	used      bool              // by another task, since the last Sync
 }
 
@@ -131,8 +132,8 @@ func (c *Copy) survey(ctx context.Context, v View) (wants []want, dependencies [
 	wants = make([]want, 0, len(entries)+len(v.Texts))
 	for _, e := range entries {
 		_, isText := v.Texts[e.Path]
-		switch {
-		case poolInside && within(e.Path, pool):
+		switch _, inPool := project.Under(e.Path, pool); {
+		case poolInside && inPool:
 		case !e.Type.IsRegular() && c.isDependency(e):
 			dependencies = append(dependencies, e.Path)
 		case isText:
@@ -143,7 +144,7 @@ func (c *Copy) survey(ctx context.Context, v View) (wants []want, dependencies [
 	}
 	for path, t := range v.Texts {
 		// In a dependency folder, a write would pass through a link to the user's file.
-		if !t.Gone && !slices.ContainsFunc(dependencies, func(d string) bool { return within(path, d) }) {
+		if !t.Gone && !within(path, slices.Values(dependencies)) {
 			ignored := !listed[path] && stampOf(c.original(path)) != stamp{}
 			wants = append(wants, want{path: path, source: source{text: t.Content, isText: true}, like: t.Like, ignored: ignored})
 		}
@@ -176,7 +177,7 @@ func (c *Copy) distrust(ctx context.Context) error {
 	if err != nil || len(c.files) == 0 {
 		return err
 	}
-	paths, err = c.added(ctx)
+	paths, _, err = c.added(ctx)
 	for _, path := range paths {
 		c.files[path] = &file{stamp: stampOf(c.path(path)), output: c.isOutput(path)}
 	}
@@ -195,19 +196,23 @@ func (c *Copy) touched(ctx context.Context) ([]string, error) {
 	return slices.DeleteFunc(paths, func(path string) bool { return path == "" }), err
 }
 
-// added returns the files in the copy that are neither known nor ignored.
-func (c *Copy) added(ctx context.Context) ([]string, error) {
+// added returns the files in the copy that are neither known nor ignored, and
+// apart from them the unknown files and folders that are ignored.
+func (c *Copy) added(ctx context.Context) (paths, ignored []string, err error) {
 	if !stampOf(c.dir).mode.IsDir() {
-		return nil, nil
+		return nil, nil, nil
 	}
 	entries, err := c.project.Walk(ctx, c.dir)
-	var paths []string
 	for _, e := range entries {
-		if !e.Ignored && c.files[e.Path] == nil && !c.mirrored(e.Path) {
+		switch {
+		case c.files[e.Path] != nil:
+		case e.Ignored:
+			ignored = append(ignored, e.Path)
+		case !c.mirrored(e.Path):
 			paths = append(paths, e.Path)
 		}
 	}
-	return paths, err
+	return paths, ignored, err
 }
 
 func (c *Copy) path(rel string) string     { return join(c.dir, rel) }
@@ -216,9 +221,14 @@ func (c *Copy) original(rel string) string { return join(c.root, rel) }
 // join is filepath.Join for parts that are clean already, as it runs for every file.
 func join(dir, rel string) string { return dir + string(filepath.Separator) + filepath.FromSlash(rel) }
 
-func within(path, folder string) bool {
-	rest, found := strings.CutPrefix(path, folder)
-	return found && (rest == "" || rest[0] == '/')
+// within reports whether path is in one of folders.
+func within(path string, folders iter.Seq[string]) bool {
+	for folder := range folders {
+		if _, found := project.Under(path, folder); found {
+			return true
+		}
+	}
+	return false
 }
 
 // A stamp changes whenever its file does. That of a missing file is zero.

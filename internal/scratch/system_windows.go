@@ -1,12 +1,10 @@
 package scratch
 
 import (
-	"context"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
@@ -27,38 +25,14 @@ func symlink(target, path string) error {
 	return nil
 }
 
-// shellCommand uses Git's shell, as the rules are checked against POSIX syntax.
+// shells names Git's shell, as the rules are checked against POSIX syntax.
 // The bash on PATH is often WSL's, which sees other files.
-func shellCommand(ctx context.Context, line string) (*exec.Cmd, error) {
+func shells() []string {
 	names := []string{"sh"}
 	if git, err := exec.LookPath("git"); err == nil {
 		names = append(names, filepath.Join(git, "..", "..", "bin", "sh.exe"))
 	}
-	shell, err := findShell(names...)
-	return exec.CommandContext(ctx, shell, "-c", line), err
+	return names
 }
 
-// runGroup puts the command in a job, which ends when its handle closes: here, or when we die.
-func runGroup(cmd *exec.Cmd) error {
-	job, err := windows.CreateJobObject(nil, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = windows.CloseHandle(job) }()
-	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
-	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-	if _, err := windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
-		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits))); err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	var joined error
-	if err := cmd.Process.WithHandle(func(process uintptr) {
-		joined = windows.AssignProcessToJobObject(job, windows.Handle(process))
-	}); err != nil || joined != nil {
-		_ = cmd.Process.Kill() // nothing would end its children
-	}
-	return cmd.Wait()
-}
+func interrupt(p *os.Process) error { return p.Kill() }

@@ -6,32 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"opencode-lsp/internal/workspace"
 )
 
-// installs reports whether a line looks as if it changes installed packages.
-// A wrong yes only costs time.
-func installs(line string) bool {
-	manager := false
-	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()'\"", r) }) {
-		name := path.Base(word)
-		if name == "patch-package" || name == "pip-sync" || strings.TrimSpace(line) == "yarn" ||
-			manager && slices.Contains([]string{"install", "i", "ci", "add", "sync", "update", "up", "upgrade", "rebuild", "require", "uninstall", "remove", "dedupe", "fix"}, word) {
-			return true
-		}
-		manager = manager || matchesAny(name, "pip", "pip3*", "uv", "poetry", "pdm", "pipenv", "npm", "pnpm", "yarn", "bun", "composer", "bundle", "pod", "bower")
-	}
-	return false
-}
-
-// unshare replaces the links to the user's packages with copies. An installer
+// Unshare replaces the links to the user's packages with copies. An installer
 // would write through them: pip does, when it upgrades a package.
-func (c *Copy) unshare(ctx context.Context) error {
+func (c *Copy) Unshare(ctx context.Context) error {
 	type shared struct{ from, to string }
 	var links []shared
 	var size int64

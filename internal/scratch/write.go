@@ -267,10 +267,13 @@ func linkTarget(path string) string {
 	return filepath.Join(filepath.Dir(path), target)
 }
 
+// clock is the file that settle last wrote.
+func (c *Copy) clock() string { return c.dir + ".clock" }
+
 // settle returns once the file system's clock has moved, so that whatever a
 // command writes gets a stamp other than ours.
 func (c *Copy) settle() error {
-	marker := c.dir + ".clock"
+	marker := c.clock()
 	var first stamp
 	for range 2000 { // milliseconds: the coarsest clock in use
 		if err := create(marker, 0o600, "", nil); err != nil {
