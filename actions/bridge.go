@@ -90,18 +90,19 @@ func (b bridge) call(ctx context.Context, name string, rules agent.Rules, argume
 }
 
 // visible reports whether a session may learn of a path.
-func (b bridge) visible(rules agent.Rules, path string) (string, bool) {
-	name, inside := workspace.Rel(b.root, path)
-	return name, inside && rules(agent.ActionRead, name) != agent.Deny
+func visible(gate *tools.Gate, rules agent.Rules, path string) (string, bool) {
+	name, inside := workspace.Rel(gate.Root, path)
+	return name, inside && gate.Effect(rules, agent.ActionRead, path) != agent.Deny
 }
 
 func (b bridge) openFiles(_ context.Context, rules agent.Rules, _ json.RawMessage) (string, error) {
-	if _, err := b.gate(); err != nil {
+	gate, err := b.gate()
+	if err != nil {
 		return "", err
 	}
 	var lines []string
 	for _, buffer := range b.ws.Buffers() {
-		if name, ok := b.visible(rules, buffer.Path); ok && b.ws.Unsaved(buffer.Path) {
+		if name, ok := visible(gate, rules, buffer.Path); ok && b.ws.Unsaved(buffer.Path) {
 			lines = append(lines, name+" (unsaved)")
 		} else if ok {
 			lines = append(lines, name)
@@ -130,14 +131,15 @@ func (b bridge) openAt(ctx context.Context, rules agent.Rules, arguments json.Ra
 		Path string
 		Line int
 	}
-	if _, err := b.gate(); err != nil {
+	gate, err := b.gate()
+	if err != nil {
 		return "", err
 	}
 	if json.Unmarshal(arguments, &args) != nil {
 		return "", errors.New("give a path, and a line as a number")
 	}
 	path := resolveIn(b.root, args.Path)
-	if _, ok := b.visible(rules, path); !ok {
+	if _, ok := visible(gate, rules, path); !ok {
 		return "", fmt.Errorf("%s is not a file of this workspace that you may read", args.Path)
 	}
 	if _, err := b.ws.Read(path); err != nil {

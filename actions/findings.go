@@ -55,8 +55,7 @@ func (t *task) finding(rules agent.Rules, arguments json.RawMessage) (*note, err
 	if args.Path == t.file() {
 		path = t.path // which may be no file
 	}
-	name, inside := workspace.Rel(t.root, path)
-	if path != t.path && (!inside || rules(agent.ActionRead, name) == agent.Deny) {
+	if _, ok := visible(t.gate, rules, path); path != t.path && !ok {
 		return nil, fmt.Errorf("%s is not a file that you may review", args.Path)
 	}
 	content, err := t.draft.Read(path)

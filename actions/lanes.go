@@ -80,7 +80,7 @@ func (e *Engine) pinTarget(ctx context.Context, t *task, rules agent.Rules) erro
 		}
 	}
 	t.draft.Pin(p.path, p.text.String())
-	if t.action.lane == toolLane && !p.comment.Empty() && t.settings.Mode != config.Plan && rules(agent.ActionEdit, p.file()) == agent.Allow {
+	if t.action.lane == toolLane && !p.comment.Empty() && t.settings.Mode != config.Plan && t.gate.Effect(rules, agent.ActionEdit, p.path) == agent.Allow {
 		return t.draft.Write(p.path, p.shown().Text)
 	}
 	return nil

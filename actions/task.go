@@ -201,13 +201,16 @@ func (e *Engine) work(ctx context.Context, t *task) outcome {
 
 func describeRun(ran tools.Ran) string {
 	verdict := "passed"
-	if ran.TimedOut {
+	switch {
+	case ran.TimedOut:
 		verdict = "timed out"
-	} else if ran.ExitCode != 0 {
+	case ran.Cut:
+		verdict = "was cut short by its pipe"
+	case ran.ExitCode != 0:
 		verdict = fmt.Sprintf("failed with exit code %d", ran.ExitCode)
 	}
 	if ran.Stale {
-		verdict += ", before the last change"
+		verdict += ", but on other text than the result"
 	}
 	return fmt.Sprintf("The last command, `%s`, %s.", clip(ran.Command, 200), verdict)
 }
