@@ -32,6 +32,8 @@ type Agent interface {
 	// Run sends one message and returns when its run has ended. Ending ctx
 	// interrupts the run. With an error, Result still holds the session and the usage.
 	Run(ctx context.Context, req Request) (Result, error)
+	// Check returns the model that req would use, or why it cannot run. It makes and spends nothing.
+	Check(ctx context.Context, req Request) (model string, err error)
 	// Steer adds a message to a session's current run, or matches ErrNotRunning.
 	Steer(ctx context.Context, dir, session, message string) error
 	// Rules returns the user's rules for an agent; "" is the default agent.

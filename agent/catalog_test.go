@@ -23,6 +23,9 @@ func TestCatalogIsWholeAtOnceAndFollowsTheConfiguration(t *testing.T) {
 	require.Contains(t, cat.Agents, Profile{Name: "careful"})
 	require.NotContains(t, cat.Agents, Profile{Name: "title"})
 	require.Contains(t, cat.Commands, Command{"plain", "A plain one"})
+	chosen, err := b.Check(b.ctx, Request{Dir: b.dir, Agent: "careful"})
+	require.NoError(t, err)
+	require.Equal(t, sandbox.OtherModel, chosen)
 	editing := func() Effect {
 		rules, err := b.Rules(b.ctx, b.dir, "")
 		require.NoError(t, err)

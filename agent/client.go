@@ -217,6 +217,17 @@ func (c *client) Catalog(ctx context.Context, dir string) (Catalog, error) {
 	})
 }
 
+func (c *client) Check(ctx context.Context, req Request) (string, error) {
+	return with(ctx, c, nil, func(ctx context.Context, l *link) (string, error) {
+		cat, err := l.catalog(ctx, req.Dir)
+		if err != nil {
+			return "", err
+		}
+		t, err := cat.turn(req)
+		return cmp.Or(t.model, cat.DefaultModel), err
+	})
+}
+
 func (c *client) Rules(ctx context.Context, dir, agent string) (Rules, error) {
 	return with(ctx, c, nil, func(ctx context.Context, l *link) (Rules, error) {
 		return l.rules(ctx, dir, []sessionInfo{{Session: Session{Agent: agent}}})

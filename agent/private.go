@@ -11,6 +11,8 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+
+	"opencode-lsp/internal/tether"
 )
 
 // privateConfig lets a subagent that is denied all but a few tools see ours,
@@ -38,7 +40,7 @@ func (c *client) servePrivately(ctx context.Context, path string) (found, error)
 		return found{}, errNoPrivate
 	}
 	cmd.Stdout = input
-	kill, err := startTethered(cmd)
+	kill, err := tether.Start(cmd)
 	if errors.Join(err, input.Close()) != nil {
 		_ = output.Close()
 		return found{}, errNoPrivate
