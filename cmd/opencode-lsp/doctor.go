@@ -107,53 +107,24 @@ func (c *checkup) openCode(ctx context.Context, root string, settings config.Set
 		service += " at " + address.Host
 	}
 	c.ok("Service", service)
-	catalog, err := a.Catalog(ctx, root)
-	if err != nil {
-		c.fail("Model", err.Error())
-		return
-	}
-	c.choices(catalog, settings)
+	c.choices(ctx, a, root, settings)
 }
 
 // choices checks the overall choice, and each action's where that differs.
-func (c *checkup) choices(catalog agent.Catalog, settings config.Settings) {
+func (c *checkup) choices(ctx context.Context, a agent.Agent, root string, settings config.Settings) {
 	for _, action := range append([]string{""}, slices.Sorted(maps.Keys(settings.Actions))...) {
-		choice, prefix, label := settings.For(action), "", ""
+		choice, label := settings.For(action), ""
 		if action != "" {
-			prefix, label = "actions."+action+".", " for "+action
+			if choice == settings.Choice {
+				continue
+			}
+			label = "actions." + action + ": "
 		}
-		if action != "" && choice == settings.Choice {
-			continue
-		}
-		if fault := choiceFault(catalog, choice, prefix); fault != "" {
-			c.fail("Model", fault)
+		model, err := a.Check(ctx, agent.Request{Dir: root, Model: choice.Model, Agent: choice.Agent, Variant: choice.Variant})
+		if err != nil {
+			c.fail("Model", label+err.Error())
 		} else {
-			c.ok("Model", cmp.Or(choice.Model, catalog.DefaultModel+" (OpenCode's default)")+label)
+			c.ok("Model", label+cmp.Or(model, "OpenCode's default"))
 		}
 	}
-}
-
-// choiceFault says what OpenCode lacks of a choice whose settings begin with prefix, or returns "".
-func choiceFault(catalog agent.Catalog, choice config.Choice, prefix string) string {
-	id := cmp.Or(choice.Model, catalog.DefaultModel)
-	i := slices.IndexFunc(catalog.Models, func(m agent.Model) bool { return m.ID == id })
-	var agents []string
-	for _, profile := range catalog.Agents {
-		if !profile.Subagent {
-			agents = append(agents, profile.Name)
-		}
-	}
-	switch {
-	case len(catalog.Models) == 0:
-		return "OpenCode has no model: run `opencode auth login` to add a provider."
-	case id == "":
-		return fmt.Sprintf("OpenCode has no default model: set %q to one that `opencode models` lists.", prefix+"model")
-	case i < 0:
-		return fmt.Sprintf("OpenCode does not offer %s: set %q to one that `opencode models` lists.", id, prefix+"model")
-	case choice.Variant != "" && !slices.Contains(catalog.Models[i].Variants, choice.Variant):
-		return fmt.Sprintf("%s has no variant %q: set %q to one of %q, or remove it.", id, choice.Variant, prefix+"variant", catalog.Models[i].Variants)
-	case choice.Agent != "" && !slices.Contains(agents, choice.Agent):
-		return fmt.Sprintf("OpenCode has no agent %q: set %q to one of %q, or remove it.", choice.Agent, prefix+"agent", agents)
-	}
-	return ""
 }

@@ -51,7 +51,8 @@ func TestDoctor(t *testing.T) {
 		"edit":    rig.Settings{"model": sandbox.OtherModel},
 		"explain": rig.Settings{"model": sandbox.Model, "variant": "huge"},
 		"fix":     rig.Settings{"model": sandbox.Model, "agent": "nobody"},
-	}}, nil, 1, `does not offer test/gone: set "model"`, "ok Model "+sandbox.OtherModel+" for edit", `set "actions.explain.variant" to one of [`, `set "actions.fix.agent" to one of [`)
+	}}, nil, 1, `FAIL Model OpenCode has no model "test/gone"`, "ok Model actions.edit: "+sandbox.OtherModel,
+		`actions.explain: The model test/main has no variant "huge"`, `actions.fix: OpenCode has no agent "nobody"`)
 	if len(calls.Requests()) > 0 {
 		t.Error("a model was called")
 	}
