@@ -23,12 +23,13 @@ type origin struct {
 	Path        string `json:"path,omitempty"`
 	Target      [2]int `json:"target"` // in the Base of that file
 
-	asked place // the same, until a restart, in a form that can follow typing
+	logged bool  // its task used tools, and has a log until a restart
+	asked  place // the same, until a restart, in a form that can follow typing
 }
 
 // another returns the origin of a further result with the same cause.
 func (o origin) another() origin {
-	o.ID = newID()
+	o.ID, o.logged = newID(), false
 	return o
 }
 
@@ -41,7 +42,7 @@ func (o origin) target(now *text.Text) text.Span {
 }
 
 func (t *task) origin() origin {
-	o := origin{ID: t.id, Root: t.root, Title: t.title, Instruction: t.Instruction, Path: t.path, Target: [2]int{t.span.Start, t.span.End}, asked: t.place}
+	o := origin{ID: t.id, Root: t.root, Title: t.title, Instruction: t.Instruction, Path: t.path, Target: [2]int{t.span.Start, t.span.End}, asked: t.place, logged: t.action.lane == toolLane}
 	if !t.inChat {
 		o.Action = t.action.name
 	}

@@ -128,6 +128,9 @@ func (e *Engine) conclude(ctx context.Context, t *task, said string) outcome {
 		}
 		return out
 	}
+	if !t.inChat && said != "" {
+		e.editor.Tell(Done, "The agent says: "+clip(said, 500))
+	}
 	out := e.land(ctx, t.origin(), changes, "")
 	out.offers = append(out.offers, Offer{Title: "Show log", Name: "log", ID: t.id})
 	return out

@@ -39,6 +39,7 @@ type attachment struct{ Kind, Name, Text string }
 type promptData struct {
 	File           *excerpt
 	Attachments    []attachment
+	Request        string // the start of the user's words, to repeat after a long context
 	Long           bool
 	Plan, ReadOnly bool
 }
@@ -97,7 +98,7 @@ func leftOut(s string) string { return fmt.Sprintf("[%d lines left out]\n", text
 // prompt returns what the task says to the model: the user's words, then the
 // context, then the instructions and the form of the reply.
 func (t *task) prompt(attachments []attachment) string {
-	data := promptData{Attachments: attachments, Plan: t.settings.Mode == config.Plan}
+	data := promptData{Attachments: attachments, Request: clip(t.Instruction, 300), Plan: t.settings.Mode == config.Plan}
 	data.ReadOnly = data.Plan || !slices.Contains(t.action.tools, "edit")
 	form, around := "form-answer", aroundQuick
 	switch t.action.lane {

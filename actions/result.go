@@ -218,6 +218,9 @@ func (r *result) marks(path string, now *text.Text) (marks []Mark) {
 	if len(r.Files) > 1 {
 		wider = offers(whole, " all "+plural(len(r.Files), "file"))
 	}
+	if r.logged {
+		wider = append(wider, Offer{Title: "Show log", Name: "log", ID: r.ID})
+	}
 	if r.proposed() && r.Action != "" {
 		wider = append(wider, Offer{Title: "Retry", Name: "retry", ID: r.ID})
 	}
