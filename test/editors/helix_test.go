@@ -51,17 +51,46 @@ func TestHelix(t *testing.T) {
 		t.Errorf("the command did not see the unsaved comment:\n%s", result)
 	}
 	h.Await("Counted.")
+}
 
-	t.Log("a conversation")
-	route = w.Model.Handle("", model.Say("There is one."))
+func TestHelixConversation(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	writeFile(t, filepath.Join(w.Home, ".config", "opencode", "lsp.jsonc"), `{"bridge": true}`)
+	h := startHelix(t, w)
+	explain(t, w, h)
+	say := func(message string, reply model.Reply) *model.Route {
+		route := w.Model.Handle(message, model.Script(reply))
+		h.terminal.Type("gei" + message)
+		h.leaveInsertMode()
+		h.Keys("Space", "o", helixKeys["send"])
+		h.Await("> " + message)
+		return route
+	}
 	h.Keys("Space", "o", helixKeys["chat"])
-	h.Await("count the comments")
-	h.Keys("g", "e", "o")
-	h.terminal.Type("How many?")
-	h.leaveInsertMode()
-	h.Keys("Space", "o", helixKeys["send"])
-	awaitPrompt(t, route, 0, "How many?", "Counted.")
-	h.Await("There is one.")
+	h.Await("Ready")
+	awaitPrompt(t, say("second question", model.Reply{Text: "Second answer."}), 0, explanation)
+	h.Await("Second answer.")
+	h.Await("Ready")
+
+	t.Log("a third turn, steered")
+	hold := make(chan struct{})
+	say("third question", model.Reply{Text: "Third answer.", Hold: hold})
+	h.Await("Third answer.")
+	steered := say("be brief", model.Reply{Text: "Steered answer."})
+	close(hold)
+	awaitPrompt(t, steered, 0, "third question")
+	h.Await("Steered answer.")
+	h.terminal.Type(":qa!\r")
+	h.AwaitExit()
+
+	t.Log("resumed after a restart")
+	h = startHelix(t, w)
+	h.Keys("Space", "o", helixKeys["chat"])
+	h.Await("Steered answer.")
+	awaitPrompt(t, say("fourth question", model.Reply{Text: "Fourth answer."}), 0, "Second answer.", "be brief")
+	h.Await("Fourth answer.")
+	terminalSession(t, w, h)
 }
 
 // Helix gives up on a request after 20 s.

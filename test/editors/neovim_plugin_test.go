@@ -197,24 +197,3 @@ func TestNeovimConversation(t *testing.T) {
 	terminalSession(t, w, n)
 }
 
-func terminalSession(t *testing.T, w *world, n *neovim) {
-	t.Helper()
-	t.Log("a terminal session reads and edits an unsaved buffer")
-	saved := readFile(t, w.File)
-	n.Type(2, "// unsaved<Esc>")
-	typed := strings.Replace(saved, "\n\n", "\n// unsaved\n", 1)
-	awaitText(t, n, "the typing", typed)
-	route := w.Model.Handle("from the terminal", model.Script(
-		model.Use("read", model.Args{"path": "cart.go"}),
-		model.Use("edit", model.Args{"path": "cart.go", "oldString": "// unsaved", "newString": "// edited"}),
-		model.Reply{Text: "Edited."},
-	))
-	w.run(t, "env", "PWD="+w.Dir, w.OpenCode.Path, "run", "--title", "Terminal", "from the terminal")
-	if read := awaitPrompt(t, route, 1); !strings.Contains(read.Result(), "// unsaved") {
-		t.Fatalf("offered %v, the session did not read the buffer, but:\n%s", read.Tools, read.Result())
-	}
-	awaitText(t, n, "the edit", strings.Replace(typed, "// unsaved", "// edited", 1))
-	if readFile(t, w.File) != saved {
-		t.Error("cart.go changed on disk")
-	}
-}

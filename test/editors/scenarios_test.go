@@ -57,7 +57,7 @@ func runScenarios(t *testing.T, w *world, ed editor) {
 	awaitText(t, ed, "the revert", typed)
 
 	t.Log("cancel drops the model's request")
-	route = w.Model.Handle("", model.Script(model.Reply{Text: "<replacement>func", Hold: make(chan struct{})}))
+	route = w.Model.Handle("", model.Script(model.Reply{Silent: true}))
 	ed.Run("refactor", line, "")
 	request := awaitPrompt(t, route, 0, "func Total")
 	ed.Run("cancel", line, "")
@@ -112,6 +112,29 @@ func runFix(t *testing.T, w *world, ed editor) {
 	ed.Run("fix", lineOf(t, before, "item.Title"), "")
 	awaitPrompt(t, route, 0, goplsError)
 	awaitText(t, ed, "the fix", withFunc(t, before, fixed))
+}
+
+// terminalSession needs the bridge to be on, and an action to have run.
+func terminalSession(t *testing.T, w *world, ed editor) {
+	t.Helper()
+	t.Log("a terminal session reads and edits an unsaved buffer")
+	saved := readFile(t, w.File)
+	ed.Type(2, "// unsaved")
+	typed := strings.Replace(saved, "\n\n", "\n// unsaved\n", 1)
+	awaitText(t, ed, "the typing", typed)
+	route := w.Model.Handle("from the terminal", model.Script(
+		model.Use("read", model.Args{"path": "cart.go"}),
+		model.Use("edit", model.Args{"path": "cart.go", "oldString": "// unsaved", "newString": "// edited"}),
+		model.Reply{Text: "Edited."},
+	))
+	w.run(t, "env", "PWD="+w.Dir, w.OpenCode.Path, "run", "--title", "Terminal", "from the terminal")
+	if read := awaitPrompt(t, route, 1); !strings.Contains(read.Result(), "// unsaved") {
+		t.Fatalf("offered %v, the session did not read the buffer, but:\n%s", read.Tools, read.Result())
+	}
+	awaitText(t, ed, "the edit", strings.Replace(typed, "// unsaved", "// edited", 1))
+	if readFile(t, w.File) != saved {
+		t.Error("cart.go changed on disk")
+	}
 }
 
 func replacement(code string) string { return "<replacement>\n" + code + "\n</replacement>" }
