@@ -123,7 +123,7 @@ func (b bridge) latestSelection(ctx context.Context, rules agent.Rules, _ json.R
 	if err != nil {
 		return "", err
 	}
-	return render("context", promptData{Attachments: attachments}), nil
+	return attached(attachments), nil
 }
 
 func (b bridge) openAt(ctx context.Context, rules agent.Rules, arguments json.RawMessage) (string, error) {

@@ -78,7 +78,19 @@ func play(t *testing.T, archive *txtar.Archive) []txtar.File {
 
 func TestEachActionHasItsPromptAndItsCommand(t *testing.T) {
 	for _, a := range builtins {
-		require.NotEmpty(t, render(a.name, promptData{}))
+		require.NotEmpty(t, promptFile(a.name))
 		require.True(t, slices.Contains(Commands(), a.name))
 	}
+}
+
+func TestALongTargetAsksForPairsAndAPlanForNoChange(t *testing.T) {
+	d := newDesk(t)
+	path := d.file("a.go", "package a\n\nfunc Long() {\n"+strings.Repeat("\tstep()\n", longTarget)+"}\n")
+	d.replies("<find>Long</find><replace>Longer</replace>")
+	require.NoError(t, d.do(d.at("refactor", path, 3)))
+	require.Contains(t, d.requests[0].Prompt, "use pairs")
+	d.Settings.SetEditor([]byte(`{"mode": "plan"}`))
+	require.NoError(t, d.do(Command{Name: "chat", Instruction: "rename it"}))
+	require.NotContains(t, d.requests[1].Prompt, "<find>")
+	require.Contains(t, d.textOf(path), "func Longer()")
 }

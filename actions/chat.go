@@ -155,7 +155,7 @@ func (e *Engine) steer(ctx context.Context, t *task, message string) bool {
 	attachments, err := e.attach(ctx, t, rules, message)
 	prompt := message
 	if len(attachments) > 0 {
-		prompt += contextOpen + render("context", promptData{Attachments: attachments}) + "\n</editor>"
+		prompt = withContext(message, attached(attachments))
 	}
 	if err != nil || a.Steer(ctx, t.root, session, prompt) != nil {
 		return false

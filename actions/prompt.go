@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"text/template"
 
 	"opencode-lsp/actions/reply"
 	"opencode-lsp/internal/config"
@@ -16,10 +14,6 @@ import (
 
 //go:embed prompts
 var promptFiles embed.FS
-
-var prompts = sync.OnceValue(func() *template.Template {
-	return template.Must(template.ParseFS(promptFiles, "prompts/*.md"))
-})
 
 const (
 	// contextOpen ends the user's own words in a prompt; a transcript shows only those.
@@ -36,23 +30,28 @@ const (
 // An attachment is context besides the target.
 type attachment struct{ Kind, Name, Text string }
 
-type promptData struct {
-	File           *excerpt
-	Attachments    []attachment
-	Request        string // the start of the user's words, to repeat after a long context
-	Long           bool
-	Plan, ReadOnly bool
-}
-
-type excerpt struct{ Name, Language, Lines, Before, Target, After string }
-
-func render(name string, data promptData) string {
-	var b strings.Builder
-	if err := prompts().ExecuteTemplate(&b, name+".md", data); err != nil {
-		panic(err) // the templates are ours, and a test renders each
+// promptFile returns the text of prompts/NAME.md.
+func promptFile(name string) string {
+	data, err := promptFiles.ReadFile("prompts/" + name + ".md")
+	if err != nil {
+		panic(err) // the names are ours, and the tests use each
 	}
-	return strings.TrimSpace(b.String())
+	return strings.TrimSpace(string(data))
 }
+
+func attached(attachments []attachment) string {
+	var b strings.Builder
+	for _, a := range attachments {
+		if b.WriteString("<" + a.Kind); a.Name != "" {
+			fmt.Fprintf(&b, " name=%q", a.Name)
+		}
+		fmt.Fprintf(&b, ">\n%s\n</%s>\n", a.Text, a.Kind)
+	}
+	return b.String()
+}
+
+// withContext returns the user's words with what the editor adds to them.
+func withContext(words, context string) string { return words + contextOpen + context + "</editor>" }
 
 // shown returns the text that the model is shown: the file without the "ai:"
 // comment, and a target that starts with its indentation.
@@ -68,7 +67,8 @@ func (p place) shown() reply.Target {
 	return reply.Target{Text: whole, Span: span, Language: p.language}
 }
 
-func (p place) excerpt(around int) *excerpt {
+// excerpt returns the file with its target marked, cut to some bytes around that.
+func (p place) excerpt(around int, numbered bool) string {
 	t := p.shown()
 	before, after := t.Text[:t.Span.Start], t.Text[t.Span.End:]
 	if top := min(fileTop, around/2); len(before) > around+top {
@@ -79,8 +79,11 @@ func (p place) excerpt(around int) *excerpt {
 		head := headOf(after, around)
 		after = head + leftOut(after[len(head):])
 	}
-	lines := place{text: text.New(t.Text), span: t.Span}.lines()
-	return &excerpt{p.file(), p.language.ID, lines, before, t.Text[t.Span.Start:t.Span.End], strings.TrimSuffix(after, "\n")}
+	attributes := fmt.Sprintf("path=%q language=%q", p.file(), p.language.ID)
+	if numbered {
+		attributes += fmt.Sprintf(" target-lines=%q", place{text: text.New(t.Text), span: t.Span}.lines())
+	}
+	return fmt.Sprintf("<file %s>\n%s<target>%s</target>%s\n</file>\n", attributes, before, t.Text[t.Span.Start:t.Span.End], strings.TrimSuffix(after, "\n"))
 }
 
 // headOf and tailOf return at most size bytes from one end of s: whole lines, unless one is longer than that.
@@ -98,33 +101,50 @@ func leftOut(s string) string { return fmt.Sprintf("[%d lines left out]\n", text
 // prompt returns what the task says to the model: the user's words, then the
 // context, then the instructions and the form of the reply.
 func (t *task) prompt(attachments []attachment) string {
-	data := promptData{Attachments: attachments, Request: clip(t.Instruction, 300), Plan: t.settings.Mode == config.Plan}
-	data.ReadOnly = data.Plan || !slices.Contains(t.action.tools, "edit")
-	form, around := "form-answer", aroundQuick
-	switch t.action.lane {
-	case editLane:
-		form = "form-edit"
-	case chatLane:
-		form = "form-chat"
-	case toolLane:
-		form, around = "form-tools", aroundTools
-	case answerLane:
+	context := attached(attachments)
+	if around := aroundQuick; t.path != "" {
+		if t.action.lane == toolLane {
+			around = aroundTools
+		}
+		// Small models take line numbers for a way to name what they replace.
+		context = t.excerpt(around, t.action.lane != editLane) + context
 	}
-	if t.place.path != "" {
-		data.File = t.place.excerpt(around)
-		data.Long = text.CountLines(data.File.Target) >= longTarget
-	}
-	parts := []string{t.words() + contextOpen + render("context", data) + "\n</editor>"}
+	parts := []string{withContext(t.words(), context)}
 	switch {
 	case t.action.command != "", t.action.followsUp:
 	case t.action.prompt != "":
 		parts = append(parts, t.action.prompt)
 	case t.action.withWords != "" && t.Instruction != "":
-		parts = append(parts, render(t.action.withWords, data))
+		parts = append(parts, promptFile(t.action.withWords))
 	default:
-		parts = append(parts, render(t.action.name, data))
+		parts = append(parts, promptFile(t.action.name))
 	}
-	return strings.Join(append(parts, render(form, data)), "\n\n")
+	if t.action.lane == editLane && t.Instruction != "" {
+		parts = append(parts, "The request: "+clip(t.Instruction, 300)) // by now it may be far above
+	}
+	for _, name := range t.forms() {
+		parts = append(parts, promptFile(name))
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+// forms names the prompts that say how to reply.
+func (t *task) forms() []string {
+	switch lane, plan := t.action.lane, t.settings.Mode == config.Plan; {
+	case lane == editLane && t.text.Line(t.span.End)-t.text.Line(t.span.Start) >= longTarget:
+		return []string{"form-edit", "form-long"}
+	case lane == editLane:
+		return []string{"form-edit"}
+	case lane == chatLane && (plan || t.path == ""):
+		return []string{"form-chat"}
+	case lane == chatLane:
+		return []string{"form-chat", "form-chat-edit"}
+	case lane == toolLane && (plan || !slices.Contains(t.action.tools, "edit")):
+		return []string{"form-tools-read", "form-tools"}
+	case lane == toolLane:
+		return []string{"form-tools-write", "form-tools"}
+	}
+	return []string{"form-answer"}
 }
 
 // words returns the request as the user would say it.

@@ -92,9 +92,12 @@ func (f *file) checkWhole(e text.Edit, form form) error {
 	if strings.TrimSpace(old) == strings.TrimSpace(e.New) {
 		return nil
 	}
-	after := text.Apply(f.Text, e)
-	now := f.definitions(after)
-	had, has := outermost(f.definitions(f.Text), e.Span), outermost(now, text.Span{Start: e.Start, End: e.Start + len(e.New)})
+	index, after := codelens.NewIndex(f.Language, "", text.New(f.Text)), text.Apply(f.Text, e)
+	defer index.Close()
+	had := outermost(index.Definitions(), e.Span)
+	index.Edit(text.New(after), e)
+	now := index.Definitions()
+	has := outermost(now, text.Span{Start: e.Start, End: e.Start + len(e.New)})
 	names := map[string]bool{}
 	for _, d := range has {
 		names[d.Name] = true

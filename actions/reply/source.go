@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"opencode-lsp/codelens"
 	"opencode-lsp/internal/text"
 )
 
@@ -42,13 +41,6 @@ func (f *file) is(languages ...string) bool { return slices.ContainsFunc(languag
 func (f *file) isProse() bool {
 	return f.is("markdown", "plaintext", "text", "mdx", "latex", "yaml", "html", "xml", "vue", "svelte",
 		"restructuredtext", "rst", "asciidoc", "org", "typst", "gitcommit", "git-commit")
-}
-
-// definitions returns those of a version of the file.
-func (f *file) definitions(version string) []codelens.Definition {
-	index := codelens.NewIndex(f.Language, "", text.New(version))
-	defer index.Close()
-	return index.Definitions()
 }
 
 // from returns the spans, which are in order, that end after offset.

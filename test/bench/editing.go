@@ -163,20 +163,23 @@ func (b *bench) limits() {
 		}},
 		{"1,000 open documents", ".go", func(scale int) []string { return slices.Repeat(files, 100)[:scale*100] }},
 	} {
-		var took [2]time.Duration
 		var grew [2]size
-		for i, scale := range []int{10, 1} {
-			with(b.binary, func(p *peer) {
-				before := p.memory("VmRSS")
-				documents := c.documents(scale)
-				took[i] = timed(func() {
-					for n, content := range documents {
-						use(p.open(fmt.Sprint("a", n, c.extension), "", content))
-					}
+		measure := func(i, scale int) func() time.Duration {
+			return func() (took time.Duration) {
+				with(b.binary, func(p *peer) {
+					before := p.memory("VmRSS")
+					documents := c.documents(scale)
+					took = timed(func() {
+						for n, content := range documents {
+							use(p.open(fmt.Sprint("a", n, c.extension), "", content))
+						}
+					})
+					grew[i] = p.memory("VmRSS") - before
 				})
-				grew[i] = p.memory("VmRSS") - before
-			})
+				return took
+			}
 		}
+		took := medians(5, measure(0, 10), measure(1, 1))
 		row("Open, type and ask, "+c.name, took[0], "a tenth of it", took[1])
 		row("Memory for "+c.name, grew[0], "a tenth of it", grew[1])
 	}

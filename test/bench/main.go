@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -92,14 +93,15 @@ func row[T time.Duration | size](measure string, ours T, beside string, theirs T
 	fmt.Printf("| %s | %s | %s | %s | %.2fx |\n", measure, show(ours), beside, show(theirs), float64(theirs)/float64(ours))
 }
 
-// medians runs the measures in turn, so that all meet the same noise, and returns the median of each.
+// medians runs the measures in shuffled turns, so that all meet the same noise, and returns the median of each.
 // The first round only warms up, and a nil measure gives 0.
 func medians(rounds int, measures ...func() time.Duration) []time.Duration {
 	samples := make([][]time.Duration, len(measures))
+	order := rand.New(rand.NewPCG(1, 1))
 	for range rounds + 1 {
-		for i, measure := range measures {
-			if measure != nil {
-				samples[i] = append(samples[i], measure())
+		for _, i := range order.Perm(len(measures)) {
+			if measures[i] != nil {
+				samples[i] = append(samples[i], measures[i]())
 			}
 		}
 	}

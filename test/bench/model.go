@@ -141,7 +141,7 @@ func (b *bench) edit() {
 		requests, ours := s.sent(s.click)
 		prompt := s.route.Requests()[0].Prompt()
 		theirRequests, theirs := s.sent(s.openCodeRun)
-		m := medians(25, s.click, func() time.Duration {
+		m := medians(60, s.click, func() time.Duration {
 			defer rest()
 			return timed(func() { client.run(ctx, s.Dir, prompt) })
 		}, s.openCodeRun, s.commandLine)
@@ -189,7 +189,7 @@ func (b *bench) cold() {
 			return measure(s)
 		}
 	}
-	m := medians(7, fresh((*shop).click), fresh((*shop).openCodeRun), fresh(func(s *shop) time.Duration {
+	m := medians(11, fresh((*shop).click), fresh((*shop).openCodeRun), fresh(func(s *shop) time.Duration {
 		lenses := s.buffer.At("Total(prices").Lenses()
 		defer s.AwaitEnd()
 		return timed(func() {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"opencode-lsp/internal/scratch"
@@ -24,24 +25,22 @@ func (b *bench) scratch() {
 	run := func(program string, args ...string) { check(exec.CommandContext(ctx, program, args...).Run()) }
 	run("git", "init", "-q", root)
 	run("git", "-C", root, "add", ".")
-	var pool *scratch.Pool
-	var theCopy *scratch.Copy
 	view := scratch.View{Admit: func(_ string, holdsKey bool) bool { return !holdsKey }}
-	sync := func() { must(theCopy.Sync(ctx, view)) }
-	round := 0
+	var later []time.Duration
 	m := medians(5, func() time.Duration {
-		round++
-		pool = scratch.NewPool(store.Dir(dir).Sub("pool", fmt.Sprint(round)))
-		run("sync")
-		return timed(func() {
-			theCopy = must(pool.Take(ctx, root))
-			sync()
-		})
-	}, func() time.Duration {
+		pool := scratch.NewPool(store.Dir(dir).Sub("pool"))
 		defer pool.Close()
+		var theCopy *scratch.Copy
+		run("sync")
+		first := timed(func() {
+			theCopy = must(pool.Take(ctx, root))
+			must(theCopy.Sync(ctx, view))
+		})
 		defer theCopy.Release()
-		view.Texts = map[string]scratch.Text{"0/0/0.go": {Content: fmt.Sprint("package changed // ", round)}}
-		return timed(sync)
+		changed := view
+		changed.Texts = map[string]scratch.Text{"0/0/0.go": {Content: "package changed"}}
+		later = append(later, timed(func() { must(theCopy.Sync(ctx, changed)) }))
+		return first
 	}, func() time.Duration {
 		target := filepath.Join(dir, "copy")
 		defer func() { check(os.RemoveAll(target)) }()
@@ -49,6 +48,6 @@ func (b *bench) scratch() {
 		run("sync")
 		return timed(func() { run("cp", append(append([]string{"-r"}, must(filepath.Glob(root+"/[0-9]*"))...), target)...) })
 	})
-	row("First scratch copy, 11,000 files", m[0], "`cp -r`", m[2])
-	row("A later sync", m[1], "`cp -r`", m[2])
+	row("First scratch copy, 11,000 files", m[0], "`cp -r`", m[1])
+	row("A later sync", slices.Sorted(slices.Values(later))[len(later)/2], "`cp -r`", m[1])
 }
