@@ -70,7 +70,35 @@ func validTree(l *Language, src string) bool {
 		return true
 	}
 	defer tree.Close()
-	return !tree.RootNode().HasError()
+	return !tree.RootNode().HasError() && (l.outline.block != byIndent || wellIndented(tree.RootNode()))
+}
+
+// wellIndented checks what Python's grammar lets through: a block must not be
+// empty, and its statements must start in one column.
+func wellIndented(node *sitter.Node) bool {
+	kind := node.Kind()
+	if kind != "module" && kind != "block" && !anyWord("_statement _definition _clause", kind, strings.HasSuffix) {
+		return true
+	}
+	cursor := node.Walk()
+	defer cursor.Close()
+	var last *sitter.Node
+	column := uint(0)
+	for _, child := range node.NamedChildren(cursor) {
+		if child.IsExtra() {
+			continue // a comment
+		}
+		start := child.StartPosition()
+		if last == nil && kind == "block" {
+			column = start.Column
+		}
+		startsLine := last == nil || start.Row > last.EndPosition().Row
+		if (kind == "block" || kind == "module") && startsLine && start.Column != column || !wellIndented(&child) {
+			return false
+		}
+		last = &child
+	}
+	return last != nil || kind != "block"
 }
 
 // findInTree parses one region. It is sound if that succeeds with no syntax error.

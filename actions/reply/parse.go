@@ -34,6 +34,9 @@ func (t Target) parseTags(reply string) ([]change, error) {
 	if r.rest == "" {
 		return nil, ErrEmpty
 	}
+	if code, ok := r.loneReplace(); ok {
+		return []change{{form: fenced, replace: code}}, nil
+	}
 	var changes []change
 	seen, rewritten := map[change]bool{}, false
 	for tag := r.next(); tag != ""; tag = r.next() {
@@ -67,6 +70,15 @@ func (t Target) parseTags(reply string) ([]change, error) {
 		return nil, ErrCutOff
 	}
 	return changes, nil
+}
+
+// loneReplace reads a reply that is one <replace> with the target's first line
+// in it. Small models write that for <replacement>.
+func (r *tagReader) loneReplace() (code string, ok bool) {
+	code, opened := strings.CutPrefix(r.rest, "<replace>")
+	code, closed := strings.CutSuffix(code, "</replace>")
+	first := firstLine(strings.TrimSpace(r.target))
+	return code, opened && closed && first != "" && strings.Contains(code, first) && !replyTag().MatchString(code)
 }
 
 // next moves past the next tag that is used rather than mentioned, and returns it.

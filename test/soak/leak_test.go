@@ -90,6 +90,8 @@ func TestResourcesStayFlatThroughTheRealOpenCode(t *testing.T) {
 			b.Save()
 			e.Forget()
 		}
+		b.Close() // the editor is in this process too, and so is its undo history
+		b = e.Open("p.py")
 	}
 	run(length(8, 100)) // at full length, until the bounded lists of results and logs are full
 	before := measure(t)
