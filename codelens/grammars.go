@@ -2,6 +2,13 @@
 
 package codelens
 
+// #include <stdlib.h>
+// #ifdef __GLIBC__
+// #include <malloc.h>
+// static void trim(void) { malloc_trim(0); }
+// #else
+// static void trim(void) {}
+// #endif
 // void ts_set_allocator(void *, void *, void *, void *);
 import "C"
 
@@ -58,6 +65,10 @@ type grammar struct {
 }
 
 var allocatorOnce sync.Once
+
+// releaseMemory gives freed trees back to the system. glibc would keep a whole
+// file's worth for each thread that has ever parsed one.
+func releaseMemory() { C.trim() }
 
 // grammarOf returns nil if the language has none.
 func grammarOf(l *Language) *grammar {

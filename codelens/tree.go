@@ -65,6 +65,7 @@ func validTree(l *Language, src string) bool {
 	if g == nil || len(src) > maxTreeSource {
 		return true
 	}
+	defer releaseMemory()
 	tree := g.parse([]byte(src+"\n"), nil)
 	if tree == nil {
 		return true
