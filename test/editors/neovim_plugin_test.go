@@ -196,4 +196,3 @@ func TestNeovimConversation(t *testing.T) {
 
 	terminalSession(t, w, n)
 }
-
