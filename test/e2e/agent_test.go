@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -109,9 +108,8 @@ func TestCancelEndsACommandAndItsChildren(t *testing.T) {
 	answer(t, u, b, "sleep 300", "Allow once")
 	var pid int
 	eventually(t, "the command", func() bool {
-		data, _ := os.ReadFile(pidFile)
-		_, err := fmt.Sscanln(string(data), &pid)
-		return err == nil
+		pid = readPID(pidFile)
+		return pid != 0
 	})
 	u.Run("cancel")
 	require.Contains(t, u.AwaitEnd().End, "Cancelled")

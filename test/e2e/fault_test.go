@@ -52,8 +52,7 @@ func makeBusy(t *testing.T, stage *rig.Stage) *busyUser {
 	u.buffer.At("Total(").Run("refactor", "")
 	u.AwaitPrompt("echo unanswered")
 	eventually(t, "both streams and the command", func() bool {
-		pid, _ := os.ReadFile(pidFile)
-		u.command, _ = strconv.Atoi(strings.TrimSpace(string(pid)))
+		u.command = readPID(pidFile)
 		return len(streams) == 2 && u.command != 0
 	})
 	u.Await("both replies to have begun", func(s editor.State) bool {
@@ -157,4 +156,45 @@ func TestWithAnUnwritableCacheEditsStillLandAndRevert(t *testing.T) {
 	u.Script(edit("shop.go", "n / 2", "n >> 1"), say("Done."))
 	b.At("Half").Run("agent", "shift")
 	require.Contains(t, u.AwaitEnd().End, "Changed shop.go")
+}
+
+func TestAStartThatHangsEndsWithItsTaskOrItsEditor(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, shared, rig.Setup{})
+	program, pidFile := filepath.Join(u.Home, "opencode"), filepath.Join(u.Home, "pid")
+	u.Write(program, "#!/bin/sh\necho $$ > '"+pidFile+"'\nexec sleep 600\n")
+	require.NoError(t, os.Chmod(program, 0o700))
+	u.WriteSettings(rig.Settings{"opencodePath": program, "opencodeUrl": ""})
+	b := u.Launch().Open("shop.go")
+	b.At("Total(").Run("refactor", "")
+	pid := 0
+	eventually(t, "the program to start", func() bool {
+		pid = readPID(pidFile)
+		return pid != 0
+	})
+	u.Run("cancel")
+	require.Contains(t, u.AwaitEnd().End, "Cancelled")
+	require.NoError(t, u.Close())
+	eventually(t, "the program to end", func() bool { return !isRunning(pid) })
+}
+
+func TestAResultOnItsWayOutlivesTheEditor(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{Profile: editor.VSCode})
+	u.OnEdit(func(editor.Edit) editor.Verdict { return editor.Ignore })
+	u.Script(replacement(newTotal))
+	b.At("Total(").Run("refactor", "")
+	u.Await("the edit", func(s editor.State) bool { return len(s.Edits) == 1 })
+	require.NoError(t, u.Crash())
+
+	b = u.Launch().Open("shop.go")
+	b.AwaitMark("proposal").Lenses().Click("Apply")
+	b.AwaitText(refactored)
+}
+
+// readPID returns 0 until the file has been written.
+func readPID(path string) int {
+	data, _ := os.ReadFile(path)
+	pid, _ := strconv.Atoi(strings.TrimSpace(string(data)))
+	return pid
 }
