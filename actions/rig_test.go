@@ -96,7 +96,9 @@ func (e deskEditor) Tell(_ Level, message string, _ ...Offer) {
 func (e deskEditor) Page(p Page) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.pages = append(e.pages, p.Text)
+	if !p.Partial {
+		e.pages = append(e.pages, p.Text)
+	}
 	return true
 }
 
