@@ -58,7 +58,7 @@ func (b bridge) tools() []agent.Tool {
 
 // gate returns the rules' keeper for one call, or an error if the bridge has been turned off since.
 func (b bridge) gate() (*tools.Gate, error) {
-	b.Settings.Reload()
+	b.reloadSettings()
 	settings := b.Settings.Get(b.root)
 	if !settings.Bridge {
 		return nil, errors.New("the user has turned the editor's bridge off")

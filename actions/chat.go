@@ -142,16 +142,11 @@ func splitCommand(message string) (name, argument string) {
 
 // steer adds a message to a running turn, and reports whether it could.
 func (e *Engine) steer(ctx context.Context, t *task, message string) bool {
-	a, err := e.connectAloud(ctx, t.root)
+	a, rules, err := e.rulesOf(ctx, t.conversation)
 	if err != nil {
 		return false
 	}
-	session, name := "", ""
-	e.set(func() { session, name = t.conversation.session, t.conversation.choice.Agent })
-	rules, err := a.Rules(ctx, t.root, name)
-	if err != nil {
-		return false
-	}
+	session := locked(e, func() string { return t.conversation.session })
 	attachments, err := e.attach(ctx, t, rules, message)
 	prompt := message
 	if len(attachments) > 0 {

@@ -118,11 +118,7 @@ func (e *Engine) applyBlock(ctx context.Context, req request) error {
 
 // mayEdit applies the mode and the user's rules to an edit that no task makes.
 func (e *Engine) mayEdit(ctx context.Context, c *conversation, p place) error {
-	a, err := e.connectAloud(ctx, c.root)
-	if err != nil {
-		return err
-	}
-	rules, err := a.Rules(ctx, c.root, locked(e, func() string { return c.choice.Agent }))
+	_, rules, err := e.rulesOf(ctx, c)
 	if err != nil {
 		return err
 	}

@@ -94,9 +94,7 @@ func (e *Engine) receive(cmd Command) (request, error) {
 }
 
 func (e *Engine) dispatch(ctx context.Context, req request) error {
-	if e.Settings.Reload() {
-		e.update(e.admit)
-	}
+	e.reloadSettings()
 	if a, ok := builtin(req.Name); ok {
 		return e.start(ctx, a, req)
 	}

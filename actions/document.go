@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -147,14 +148,14 @@ func (e *Engine) Reload() {
 	e.update(e.admit)
 }
 
-func (e *Engine) knownRoots() []string {
-	roots := make([]string, 0, len(e.roots))
-	for root := range e.roots {
-		roots = append(roots, root)
+// reloadSettings reads the settings again. Only the first reader learns of a change, so each must pass it on.
+func (e *Engine) reloadSettings() {
+	if e.Settings.Reload() {
+		e.update(e.admit)
 	}
-	slices.Sort(roots)
-	return roots
 }
+
+func (e *Engine) knownRoots() []string { return slices.Sorted(maps.Keys(e.roots)) }
 
 func (e *Engine) readCommands(root string) {
 	commands := agent.Commands(root)

@@ -23,8 +23,9 @@ type origin struct {
 	Path        string `json:"path,omitempty"`
 	Target      [2]int `json:"target"` // in the Base of that file
 
-	logged bool  // its task used tools, and has a log until a restart
-	asked  place // the same, until a restart, in a form that can follow typing
+	// These last until a restart.
+	asked  place // the target, in a form that can follow typing
+	logged bool  // its task used tools, and has a log
 }
 
 // another returns the origin of a further result with the same cause.
@@ -55,7 +56,7 @@ func (e *Engine) land(ctx context.Context, from origin, changes []workspace.Chan
 	if i := slices.IndexFunc(changes, breaksSyntax); hold == "" && i >= 0 {
 		hold = blocked("it would break the syntax of %s", changes[i].Path).Error()
 	}
-	e.Settings.Reload() // they may have changed while the task ran
+	e.reloadSettings() // they may have changed while the task ran
 	switch settings := e.Settings.Get(from.Root); {
 	case e.opts.Preview:
 		return e.preview(ctx, from, changes, hold)
@@ -152,7 +153,7 @@ func stat(root string, changes []workspace.Change) string {
 	added, removed := 0, 0
 	for _, c := range changes {
 		name, _ := workspace.Rel(root, c.Path)
-		source := slices.IndexFunc(changes, func(s workspace.Change) bool { return s.Deleted && s.Path == c.From })
+		source := renameSource(changes, c)
 		switch {
 		case c.Deleted && slices.ContainsFunc(changes, func(t workspace.Change) bool { return t.From == c.Path }):
 			continue

@@ -37,6 +37,16 @@ func (e *Engine) askDuring(ctx context.Context, t *task, wanted string, q Questi
 	return e.ask(ctx, at, q)
 }
 
+// rulesOf returns a conversation's OpenCode, and the user's rules for its agent.
+func (e *Engine) rulesOf(ctx context.Context, c *conversation) (agent.Agent, agent.Rules, error) {
+	a, err := e.connectAloud(ctx, c.root)
+	if err != nil {
+		return nil, nil, err
+	}
+	rules, err := a.Rules(ctx, c.root, locked(e, func() string { return c.choice.Agent }))
+	return a, rules, err
+}
+
 func (e *Engine) grants(root string) *tools.Grants {
 	return tools.OpenGrants(e.opts.Cache.Sub("grants"), root)
 }
