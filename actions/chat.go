@@ -85,6 +85,8 @@ func (e *Engine) send(ctx context.Context, req request) error {
 	_, input, divided := splitChat(req.text.String())
 	message := strings.TrimSpace(input)
 	switch {
+	case len(message) > maxSelection:
+		return refuse("The message is longer than %d KB; mention files with @ instead of pasting them.", maxSelection>>10)
 	case req.ID == idRaise:
 		e.update(func() { c.tools = fullAgent })
 	case !divided:
@@ -92,8 +94,6 @@ func (e *Engine) send(ctx context.Context, req request) error {
 		return refuse("The line above your message was missing; it is back, so send again.")
 	case message == "":
 		return refuse("Write a message below the last line of the conversation first.")
-	case len(message) > maxSelection:
-		return refuse("The message is longer than %d KB; mention files with @ instead of pasting them.", maxSelection>>10)
 	}
 	twice := locked(e, func() bool {
 		twice := c.view.sent == message

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 )
@@ -163,4 +164,14 @@ func FuzzMentions(f *testing.F) {
 func TestMentions(t *testing.T) {
 	require.Equal(t, []mention{{name: "a.go", first: 1, last: 2}, {name: "b c", first: 3, last: 3}, {name: "agent", which: "plan"}, {name: "d/e.py"}},
 		mentions("see @a.go:1-2, (@\"b c\":3) @agent:plan me@example.com\n```\n@fenced\n```\nand @d/e.py."))
+}
+
+func TestAMessagePastTheLimitIsRefusedHoweverItIsSent(t *testing.T) {
+	d := newDesk(t)
+	c := newConversation(d.root)
+	require.NoError(t, d.openChat(t.Context(), c))
+	require.NoError(t, store.Replace(c.view.path, []byte(divider+strings.Repeat("x", maxSelection+1)), 0o600))
+	for _, id := range []string{"", idQueue, idRaise} {
+		require.ErrorContains(t, d.do(Command{Name: "send", Path: c.view.path, ID: id}), "longer than 256 KB")
+	}
 }
