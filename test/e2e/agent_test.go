@@ -251,7 +251,8 @@ func TestTheBudgetWarnsThenInterruptsAndCanBeExtendedOnce(t *testing.T) {
 	eventually(t, "the settings", func() bool { return len(b.At("Total(").Lenses().Items) == 0 })
 	costly := read("shop.go")
 	costly.Usage = model.Usage{Input: 167_000, Output: 600}
-	u.Script(costly)
+	// So full a context makes OpenCode ask for a summary, whose cost must not race the interrupt.
+	u.Handle(model.Sequence(costly, model.Reply{Silent: true}))
 	b.At("Half").Run("agent", "read a lot")
 	u.AwaitTold("context is 84% full")
 	answer(t, u, b, "$0.51", "Stop")
