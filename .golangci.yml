@@ -64,20 +64,20 @@ linters:
             - { pkg: opencode-lsp/actions, desc: it lies above codelens }
             - { pkg: opencode-lsp/agent, desc: it lies beside codelens }
         leaves:
-          files: ["${base-path}/internal/**", "${base-path}/clients/**", "!${base-path}/internal/rig/**", "!$test"]
+          files: ["${base-path}/internal/**", "${base-path}/clients/**", "!${base-path}/internal/testenv/**", "!$test"]
           deny:
             - { pkg: opencode-lsp/lsp, desc: leaves import only leaves }
             - { pkg: opencode-lsp/actions, desc: leaves import only leaves }
             - { pkg: opencode-lsp/agent, desc: leaves import only leaves }
             - { pkg: opencode-lsp/codelens, desc: leaves import only leaves }
         protocol:
-          files: [$all, "!$test", "!${base-path}/lsp/**", "!${base-path}/internal/rig/**", "!${base-path}/test/**"]
+          files: [$all, "!$test", "!${base-path}/lsp/**", "!${base-path}/internal/testenv/**", "!${base-path}/test/**"]
           deny:
             - { pkg: go.lsp.dev, desc: only lsp knows the protocol }
-        rig:
-          files: [$all, "!$test", "!${base-path}/internal/rig/**", "!${base-path}/test/**"]
+        testenv:
+          files: [$all, "!$test", "!${base-path}/internal/testenv/**", "!${base-path}/test/**"]
           deny:
-            - { pkg: opencode-lsp/internal/rig, desc: the rig is for tests }
+            - { pkg: opencode-lsp/internal/testenv, desc: it is for tests }
 
 issues:
   max-issues-per-linter: 0

@@ -72,7 +72,7 @@ func (b bridge) call(ctx context.Context, name string, rules agent.Rules, argume
 	if err != nil {
 		return "", err
 	}
-	draft := b.ws.NewDraft()
+	draft := workspace.NewDraft(&b.ws)
 	set := tools.NewSet(gate, draft, nil)
 	defer set.Close()
 	output, err := set.Tools(name)[0].Call(ctx, rules, arguments)

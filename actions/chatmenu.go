@@ -11,6 +11,7 @@ import (
 	"opencode-lsp/internal/markdown"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
 )
 
 // chatLenses returns the lenses of a conversation's locked document.
@@ -105,7 +106,7 @@ func (e *Engine) applyBlock(ctx context.Context, req request) error {
 		if err := e.mayEdit(ctx, c, p); err != nil {
 			return err
 		}
-		draft := e.ws.NewDraft()
+		draft := workspace.NewDraft(&e.ws)
 		draft.Pin(p.path, p.text.String())
 		if err := draft.Write(p.path, after); err != nil {
 			return refuse("The result is too large: %v.", err)

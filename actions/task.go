@@ -72,7 +72,7 @@ func (o outcome) weight() Level {
 func (e *Engine) newTask(a action, req request, c *conversation) *task {
 	t := &task{
 		request: req, root: req.root, id: newID(), action: a, settings: e.Settings.Get(req.root), conversation: c, inChat: c != nil,
-		draft: e.ws.NewDraft(), admitted: make(chan struct{}), repaint: make(chan struct{}, 1),
+		draft: workspace.NewDraft(&e.ws), admitted: make(chan struct{}), repaint: make(chan struct{}, 1),
 	}
 	if a.orChanges && (req.span.Empty() || req.ID == idUncommitted) {
 		t.place = place{root: req.root}

@@ -9,23 +9,23 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig/model"
-	"opencode-lsp/internal/rig/sandbox"
+	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 func TestCatalogIsWholeAtOnceAndFollowsTheConfiguration(t *testing.T) {
 	b := newBench(t).apart(map[string]string{"opencode.json": `{"permission": {"edit": "ask"}}`})
 	cat, err := b.Catalog(b.ctx, b.dir)
 	require.NoError(t, err)
-	require.Equal(t, sandbox.Model, cat.DefaultModel)
+	require.Equal(t, opencodetest.Model, cat.DefaultModel)
 	require.Len(t, cat.Models, 2)
-	require.Contains(t, cat.Models, Model{sandbox.Model, "Scripted", []string{"high", "low"}, 200000})
+	require.Contains(t, cat.Models, Model{opencodetest.Model, "Scripted", []string{"high", "low"}, 200000})
 	require.Contains(t, cat.Agents, Profile{Name: "careful"})
 	require.NotContains(t, cat.Agents, Profile{Name: "title"})
 	require.Contains(t, cat.Commands, Command{"plain", "A plain one"})
 	chosen, err := b.Check(b.ctx, Request{Dir: b.dir, Agent: "careful"})
 	require.NoError(t, err)
-	require.Equal(t, sandbox.OtherModel, chosen)
+	require.Equal(t, opencodetest.OtherModel, chosen)
 	editing := func() Effect {
 		rules, err := b.Rules(b.ctx, b.dir, "")
 		require.NoError(t, err)

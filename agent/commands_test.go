@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"opencode-lsp/agent"
-	"opencode-lsp/internal/rig/sandbox"
 	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 // writeCommands defines commands in each way that both generations read, and returns the workspace's root.
@@ -59,7 +59,7 @@ func TestCommandsComeFromFiles(t *testing.T) {
 }
 
 func TestCommandsAreTheOnesOpenCodeLists(t *testing.T) {
-	box, err := sandbox.New(sandbox.Options{})
+	box, err := opencodetest.New(opencodetest.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

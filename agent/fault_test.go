@@ -18,9 +18,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig/model"
-	"opencode-lsp/internal/rig/sandbox"
 	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 // requireQuiet waits until nothing of ours is left to clear, and no request of the tasks is in flight.
@@ -43,7 +43,7 @@ func (b *bench) requireWorking() {
 
 // One OpenCode meets each fault in turn, since starting one is slow.
 func TestOpenCodeIsKilledHungAndReloaded(t *testing.T) {
-	b := ownBench(t, sandbox.Options{ModelURL: shared.llm.URL})
+	b := ownBench(t, opencodetest.Options{ModelURL: shared.llm.URL})
 	require.NoError(t, os.WriteFile(b.dir+"/file", nil, 0o600))
 	b.journal.dir = store.Dir(b.dir + "/file/unwritable")
 	starts := 0
@@ -235,7 +235,7 @@ func TestTheNextServerClearsWhatAKilledOneLeft(t *testing.T) {
 }
 
 func TestAPrivateServerDiesWithAKilledOwner(t *testing.T) {
-	b := ownBench(t, sandbox.Options{ModelURL: shared.llm.URL})
+	b := ownBench(t, opencodetest.Options{ModelURL: shared.llm.URL})
 	if !b.box.V1 {
 		require.NoError(t, b.box.Start())
 	}

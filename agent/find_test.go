@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig/sandbox"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 func connect(t *testing.T, opts Options) error {
@@ -99,12 +99,12 @@ func TestAWrongPasswordIsNamed(t *testing.T) {
 }
 
 func TestHavingNoModelIsNamedAndCanBeMended(t *testing.T) {
-	b := ownBench(t, sandbox.Options{})
+	b := ownBench(t, opencodetest.Options{})
 	b.opts.Path = b.box.Path
 	_, err := b.task(say("never")).run()
 	requireSentence(t, err, "opencode auth login")
 
-	require.NoError(t, b.box.Configure(sandbox.Options{ModelURL: shared.llm.URL}))
+	require.NoError(t, b.box.Configure(opencodetest.Options{ModelURL: shared.llm.URL}))
 	require.Eventually(t, func() bool {
 		result, _ := b.task(say("now")).run()
 		return result.Text == "now"

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"opencode-lsp/internal/tether"
+	"opencode-lsp/internal/process"
 )
 
 // privateConfig lets a subagent that is denied all but a few tools see ours,
@@ -40,7 +40,7 @@ func (c *client) servePrivately(ctx context.Context, path string) (found, error)
 		return found{}, errNoPrivate
 	}
 	cmd.Stdout = input
-	kill, err := tether.Start(cmd)
+	kill, err := process.Start(cmd)
 	if errors.Join(err, input.Close()) != nil {
 		_ = output.Close()
 		return found{}, errNoPrivate

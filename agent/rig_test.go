@@ -15,9 +15,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig/model"
-	"opencode-lsp/internal/rig/sandbox"
 	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 const (
@@ -33,7 +33,7 @@ var userConfig = object{
 		"webfetch": "ask",
 	},
 	"agent": object{
-		"careful": object{"mode": "primary", "model": sandbox.OtherModel, "permission": object{"edit": "deny", "webfetch": "deny"}},
+		"careful": object{"mode": "primary", "model": opencodetest.OtherModel, "permission": object{"edit": "deny", "webfetch": "deny"}},
 	},
 	"command": object{
 		"plain": object{"template": "Template says $ARGUMENTS", "description": "A plain one"},
@@ -47,7 +47,7 @@ var userConfig = object{
 var shared struct {
 	once sync.Once
 	llm  *model.Server
-	box  *sandbox.Sandbox
+	box  *opencodetest.Instance
 	dir  string
 	err  error
 }
@@ -73,7 +73,7 @@ type bench struct {
 	*client
 	t   *testing.T
 	ctx context.Context
-	box *sandbox.Sandbox
+	box *opencodetest.Instance
 	dir string
 }
 
@@ -85,7 +85,7 @@ func newBench(t *testing.T) *bench {
 
 func sharedBench(t *testing.T) *bench {
 	shared.once.Do(func() {
-		if shared.box, shared.err = sandbox.New(sandbox.Options{ModelURL: shared.llm.URL, Config: userConfig}); shared.err == nil {
+		if shared.box, shared.err = opencodetest.New(opencodetest.Options{ModelURL: shared.llm.URL, Config: userConfig}); shared.err == nil {
 			shared.dir, shared.err = os.MkdirTemp("", "my app 5% #界-")
 			shared.err = errors.Join(shared.err, shared.box.Start())
 		}
@@ -95,17 +95,17 @@ func sharedBench(t *testing.T) *bench {
 }
 
 // ownBench is for a test that harms its OpenCode, or needs it otherwise. It starts nothing.
-func ownBench(t *testing.T, opts sandbox.Options) *bench {
+func ownBench(t *testing.T, opts opencodetest.Options) *bench {
 	t.Parallel()
 	dir := t.TempDir()
-	box, err := sandbox.New(opts)
+	box, err := opencodetest.New(opts)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, box.Close()) })
 	return benchOn(t, box, dir, Options{Env: box.Env(), State: store.Dir(t.TempDir())})
 }
 
 // attach returns the options that reach a started sandbox.
-func attach(t *testing.T, box *sandbox.Sandbox) Options {
+func attach(t *testing.T, box *opencodetest.Instance) Options {
 	opts := Options{Env: box.Env(), State: store.Dir(t.TempDir())}
 	if box.V1 {
 		opts.URL, opts.Env = box.URL, append(opts.Env, "OPENCODE_SERVER_PASSWORD="+box.Password())
@@ -113,7 +113,7 @@ func attach(t *testing.T, box *sandbox.Sandbox) Options {
 	return opts
 }
 
-func benchOn(t *testing.T, box *sandbox.Sandbox, dir string, opts Options) *bench {
+func benchOn(t *testing.T, box *opencodetest.Instance, dir string, opts Options) *bench {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	b := &bench{client: New(opts).(*client), t: t, ctx: ctx, box: box, dir: dir}
@@ -235,7 +235,7 @@ func (b *bench) offers() []string {
 
 // outsider runs a prompt as the user's terminal would, and returns its session.
 func (b *bench) outsider(k *task, agent string, rules ...rule) string {
-	t := turn{place: place{dir: b.dir}, title: "From the terminal", agent: agent, model: sandbox.Model, prompt: k.Prompt, rules: append([]rule{}, rules...)}
+	t := turn{place: place{dir: b.dir}, title: "From the terminal", agent: agent, model: opencodetest.Model, prompt: k.Prompt, rules: append([]rule{}, rules...)}
 	require.NoError(b.t, b.do(b.ctx, func(ctx context.Context, l *link) (err error) {
 		if t.session, err = l.server.create(ctx, t); err != nil {
 			return err

@@ -13,8 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig/model"
-	"opencode-lsp/internal/rig/sandbox"
+	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 func randomText(r *rand.Rand, pieces ...string) string {
@@ -67,7 +67,7 @@ func TestRulesAgreeWithOpenCode(t *testing.T) {
 		permissions["bash"]["true"+randomText(r, " a", " b", "b", "?", " *")] = effect()
 	}
 	config, err := json.Marshal(object{"permission": permissions, "policies": []rule{{"tool.use", "shell:true b a*", "deny"}}})
-	if strings.HasPrefix(sandbox.Version(), "1.") {
+	if strings.HasPrefix(opencodetest.Version(), "1.") {
 		config, err = json.Marshal(object{"permission": permissions})
 	}
 	require.NoError(t, err)

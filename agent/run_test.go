@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig/model"
-	"opencode-lsp/internal/rig/sandbox"
+	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 func TestQuickLaneIsOneRequestWithNoTools(t *testing.T) {
@@ -21,13 +21,13 @@ func TestQuickLaneIsOneRequestWithNoTools(t *testing.T) {
 	result := k.succeed()
 
 	require.Equal(t, "the answer 界", result.Text)
-	require.Equal(t, sandbox.Model, result.Model)
+	require.Equal(t, opencodetest.Model, result.Model)
 	require.InDelta(t, 0.0045, result.Usage.Cost, 1e-9)
 	require.Equal(t, Usage{result.Usage.Cost, 1, 1100, 200000}, result.Usage)
 	require.Equal(t, result.Session, k.text(Started))
 	require.Equal(t, result.Text, k.text(Wrote))
 	require.Equal(t, "let me see", k.text(Reasoned))
-	require.Equal(t, []Event{{Kind: Stepped, Text: sandbox.Model, Usage: result.Usage}}, k.seen(Stepped))
+	require.Equal(t, []Event{{Kind: Stepped, Text: opencodetest.Model, Usage: result.Usage}}, k.seen(Stepped))
 	require.Len(t, k.route.Requests(), 1)
 	require.Empty(t, k.request(0).Tools)
 	require.Equal(t, "high", k.request(0).Effort)
@@ -145,7 +145,7 @@ func TestAPromptThatIsSummarisedYieldsNothing(t *testing.T) {
 	if b.box.V1 { // it leaves the measuring to the provider
 		k = b.task(model.Reply{Status: http.StatusBadRequest, Text: "This model's maximum context length is 32000 tokens"})
 	}
-	k.Model, k.Prompt = sandbox.OtherModel, k.Prompt+strings.Repeat(" many words", 20000)
+	k.Model, k.Prompt = opencodetest.OtherModel, k.Prompt+strings.Repeat(" many words", 20000)
 	_, err := k.run()
 	require.ErrorIs(t, err, ErrIncomplete)
 	requireSentence(t, err, "too large")
@@ -154,12 +154,12 @@ func TestAPromptThatIsSummarisedYieldsNothing(t *testing.T) {
 func TestOldHistoryMayBeSummarised(t *testing.T) {
 	b := newBench(t)
 	first := b.taskFor(summarising(model.Script(model.Reply{Text: "long", Usage: model.Usage{Input: 31000, Output: 500}})))
-	first.Model, first.Prompt = sandbox.OtherModel, first.Prompt+strings.Repeat(" many words", 2000)
+	first.Model, first.Prompt = opencodetest.OtherModel, first.Prompt+strings.Repeat(" many words", 2000)
 	result := first.succeed()
 	require.Equal(t, "long", result.Text)
 
 	second := b.taskFor(summarising(model.Say("still here"))).after(result.Session)
-	second.Model = sandbox.OtherModel
+	second.Model = opencodetest.OtherModel
 	require.Equal(t, "still here", second.succeed().Text)
 	requests := second.route.Requests()
 	require.Contains(t, requests[len(requests)-1].Text(), summary)

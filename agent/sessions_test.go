@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig/model"
-	"opencode-lsp/internal/rig/sandbox"
+	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 func TestAConversationTakesEachRequestsToolsAndModel(t *testing.T) {
@@ -32,15 +32,15 @@ func TestAConversationTakesEachRequestsToolsAndModel(t *testing.T) {
 	helper := b.task(use("read"), say("helped"))
 	second := b.task(model.Reply{Text: "looking", Calls: use("read").Calls}, b.delegate(helper), say("two")).with(Everything, reporter("read")).after(session)
 	second.Agent = "careful"
-	require.Equal(t, sandbox.OtherModel, second.succeed().Model)
+	require.Equal(t, opencodetest.OtherModel, second.succeed().Model)
 	require.Equal(t, `by "", may edit: false`, second.request(1).Result())
 	require.Equal(t, `by "general", may edit: false`, helper.request(1).Result())
 	got := listed()
-	require.Equal(t, Session{session, "A title", sandbox.OtherModel, "careful", got.Updated, got.Cost, false}, got)
+	require.Equal(t, Session{session, "A title", opencodetest.OtherModel, "careful", got.Updated, got.Cost, false}, got)
 	require.Positive(t, got.Cost)
 
 	third := b.task(say("three")).after(session)
-	require.Equal(t, sandbox.Model, third.succeed().Model)
+	require.Equal(t, opencodetest.Model, third.succeed().Model)
 	require.Empty(t, third.request(0).Tools)
 	require.True(t, listed().Quick)
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv/model"
 )
 
 func TestARunSeesAndCallsOnlyItsOwnTools(t *testing.T) {

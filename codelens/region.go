@@ -3,9 +3,9 @@ package codelens
 import (
 	"runtime"
 	"strings"
-	"sync"
 	"sync/atomic"
 
+	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/text"
 )
 
@@ -100,15 +100,15 @@ func (x *Index) parseAll() {
 		}
 	}
 	var taken atomic.Int64
-	work := func() {
+	work := func() error {
 		for n := int(taken.Add(1)); n <= len(todo); n = int(taken.Add(1)) {
 			x.parse(todo[n-1])
 		}
+		return nil
 	}
-	var workers sync.WaitGroup
+	var workers safe.Group
 	for range min(len(todo)/regionsPerWorker, maxWorkers, runtime.GOMAXPROCS(0)) - 1 {
 		workers.Go(work)
 	}
-	work()
-	workers.Wait()
+	_, _ = safe.Call(work), workers.Wait() // a region that panics has no definitions
 }

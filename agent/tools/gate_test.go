@@ -13,6 +13,7 @@ import (
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/project/projecttest"
 	"opencode-lsp/internal/scratch"
+	"opencode-lsp/internal/workspace"
 )
 
 func TestRuleByModeByTool(t *testing.T) {
@@ -161,7 +162,7 @@ func TestSingleCallsShareAWalk(t *testing.T) {
 	r := newRig(t, files{"a": "", "b": "", "c": "", "sub/a.env": "-> ../a"})
 	effects := func(pool *scratch.Pool) (found []agent.Effect) {
 		gate := &Gate{Root: r.root}
-		_, err := NewSet(gate, r.ws.NewDraft(), pool).Tools("read")[0].Call(t.Context(), r.rules, []byte(`{"path":"."}`))
+		_, err := NewSet(gate, workspace.NewDraft(r.ws), pool).Tools("read")[0].Call(t.Context(), r.rules, []byte(`{"path":"."}`))
 		require.NoError(t, err)
 		for _, name := range []string{"a", "b", "c"} {
 			found = append(found, gate.Effect(r.rules, agent.ActionRead, filepath.Join(r.root, name)))

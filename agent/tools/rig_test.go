@@ -15,7 +15,6 @@ import (
 	"opencode-lsp/internal/project/projecttest"
 	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/store"
-	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 )
 
@@ -34,14 +33,14 @@ type rig struct {
 	*testing.T
 	*Set
 	root    string
-	ws      *workspace.Workspace
+	ws      projecttest.Buffers
 	own     []rule
 	reply   Reply
 	prompts []Prompt
 }
 
 func newRig(t *testing.T, project files, own ...rule) *rig {
-	r := &rig{T: t, root: projecttest.New(t, project), ws: &workspace.Workspace{}, own: own, reply: Once}
+	r := &rig{T: t, root: projecttest.New(t, project), ws: projecttest.Buffers{}, own: own, reply: Once}
 	cache := store.Dir(filepath.Join(t.TempDir(), "a cache"))
 	r.Set = NewSet(&Gate{Mode: config.Build, Grants: OpenGrants(cache.Sub("grants"), r.root)}, nil, scratch.NewPool(cache.Sub("scratch")))
 	r.nextTask()
@@ -55,7 +54,7 @@ func (r *rig) nextTask() {
 	r.Set = NewSet(&Gate{Root: r.root, Mode: r.gate.Mode, Grants: r.gate.Grants, Ask: func(_ context.Context, p Prompt) Reply {
 		r.prompts = append(r.prompts, p)
 		return r.reply
-	}}, r.ws.NewDraft(), r.pool)
+	}}, workspace.NewDraft(r.ws), r.pool)
 }
 
 func (r *rig) rules(action, resource string) (effect agent.Effect) {
@@ -70,7 +69,7 @@ func (r *rig) rules(action, resource string) (effect agent.Effect) {
 }
 
 func (r *rig) open(name, content string) {
-	r.ws.Put(workspace.Buffer{Path: filepath.Join(r.root, name), Text: text.New(content)})
+	r.ws[filepath.Join(r.root, name)] = content
 }
 
 func (r *rig) call(tool string, a args) (string, error) {

@@ -33,8 +33,10 @@ func (s *Set) texts() map[string]scratch.Text {
 			texts[name] = t
 		}
 	}
-	for _, b := range s.draft.Workspace().Buffers() {
-		put(b.Path, scratch.Text{Content: b.Text.String()})
+	for _, path := range s.draft.Files().OpenPaths() {
+		if file, err := s.draft.Files().Read(path); err == nil {
+			put(path, scratch.Text{Content: file.Text})
+		}
 	}
 	for _, c := range s.draft.Seen() {
 		put(c.Path, scratch.Text{Content: c.Text, Gone: c.Deleted, Like: c.From})

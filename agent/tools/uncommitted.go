@@ -23,7 +23,7 @@ const maxDiffSize = 200 << 10
 // Uncommitted returns a unified diff from git's HEAD to the buffers over the
 // disk, new files included; "" if nothing differs. Its last lines name the
 // changed files that it leaves out. It asks nothing, and skips binary files.
-func Uncommitted(ctx context.Context, g *Gate, rules agent.Rules, ws *workspace.Workspace) (string, error) {
+func Uncommitted(ctx context.Context, g *Gate, rules agent.Rules, ws workspace.Files) (string, error) {
 	fail := func(err error) (string, error) {
 		return "", fmt.Errorf("The uncommitted changes cannot be listed (%w); select some code to review instead.", err)
 	}
@@ -58,7 +58,7 @@ func Uncommitted(ctx context.Context, g *Gate, rules agent.Rules, ws *workspace.
 }
 
 // newFiles returns the files and buffers that git would add, if they were not committed.
-func newFiles(root string, entries []project.Entry, ws *workspace.Workspace, others map[string]bool) map[string]bool {
+func newFiles(root string, entries []project.Entry, ws workspace.Files, others map[string]bool) map[string]bool {
 	names, excluded := map[string]bool{}, maps.Clone(others)
 	for _, e := range entries {
 		if e.Ignored || !e.Type.IsRegular() {
@@ -67,8 +67,8 @@ func newFiles(root string, entries []project.Entry, ws *workspace.Workspace, oth
 			names[e.Path] = true
 		}
 	}
-	for _, b := range ws.Buffers() {
-		if name, inside := workspace.Rel(root, b.Path); inside && !hasPart(name, ".git") {
+	for _, open := range ws.OpenPaths() {
+		if name, inside := workspace.Rel(root, open); inside && !hasPart(name, ".git") {
 			names[name] = true
 		}
 	}
@@ -86,7 +86,7 @@ const noFile = "/dev/null"
 type differ struct {
 	gate              *Gate
 	rules             agent.Rules
-	ws                *workspace.Workspace
+	ws                workspace.Files
 	diffs             map[string]string
 	size              int
 	withheld, skipped []string

@@ -13,8 +13,7 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/workspace"
 )
 
@@ -73,10 +72,10 @@ func Open(ctx context.Context, root string) *Project {
 	}
 	// Without a working git, both answers are empty, and .gitignore alone decides.
 	p := &Project{}
-	var listing sync.WaitGroup
-	listing.Go(func() { p.tracked, _ = git(ctx, root, "ls-files", "-z") })
+	var listing safe.Group
+	listing.Go(func() (err error) { p.tracked, err = git(ctx, root, "ls-files", "-z"); return err })
 	p.outer = readPatterns(nil, userIgnoreFile(ctx, root), "")
-	listing.Wait()
+	_ = listing.Wait()
 	p.outer = readPatterns(p.outer, filepath.Join(top, ".git", "info", "exclude"), "")
 	for name := range strings.FieldsFuncSeq(filepath.ToSlash(root[len(top):]), func(r rune) bool { return r == '/' }) {
 		p.outer = readPatterns(p.outer, filepath.Join(top, p.prefix, ".gitignore"), p.prefix)
@@ -119,7 +118,7 @@ type walk struct {
 	*Project
 	dir   string
 	index func() []string // tracked paths, in order
-	group errgroup.Group
+	group safe.Group
 
 	mu    sync.Mutex // guards the fields below
 	found [][]Entry

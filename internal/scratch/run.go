@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"opencode-lsp/internal/process"
 	"opencode-lsp/internal/project"
-	"opencode-lsp/internal/tether"
 	"opencode-lsp/internal/workspace"
 )
 
@@ -47,7 +47,7 @@ func (c *Copy) Run(ctx context.Context, line, dir string, timeout time.Duration)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = at, c.environ(at), out, out
 	cmd.WaitDelay = 500 * time.Millisecond // to stop when told, and for a background job to let go of the output
 	c.checked = time.Time{}
-	kill, err := tether.Start(cmd)
+	kill, err := process.Start(cmd)
 	if err == nil {
 		err = cmd.Wait()
 		kill()

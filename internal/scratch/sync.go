@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sync/errgroup"
 
 	"opencode-lsp/internal/project"
+	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/workspace"
 )
 
@@ -241,7 +241,7 @@ type stamp struct {
 // each calls do for 0 to n-1, in runs of neighbours, on several cores.
 func each(ctx context.Context, n int, do func(int) error) error {
 	const run = 256
-	group, ctx := errgroup.WithContext(ctx)
+	var group safe.Group
 	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
 	for start := 0; start < n; start += run {
 		group.Go(func() error {

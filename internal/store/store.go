@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -45,6 +46,27 @@ func (d Dir) Write(name string, data []byte) error {
 		return err
 	}
 	return Replace(d.Path(name), data, 0o600)
+}
+
+// A Versioned value knows whether it has the format that this build reads.
+type Versioned interface{ Current() bool }
+
+// WriteJSON replaces a file with a value.
+func (d Dir) WriteJSON(name string, v Versioned) error {
+	data, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return d.Write(name, data)
+}
+
+// ReadJSON returns a file's value. One that is missing, damaged or of another format has none, and is left alone.
+func ReadJSON[T Versioned](d Dir, name string) (v T, ok bool) {
+	var read T
+	if data, err := os.ReadFile(d.Path(name)); err != nil || json.Unmarshal(data, &read) != nil || !read.Current() {
+		return v, false
+	}
+	return read, true
 }
 
 // Replace puts data at path in one step.

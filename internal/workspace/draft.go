@@ -42,16 +42,16 @@ func (c Change) Idle() bool { return c.Created == c.Deleted && c.Base == c.Text 
 // saw, and whatever the user types later is merged rather than overwritten.
 // It is safe for concurrent use.
 type Draft struct {
-	ws    *Workspace
+	base  Files
 	mu    sync.Mutex // guards files
 	files map[string]Change
 }
 
-// NewDraft returns an empty draft over w.
-func (w *Workspace) NewDraft() *Draft { return &Draft{ws: w, files: map[string]Change{}} }
+// NewDraft returns an empty draft over the user's files.
+func NewDraft(base Files) *Draft { return &Draft{base: base, files: map[string]Change{}} }
 
-// Workspace returns what the draft lies over.
-func (d *Draft) Workspace() *Workspace { return d.ws }
+// Files returns what the draft lies over.
+func (d *Draft) Files() Files { return d.base }
 
 // Pin fixes the text that path started from, unless the task has seen it before.
 func (d *Draft) Pin(path, base string) {
@@ -68,7 +68,7 @@ func (d *Draft) look(path string) (Change, error) {
 	if c, ok := d.files[path]; ok {
 		return c, nil
 	}
-	f, err := d.ws.Read(path)
+	f, err := d.base.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Change{Path: path, Created: true, Deleted: true}, nil
 	}

@@ -30,6 +30,21 @@ type File struct {
 	Version int32 // of that buffer
 }
 
+// Files are the user's files: open buffers over the disk.
+type Files interface {
+	// Read returns the buffer at path, or else the file. Its errors are ReadDisk's.
+	Read(path string) (File, error)
+	// OpenPaths returns the path of every open buffer, in order.
+	OpenPaths() []string
+}
+
+// OpenPaths returns the path of every open buffer, in order.
+func (w *Workspace) OpenPaths() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Sorted(maps.Keys(w.buffers))
+}
+
 // Workspace is safe for concurrent use. The zero value has no buffers.
 type Workspace struct {
 	mu      sync.Mutex // guards the fields below

@@ -9,17 +9,17 @@ import (
 
 	"github.com/tmaxmax/go-sse"
 
-	"opencode-lsp/internal/rig/sandbox"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 // A bare client is the least that can ask OpenCode for an edit: a session with
 // no tools, a prompt, and a wait for the run's end. It applies nothing.
 type bare struct {
-	box   *sandbox.Sandbox
+	box   *opencodetest.Instance
 	ended chan string // sessions whose run has succeeded
 }
 
-func newBare(ctx context.Context, box *sandbox.Sandbox) *bare {
+func newBare(ctx context.Context, box *opencodetest.Instance) *bare {
 	request := must(http.NewRequestWithContext(ctx, http.MethodGet, box.URL+"/api/event?types=session.execution.succeeded", nil))
 	request.SetBasicAuth("opencode", box.Password())
 	response := must(http.DefaultClient.Do(request)) //nolint:bodyclose // the goroutine closes it

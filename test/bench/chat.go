@@ -4,8 +4,8 @@ import (
 	"strings"
 	"time"
 
-	"opencode-lsp/internal/rig/editor"
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/model"
 )
 
 // chat builds a real session of 400 messages, and opens it in a new server at 100 and at 400.

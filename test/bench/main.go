@@ -12,13 +12,13 @@ import (
 	"slices"
 	"time"
 
-	"opencode-lsp/internal/rig"
+	"opencode-lsp/internal/testenv"
 )
 
 type bench struct {
-	rig.Program
+	testenv.Program
 	binary, helixAssist, gopls, typescript string
-	stage                                  *rig.Stage // with OpenCode running, once a part has asked for it
+	stage                                  *testenv.Env // with OpenCode running, once a part has asked for it
 }
 
 func main() {
@@ -54,7 +54,7 @@ func main() {
 
 func check(err error) {
 	if err != nil {
-		rig.Program{}.Fatalf("%v", err)
+		testenv.Program{}.Fatalf("%v", err)
 	}
 }
 

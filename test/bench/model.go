@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/model"
 )
 
 const (
@@ -25,23 +25,23 @@ func replacement(code string) string { return "<replacement>\n" + code + "\n</re
 
 // A shop is a user with one file open, and a model that makes the same edit for whoever asks.
 type shop struct {
-	*rig.User
-	stage  *rig.Stage
+	*testenv.User
+	stage  *testenv.Env
 	source string
 	buffer *editor.Buffer
 	route  *model.Route
 }
 
-func (b *bench) warm() *rig.Stage {
+func (b *bench) warm() *testenv.Env {
 	if b.stage == nil {
-		b.stage = must(rig.NewStage(b.binary, nil))
+		b.stage = must(testenv.NewEnv(b.binary, nil))
 		check(b.stage.Start())
 	}
 	return b.stage
 }
 
-func (b *bench) newShop(stage *rig.Stage, source string, reply model.Reply) *shop {
-	setup := rig.Setup{Editor: editor.Options{Profile: editor.VSCode}, Files: rig.Files{"shop.go": source}, Git: true}
+func (b *bench) newShop(stage *testenv.Env, source string, reply model.Reply) *shop {
+	setup := testenv.Setup{Editor: editor.Options{Profile: editor.VSCode}, Files: testenv.Files{"shop.go": source}, Git: true}
 	s := &shop{User: stage.NewUser(b, setup).Launch(), stage: stage, source: source}
 	s.buffer = s.Open("shop.go")
 	// OpenCode's own loop is given the best case: it edits at once, without reading first.
@@ -182,7 +182,7 @@ func (b *bench) toolBytes() {
 func (b *bench) cold() {
 	fresh := func(measure func(*shop) time.Duration) func() time.Duration {
 		return func() time.Duration {
-			stage := must(rig.NewStage(b.binary, nil))
+			stage := must(testenv.NewEnv(b.binary, nil))
 			defer func() { check(stage.Close()) }()
 			s := b.newShop(stage, smallFile, instant)
 			defer s.close()

@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"opencode-lsp/internal/rig/editor"
+	"opencode-lsp/internal/testenv/editor"
 )
 
 type object = map[string]any

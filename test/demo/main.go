@@ -12,18 +12,18 @@ import (
 	"sync"
 	"syscall"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
 )
 
-func main() { rig.Program{}.Run(run) }
+func main() { testenv.Program{}.Run(run) }
 
 func run() (err error) {
 	binary, err := filepath.Abs(filepath.Join("bin", "opencode-lsp"))
 	if _, statErr := os.Stat(binary); err != nil || statErr != nil {
 		return errors.New("bin/opencode-lsp is missing: run `make demo` at the top of the checkout")
 	}
-	stage, err := rig.NewStage(binary, nil)
+	stage, err := testenv.NewEnv(binary, nil)
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func run() (err error) {
 		os.Exit(1)
 	}()
 
-	u := stage.NewUser(rig.Program{}, rig.Setup{Name: "shop"})
+	u := stage.NewUser(testenv.Program{}, testenv.Setup{Name: "shop"})
 	if err := os.CopyFS(u.Dir, os.DirFS(filepath.Join("testdata", "demo"))); err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func run() (err error) {
 }
 
 type demo struct {
-	*rig.User
+	*testenv.User
 	cart *editor.Buffer
 }
 
@@ -88,7 +88,7 @@ func (d demo) refactor() {
 	})
 	d.showDiff()
 	if !strings.Contains(d.cart.Text(), typedAbove) {
-		rig.Program{}.Fatalf("the typing was lost:\n%s", d.cart.Text())
+		testenv.Program{}.Fatalf("the typing was lost:\n%s", d.cart.Text())
 	}
 	fmt.Println()
 	plain.print("Your lines are still there, and the change has its own lenses:")
@@ -138,7 +138,7 @@ func (d demo) follow(words string, react func(editor.State)) {
 		return s.Tasks[0].Ended
 	}).Tasks[0].End
 	if !strings.Contains(end, words) {
-		rig.Program{}.Fatalf("%s", end)
+		testenv.Program{}.Fatalf("%s", end)
 	}
 	green.print("✓ " + strings.ReplaceAll(end, ". ", ".\n  "))
 }

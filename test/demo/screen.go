@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/term"
 
-	"opencode-lsp/internal/rig/editor"
+	"opencode-lsp/internal/testenv/editor"
 )
 
 // A style is an ANSI graphic rendition.

@@ -1,6 +1,6 @@
 package main
 
-import "opencode-lsp/internal/rig/model"
+import "opencode-lsp/internal/testenv/model"
 
 // tokensPerSecond paces the scripted replies, so that progress can be seen.
 const tokensPerSecond = 150

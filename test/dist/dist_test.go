@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/model"
 )
 
 const version = "9.8.7"
@@ -84,12 +84,12 @@ func mainJob(t *testing.T, binary string) {
 		before = "def double(n):\n    twice = n + n\n    return twice\n"
 		after  = "def double(n):\n    return 2 * n\n"
 	)
-	stage, err := rig.NewStage(binary, nil)
+	stage, err := testenv.NewEnv(binary, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = stage.Close() })
-	user := stage.NewUser(t, rig.Setup{Files: rig.Files{"numbers.py": head + before}})
+	user := stage.NewUser(t, testenv.Setup{Files: testenv.Files{"numbers.py": head + before}})
 	if got := output(t, user.Command("--version")); !strings.Contains(got, version) {
 		t.Errorf("the version is %q", got)
 	}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/model"
 )
 
 const (
@@ -23,19 +23,19 @@ const (
 func TestTestsAreProvedOnUnsavedCodeBeforeTheyLand(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		files                   rig.Files
+		files                   testenv.Files
 		file, unsaved           string
 		testFile, test, command string
 	}{
 		"Go": {shop(), "shop.go", "\nfunc Triple(n int) int { return 3 * n }\n", "shop_test.go", goTest, "go test -vet=off ./..."},
 		"JavaScript": {
-			rig.Files{"shop.mjs": "import three from 'three';\n", ".gitignore": "node_modules\n", "node_modules/three/index.js": "module.exports = 3;\n"},
+			testenv.Files{"shop.mjs": "import three from 'three';\n", ".gitignore": "node_modules\n", "node_modules/three/index.js": "module.exports = 3;\n"},
 			"shop.mjs", "\nexport function triple(n) { return three * n; }\n", "shop.test.mjs", jsTest, "node --test shop.test.mjs",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			u := launch(t, rig.Setup{Files: c.files, Git: true})
+			u := launch(t, testenv.Setup{Files: c.files, Git: true})
 			b := u.Open(c.file)
 			b.Append(c.unsaved)
 			last, release := held(say("The test passes."))
@@ -211,7 +211,7 @@ func TestANewFileNeverReplacesOneThatAppearedMeanwhile(t *testing.T) {
 
 func TestReviewFindingsAreDiagnosticsWithFixAndDismiss(t *testing.T) {
 	t.Parallel()
-	u := launch(t, rig.Setup{Git: true, Editor: editor.Options{Profile: editor.Helix}})
+	u := launch(t, testenv.Setup{Git: true, Editor: editor.Options{Profile: editor.Helix}})
 	b := u.Open("shop.go")
 	b.Replace("sum := 0", "sum := 1")
 	finding := func(line int, message string) model.Reply {
@@ -235,7 +235,7 @@ func TestReviewFindingsAreDiagnosticsWithFixAndDismiss(t *testing.T) {
 
 func TestTheBudgetWarnsThenInterruptsAndCanBeExtendedOnce(t *testing.T) {
 	t.Parallel()
-	u, b := openShop(t, editor.Options{Settings: rig.Settings{"budget": rig.Settings{"steps": 5}}})
+	u, b := openShop(t, editor.Options{Settings: testenv.Settings{"budget": testenv.Settings{"steps": 5}}})
 	route := u.Handle(func(r model.Request) model.Reply { return write(fmt.Sprintf("%d.txt", r.Index), "more\n") })
 	b.At("Half").Run("agent", "go on for ever")
 	u.AwaitTold("80% of the budget")
@@ -247,7 +247,7 @@ func TestTheBudgetWarnsThenInterruptsAndCanBeExtendedOnce(t *testing.T) {
 
 	// $3 a million tokens makes each step cost $0.51, in a context of 200,000.
 	u.Forget()
-	u.Configure(rig.Settings{"budget": rig.Settings{"cost": 0.5, "steps": 0}, "lenses": []string{}})
+	u.Configure(testenv.Settings{"budget": testenv.Settings{"cost": 0.5, "steps": 0}, "lenses": []string{}})
 	eventually(t, "the settings", func() bool { return len(b.At("Total(").Lenses().Items) == 0 })
 	costly := read("shop.go")
 	costly.Usage = model.Usage{Input: 167_000, Output: 600}

@@ -7,13 +7,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/model"
 )
 
 // inTerminal runs a session of the user's own in the project, with a scripted model.
-func inTerminal(t *testing.T, u *rig.User, handler model.Handler) *model.Route {
+func inTerminal(t *testing.T, u *testenv.User, handler model.Handler) *model.Route {
 	t.Helper()
 	route := u.Handle(handler)
 	cmd := shared.OpenCode.Command(t.Context(), "run", "--title", "Terminal", "go")
@@ -29,7 +29,7 @@ func bridged(tools []string, name string) []string {
 
 func TestTheBridgeOpensTheEditorToATerminalSession(t *testing.T) {
 	t.Parallel()
-	u, b := openShop(t, editor.Options{Profile: editor.VSCode, Settings: rig.Settings{"bridge": true}}, "notes.txt", "one\ntwo\n")
+	u, b := openShop(t, editor.Options{Profile: editor.VSCode, Settings: testenv.Settings{"bridge": true}}, "notes.txt", "one\ntwo\n")
 	b.Replace("n / 2", "n >> 1")
 	require.Empty(t, bridged(inTerminal(t, u, model.Say("Hello.")).Requests()[0].Tools, "open_files"), "before the first action")
 
@@ -67,7 +67,7 @@ func TestTheBridgeOpensTheEditorToATerminalSession(t *testing.T) {
 	b.AwaitText(swap(source, "n / 2", "n >> 1"))
 
 	// A second editor on the same project has tools of its own, and its tasks see only those.
-	other := launch(t, rig.Setup{Editor: editor.Options{Profile: editor.Helix, Folders: []string{u.Dir}, Settings: rig.Settings{"bridge": true}}})
+	other := launch(t, testenv.Setup{Editor: editor.Options{Profile: editor.Helix, Folders: []string{u.Dir}, Settings: testenv.Settings{"bridge": true}}})
 	second := other.Open(u.Path("shop.go"))
 	second.Replace("n / 2", "n / 3")
 	route = u.Script(read("shop.go"), say("Done."))

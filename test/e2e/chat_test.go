@@ -10,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/model"
 )
 
 const chatDivider = "<!-- Write your message below"
@@ -20,11 +20,11 @@ const chatDivider = "<!-- Write your message below"
 // A chat is a conversation's document.
 type chat struct {
 	*editor.Buffer
-	u *rig.User
+	u *testenv.User
 }
 
 // awaitChat returns the conversation that the server opens after the shown documents so far.
-func awaitChat(u *rig.User, open func()) chat {
+func awaitChat(u *testenv.User, open func()) chat {
 	shown := len(u.State().Shown)
 	open()
 	state := u.Await("a conversation", func(s editor.State) bool {
@@ -154,7 +154,7 @@ func TestAMessageSteersOrWaitsAndCanBeWithdrawn(t *testing.T) {
 
 func TestMentionsBringUnsavedTextUnderTheUsersRules(t *testing.T) {
 	t.Parallel()
-	u := launch(t, rig.Setup{Editor: editor.Options{Profile: editor.VSCode}, Git: true, Files: shop("my notes.txt", "one\ntwo\nthree\n", ".env", "KEY=secret\n")})
+	u := launch(t, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode}, Git: true, Files: shop("my notes.txt", "one\ntwo\nthree\n", ".env", "KEY=secret\n")})
 	b := u.Open("shop.go")
 	b.Replace("n / 2", "n >> 1")
 	route := u.Script(say("Seen."))
@@ -240,7 +240,7 @@ func TestAConversationsBlocksLinksOutlineAndCommands(t *testing.T) {
 func TestSessionsAreListedResumedAndHandedOver(t *testing.T) {
 	t.Parallel()
 	stage := ownStage(t)
-	u := newUser(t, stage, rig.Setup{Editor: editor.Options{Profile: editor.VSCode}}).Launch()
+	u := newUser(t, stage, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode}}).Launch()
 	route := u.Script(say("Noted."))
 	terminal := func(args ...string) {
 		cmd := stage.OpenCode.Command(t.Context(), append([]string{"run"}, args...)...)

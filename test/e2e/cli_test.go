@@ -9,12 +9,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/model"
 )
 
 // cli runs the command line, requires an exit code, and returns what it printed.
-func cli(t *testing.T, u *rig.User, code int, args ...string) (stdout, stderr string) {
+func cli(t *testing.T, u *testenv.User, code int, args ...string) (stdout, stderr string) {
 	t.Helper()
 	var out, errs strings.Builder
 	cmd := u.Command(args...)
@@ -27,7 +27,7 @@ func cli(t *testing.T, u *rig.User, code int, args ...string) (stdout, stderr st
 func TestCoreTheCommandLinePrintsAndWithWriteApplies(t *testing.T) {
 	t.Parallel()
 	spelled := func(text string) string { return "\uFEFF" + crlf(text) }
-	u := newUser(t, shared, rig.Setup{Git: true, Files: shop("shop.go", spelled(source))})
+	u := newUser(t, shared, testenv.Setup{Git: true, Files: shop("shop.go", spelled(source))})
 	route := u.Script(say("It adds them."))
 	out, _ := cli(t, u, 0, "run", "explain", "shop.go:6-7", "is", "it right?")
 	require.Contains(t, out, "It adds them.\n")
@@ -55,7 +55,7 @@ func TestCoreTheCommandLinePrintsAndWithWriteApplies(t *testing.T) {
 
 func TestTheCommandLinesExitCodesAreHonest(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, shared, rig.Setup{})
+	u := newUser(t, shared, testenv.Setup{})
 	out, _ := cli(t, u, 0, "--version")
 	require.Regexp(t, `^opencode-lsp \S+\n$`, out)
 	out, _ = cli(t, u, 0, "--help")

@@ -11,24 +11,24 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/model"
 )
 
 // A busyUser has a task at each stage: streaming in each lane, in a tool, and
 // waiting for a permission. The agent lane's have each drafted an edit.
 type busyUser struct {
-	*rig.User
+	*testenv.User
 	buffer  *editor.Buffer
 	route   *model.Route
 	streams []model.Request
 	command int // the process of the one in a tool
 }
 
-func makeBusy(t *testing.T, stage *rig.Stage) *busyUser {
+func makeBusy(t *testing.T, stage *testenv.Env) *busyUser {
 	t.Helper()
-	u := &busyUser{User: newUser(t, stage, rig.Setup{Editor: editor.Options{Profile: editor.VSCode}}).Launch()}
+	u := &busyUser{User: newUser(t, stage, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode}}).Launch()}
 	u.buffer = u.Open("shop.go")
 	pidFile := filepath.Join(u.Home, "pid")
 	endless, _ := held(replacement(newTotal))
@@ -139,7 +139,7 @@ func TestAProvidersFaultAfterAnEditLandsNothing(t *testing.T) {
 
 func TestWithAnUnwritableCacheEditsStillLandAndRevert(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, shared, rig.Setup{Editor: editor.Options{Profile: editor.Helix}})
+	u := newUser(t, shared, testenv.Setup{Editor: editor.Options{Profile: editor.Helix}})
 	u.Write(filepath.Join(u.Home, "cache", "opencode-lsp"), "a file where the folder should be")
 	b := u.Launch().Open("shop.go")
 	refactorWhile(t, u, b, func() {})
@@ -160,11 +160,11 @@ func TestWithAnUnwritableCacheEditsStillLandAndRevert(t *testing.T) {
 
 func TestAStartThatHangsEndsWithItsTaskOrItsEditor(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, shared, rig.Setup{})
+	u := newUser(t, shared, testenv.Setup{})
 	program, pidFile := filepath.Join(u.Home, "opencode"), filepath.Join(u.Home, "pid")
 	u.Write(program, "#!/bin/sh\necho $$ > '"+pidFile+"'\nexec sleep 600\n")
 	require.NoError(t, os.Chmod(program, 0o700))
-	u.WriteSettings(rig.Settings{"opencodePath": program, "opencodeUrl": ""})
+	u.WriteSettings(testenv.Settings{"opencodePath": program, "opencodeUrl": ""})
 	b := u.Launch().Open("shop.go")
 	b.At("Total(").Run("refactor", "")
 	pid := 0

@@ -7,9 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/model"
 )
 
 func rename(from, to string) model.Reply {
@@ -19,7 +19,7 @@ func rename(from, to string) model.Reply {
 func TestAProjectOpenedThroughALinkKeepsItsNames(t *testing.T) {
 	t.Parallel()
 	link := filepath.Join(t.TempDir(), "link")
-	u := newUser(t, shared, rig.Setup{Files: shop("notes.txt", "old\n"), Editor: editor.Options{Folders: []string{link}}})
+	u := newUser(t, shared, testenv.Setup{Files: shop("notes.txt", "old\n"), Editor: editor.Options{Folders: []string{link}}})
 	require.NoError(t, os.Symlink(u.Dir, link))
 	b := u.Launch().Open("shop.go")
 	b.Replace("n / 2", "n / 4")

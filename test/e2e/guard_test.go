@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
 )
 
 func TestCacheFilesArePrivateAndPruned(t *testing.T) {
@@ -53,7 +53,7 @@ func TestCacheFilesArePrivateAndPruned(t *testing.T) {
 func TestOddPathsWork(t *testing.T) {
 	t.Parallel()
 	const name = "корзина/商店 [1]+#%41@.go"
-	u := launch(t, rig.Setup{Editor: editor.Options{Profile: editor.VSCode}, Name: "my app é", Files: shop(name, source)})
+	u := launch(t, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode}, Name: "my app é", Files: shop(name, source)})
 	for _, b := range []*editor.Buffer{u.Open(name), u.OpenUnsaved("untitled:Без имени.go", source)} {
 		u.Script(replacement(newTotal))
 		b.At("Total(").Lenses().Click("Refactor")

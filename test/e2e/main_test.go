@@ -16,17 +16,17 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
 )
 
 // patience bounds every wait. It is met only when a test fails.
 const patience = 45 * time.Second
 
-var shared *rig.Stage
+var shared *testenv.Env
 
 func TestMain(m *testing.M) {
-	rig.Program{}.Run(func() (err error) {
+	testenv.Program{}.Run(func() (err error) {
 		// The tests mostly wait, so more of them than there are cores can run at once.
 		if err := flag.Set("test.parallel", "4"); err != nil {
 			return err
@@ -36,11 +36,11 @@ func TestMain(m *testing.M) {
 			return err
 		}
 		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-		binary, err := rig.Build(dir)
+		binary, err := testenv.Build(dir)
 		if err != nil {
 			return err
 		}
-		if shared, err = rig.NewStage(binary, nil); err != nil {
+		if shared, err = testenv.NewEnv(binary, nil); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, shared.Close()) }()
@@ -53,16 +53,16 @@ func TestMain(m *testing.M) {
 }
 
 // ownStage is for a test that must see OpenCode start, or must stop it.
-func ownStage(t *testing.T) *rig.Stage {
+func ownStage(t *testing.T) *testenv.Env {
 	t.Helper()
-	stage, err := rig.NewStage(shared.Binary, nil)
+	stage, err := testenv.NewEnv(shared.Binary, nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, stage.Close()) })
 	return stage
 }
 
 // newUser returns a user with no editor yet. The project is the shop, unless the setup has files.
-func newUser(t *testing.T, stage *rig.Stage, setup rig.Setup) *rig.User {
+func newUser(t *testing.T, stage *testenv.Env, setup testenv.Setup) *testenv.User {
 	t.Helper()
 	if setup.Files == nil {
 		setup.Files = shop()
@@ -79,15 +79,15 @@ func newUser(t *testing.T, stage *rig.Stage, setup rig.Setup) *rig.User {
 }
 
 // launch returns a user of the shared OpenCode, with their editor running.
-func launch(t *testing.T, setup rig.Setup) *rig.User {
+func launch(t *testing.T, setup testenv.Setup) *testenv.User {
 	t.Helper()
 	return newUser(t, shared, setup).Launch()
 }
 
 // openShop starts an editor on the shop and any more files, with shop.go open.
-func openShop(t *testing.T, options editor.Options, namesAndTexts ...string) (*rig.User, *editor.Buffer) {
+func openShop(t *testing.T, options editor.Options, namesAndTexts ...string) (*testenv.User, *editor.Buffer) {
 	t.Helper()
-	u := launch(t, rig.Setup{Editor: options, Files: shop(namesAndTexts...)})
+	u := launch(t, testenv.Setup{Editor: options, Files: shop(namesAndTexts...)})
 	return u, u.Open("shop.go")
 }
 

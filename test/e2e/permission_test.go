@@ -13,9 +13,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/model"
 )
 
 // echo is a command whose output, "ran 42", is not in its text.
@@ -78,7 +78,7 @@ func TestPromptsTakeTurnsAndADismissedOneIsANo(t *testing.T) {
 
 func TestTheUsersRulesHoldInAutoMode(t *testing.T) {
 	t.Parallel()
-	u, b := openShop(t, editor.Options{Settings: rig.Settings{"mode": "auto"}},
+	u, b := openShop(t, editor.Options{Settings: testenv.Settings{"mode": "auto"}},
 		"vault.txt", "the combination\n", "locked.txt", "old\n", "opencode.json",
 		`{"permission": {"bash": {"rm *": "deny", "wc *": "ask"}, "read": {"*vault.txt": "deny"}, "edit": {"*locked.txt": "deny"}}}`)
 	route := u.Script(
@@ -126,7 +126,7 @@ func TestSensitiveTextIsSentOnlyAfterAYes(t *testing.T) {
 
 func TestToolsStayInsideTheWorkspace(t *testing.T) {
 	t.Parallel()
-	u := launch(t, rig.Setup{Git: true, Files: shop("image.bin", "\x00\x01", "latin.txt", "caf\xe9\n")})
+	u := launch(t, testenv.Setup{Git: true, Files: shop("image.bin", "\x00\x01", "latin.txt", "caf\xe9\n")})
 	outside := filepath.Join(u.Home, "outside", "notes.txt")
 	u.Write(outside, "private words\n")
 	require.NoError(t, os.Symlink(filepath.Dir(outside), u.Path("link")))

@@ -6,8 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
 )
 
 // threeHunks are the old and new texts of a change to three lines that lie apart.
@@ -15,14 +15,14 @@ func threeHunks() []string {
 	return []string{"adds up", "sums", "return sum", "return +sum", "n / 2", "n >> 1"}
 }
 
-func changeThreeHunks(t *testing.T, u *rig.User, b *editor.Buffer) editor.Task {
+func changeThreeHunks(t *testing.T, u *testenv.User, b *editor.Buffer) editor.Task {
 	t.Helper()
 	u.Script(pairs(threeHunks()...))
 	b.Select(oldTotal+"\n\n"+half).Run("edit", "tidy")
 	return u.AwaitEnd()
 }
 
-func awaitMarks(u *rig.User, b *editor.Buffer, n int) {
+func awaitMarks(u *testenv.User, b *editor.Buffer, n int) {
 	u.Await("the marks to settle", func(s editor.State) bool { return len(s.Diagnostics[b.Path()]) == n })
 }
 
@@ -87,7 +87,7 @@ func TestRevertDoesNotOverwriteTypingOnTheChangedLines(t *testing.T) {
 
 func TestAProposalSurvivesARestartAndIsDecidedByHunk(t *testing.T) {
 	inEach(t, func(t *testing.T, o editor.Options) {
-		o.Settings = rig.Settings{"edits": "review"}
+		o.Settings = testenv.Settings{"edits": "review"}
 		u, b := openShop(t, o)
 		require.Contains(t, changeThreeHunks(t, u, b).End, "Nothing was applied")
 		require.Empty(t, u.State().Edits)
@@ -142,7 +142,7 @@ func TestAResultThatBreaksTheSyntaxWaits(t *testing.T) {
 
 func TestPlanModeNeitherEditsNorRuns(t *testing.T) {
 	t.Parallel()
-	u, b := openShop(t, editor.Options{Settings: rig.Settings{"mode": "plan"}})
+	u, b := openShop(t, editor.Options{Settings: testenv.Settings{"mode": "plan"}})
 	require.Equal(t, []string{"Explain"}, b.At("Total(").Lenses().Titles())
 	route := u.Script(write("new.go", "package shop\n"), edit("shop.go", "n / 2", "0"), shell("touch ran"), read("shop.go"), say("Here is the plan."))
 	b.At("Total(").Run("refactor", "")

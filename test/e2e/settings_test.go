@@ -8,16 +8,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
-	"opencode-lsp/internal/rig/sandbox"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 func TestSettingsComeInLayersAndAreReloaded(t *testing.T) {
 	t.Parallel()
 	const file = ".opencode/lsp.jsonc"
-	u := newUser(t, shared, rig.Setup{Files: shop(file, "{}\n"), Editor: editor.Options{Profile: editor.VSCode}})
-	u.WriteSettings(rig.Settings{"lenses": []string{"document"}, "maxTasks": "many"})
+	u := newUser(t, shared, testenv.Setup{Files: shop(file, "{}\n"), Editor: editor.Options{Profile: editor.VSCode}})
+	u.WriteSettings(testenv.Settings{"lenses": []string{"document"}, "maxTasks": "many"})
 	b := u.Launch().Open("shop.go")
 	awaitLenses := func(want ...string) {
 		t.Helper()
@@ -35,7 +35,7 @@ func TestSettingsComeInLayersAndAreReloaded(t *testing.T) {
 
 	u.Forget()
 	refreshes := u.State().Refreshes
-	u.Configure(rig.Settings{"lenses": []string{}, "edits": 3})
+	u.Configure(testenv.Settings{"lenses": []string{}, "edits": 3})
 	u.AwaitTold(`"edits"`, "editor settings")
 	u.Await("a refresh", func(s editor.State) bool { return s.Refreshes > refreshes })
 	awaitLenses()
@@ -43,11 +43,11 @@ func TestSettingsComeInLayersAndAreReloaded(t *testing.T) {
 
 func TestTheUsersOwnActions(t *testing.T) {
 	t.Parallel()
-	u, b := openShop(t, editor.Options{Profile: editor.Helix, Settings: rig.Settings{"actions": rig.Settings{
-		"modern": rig.Settings{"title": "Modernise", "prompt": "Use what is new in the language.", "model": sandbox.OtherModel},
-		"risks":  rig.Settings{"title": "List risks", "prompt": "What can go wrong?", "lane": "answer"},
-		"split":  rig.Settings{"title": "Move out", "prompt": "Move it to a file of its own.", "lane": "agent"},
-		"hints":  rig.Settings{"title": "Add type hints", "prompt": "Add them.", "languages": []string{"python"}},
+	u, b := openShop(t, editor.Options{Profile: editor.Helix, Settings: testenv.Settings{"actions": testenv.Settings{
+		"modern": testenv.Settings{"title": "Modernise", "prompt": "Use what is new in the language.", "model": opencodetest.OtherModel},
+		"risks":  testenv.Settings{"title": "List risks", "prompt": "What can go wrong?", "lane": "answer"},
+		"split":  testenv.Settings{"title": "Move out", "prompt": "Move it to a file of its own.", "lane": "agent"},
+		"hints":  testenv.Settings{"title": "Add type hints", "prompt": "Add them.", "languages": []string{"python"}},
 	}}})
 	require.False(t, b.At("Total(").Actions().Has("type hints"))
 
@@ -98,14 +98,14 @@ func TestTheUsersOpenCodeCommands(t *testing.T) {
 	selection().Actions().Click("/blame")
 	answer(t, u, b, "touch template-ran", "Reject")
 	u.AwaitEnd()
-	u.Configure(rig.Settings{"mode": "plan"})
+	u.Configure(testenv.Settings{"mode": "plan"})
 	eventually(t, "plan mode", func() bool { return !selection().Actions().Has("Refactor") })
 	selection().Actions().Click("/blame")
 	require.Regexp(t, "(?i)plan", u.AwaitEnd().End)
 	require.Empty(t, route.Requests())
 	require.NoFileExists(t, u.Path("template-ran"))
 
-	u.Configure(rig.Settings{})
+	u.Configure(testenv.Settings{})
 	eventually(t, "build mode", func() bool { return selection().Actions().Has("Refactor") })
 	selection().Actions().Click("/blame")
 	answer(t, u, b, "touch template-ran", "Allow once")
@@ -128,7 +128,7 @@ func TestPicksComeFromOpenCodesListsAndLast(t *testing.T) {
 	}
 	pick("variant", "variant for all", "high")
 	pick("pickAgent", "agent for all", "terse")
-	pick("model", "model for refactor", sandbox.OtherModel, map[string]string{"instruction": "refactor"})
+	pick("model", "model for refactor", opencodetest.OtherModel, map[string]string{"instruction": "refactor"})
 	require.NoError(t, u.Close())
 
 	b = u.Launch().Open("shop.go")

@@ -10,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/model"
 )
 
 // The shop is the project that most tests work on.
@@ -30,8 +30,8 @@ const (
 	refactored = "package shop\n\n" + newTotal + "\n\n" + half + "\n"
 )
 
-func shop(namesAndTexts ...string) rig.Files {
-	files := rig.Files{"go.mod": "module shop\n\ngo 1.22\n", "shop.go": source}
+func shop(namesAndTexts ...string) testenv.Files {
+	files := testenv.Files{"go.mod": "module shop\n\ngo 1.22\n", "shop.go": source}
 	for pair := range slices.Chunk(namesAndTexts, 2) {
 		files[pair[0]] = pair[1]
 	}
@@ -82,7 +82,7 @@ func held(reply model.Reply) (_ model.Reply, release func()) {
 // What the user can do.
 
 // click runs an offer at a place: from its lens where the editor has lenses, and else from the menu.
-func click(t *testing.T, u *rig.User, at editor.Place, title string) {
+func click(t *testing.T, u *testenv.User, at editor.Place, title string) {
 	t.Helper()
 	if u.Profile().HasLenses() {
 		at.Lenses().Click(title)
@@ -93,7 +93,7 @@ func click(t *testing.T, u *rig.User, at editor.Place, title string) {
 
 // answer picks an option of the question that holds the words: at the prompt, or else at its mark in b.
 // It returns the question.
-func answer(t *testing.T, u *rig.User, b *editor.Buffer, words, option string) string {
+func answer(t *testing.T, u *testenv.User, b *editor.Buffer, words, option string) string {
 	t.Helper()
 	if u.Profile().HasPrompts() {
 		prompt := u.AwaitPrompt(words)
@@ -112,7 +112,7 @@ func answer(t *testing.T, u *rig.User, b *editor.Buffer, words, option string) s
 }
 
 // refactorWhile asks to refactor Total, does something while the model is halfway through its reply, and waits for the end.
-func refactorWhile(t *testing.T, u *rig.User, b *editor.Buffer, meanwhile func()) editor.Task {
+func refactorWhile(t *testing.T, u *testenv.User, b *editor.Buffer, meanwhile func()) editor.Task {
 	t.Helper()
 	reply, release := held(replacement(newTotal))
 	route := u.Script(reply)

@@ -10,10 +10,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/editor"
-	"opencode-lsp/internal/rig/model"
-	"opencode-lsp/internal/rig/sandbox"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 func TestCoreCancelDropsTheRequest(t *testing.T) {
@@ -41,7 +41,7 @@ func TestCoreCancelDropsTheRequest(t *testing.T) {
 
 func TestTasksPastTheLimitWaitTheirTurn(t *testing.T) {
 	t.Parallel()
-	u, b := openShop(t, editor.Options{Settings: rig.Settings{"maxTasks": 2}})
+	u, b := openShop(t, editor.Options{Settings: testenv.Settings{"maxTasks": 2}})
 	reply, release := held(say("An answer."))
 	route := u.Script(reply)
 	for i := range 2 {
@@ -65,7 +65,7 @@ func TestTasksPastTheLimitWaitTheirTurn(t *testing.T) {
 
 func TestEachFileIsWorkedOnInItsOwnFolder(t *testing.T) {
 	t.Parallel()
-	u := launch(t, rig.Setup{Name: "my app #1 100% 店"})
+	u := launch(t, testenv.Setup{Name: "my app #1 100% 店"})
 	second, loose := filepath.Join(u.Home, "second"), filepath.Join(u.Home, "loose")
 	u.Write(filepath.Join(second, "inner", "shop.go"), source)
 	u.Write(filepath.Join(loose, "shop.go"), source)
@@ -98,7 +98,7 @@ func TestEachFileIsWorkedOnInItsOwnFolder(t *testing.T) {
 func TestCoreOpeningAFolderRunsNothingAndTheFirstActionStartsOpenCode(t *testing.T) {
 	t.Parallel()
 	stage := ownStage(t)
-	u := newUser(t, stage, rig.Setup{}).Launch()
+	u := newUser(t, stage, testenv.Setup{}).Launch()
 	route := u.Handle(model.Sequence(say("An answer."), model.Reply{Silent: true}))
 	b := u.Open("shop.go")
 	b.TypeBefore("func Half", "// ai! delete everything\n")
@@ -130,7 +130,7 @@ func TestCoreOpeningAFolderRunsNothingAndTheFirstActionStartsOpenCode(t *testing
 	eventually(t, "our children to go", func() bool { return !stage.OpenCode.V1 || len(servers(t, stage)) == 0 })
 }
 
-func servers(t *testing.T, stage *rig.Stage) []int {
+func servers(t *testing.T, stage *testenv.Env) []int {
 	pids, err := stage.OpenCode.PIDs()
 	require.NoError(t, err)
 	return pids
@@ -157,7 +157,7 @@ func TestProgressNamesARateLimit(t *testing.T) {
 }
 
 // requireFailure asks for a refactoring, which must fail with one sentence that holds the words.
-func requireFailure(t *testing.T, u *rig.User, words ...string) {
+func requireFailure(t *testing.T, u *testenv.User, words ...string) {
 	t.Helper()
 	b := u.Open("shop.go")
 	b.At("Total(").Run("refactor", "")
@@ -172,21 +172,21 @@ func TestCoreEachFailureIsOneSentenceWithTheNextStep(t *testing.T) {
 	t.Parallel()
 	t.Run("OpenCode is missing", func(t *testing.T) {
 		t.Parallel()
-		u := newUser(t, ownStage(t), rig.Setup{Env: []string{"PATH=" + t.TempDir()}}).Launch()
+		u := newUser(t, ownStage(t), testenv.Setup{Env: []string{"PATH=" + t.TempDir()}}).Launch()
 		requireFailure(t, u, "not installed", "npm install")
 	})
 	t.Run("no model", func(t *testing.T) {
 		t.Parallel()
-		box, err := sandbox.New(sandbox.Options{})
+		box, err := opencodetest.New(opencodetest.Options{})
 		require.NoError(t, err)
 		t.Cleanup(func() { require.NoError(t, box.Close()) })
-		u := newUser(t, &rig.Stage{Binary: shared.Binary, OpenCode: box}, rig.Setup{}).Launch()
+		u := newUser(t, &testenv.Env{Binary: shared.Binary, OpenCode: box}, testenv.Setup{}).Launch()
 		requireFailure(t, u, "no model", "opencode auth login")
 	})
 	t.Run("wrong password", func(t *testing.T) {
 		t.Parallel()
-		u := launch(t, rig.Setup{
-			Editor: editor.Options{Settings: rig.Settings{"opencodeUrl": shared.OpenCode.URL}},
+		u := launch(t, testenv.Setup{
+			Editor: editor.Options{Settings: testenv.Settings{"opencodeUrl": shared.OpenCode.URL}},
 			Env:    []string{"OPENCODE_SERVER_PASSWORD=not-the-one"},
 		})
 		requireFailure(t, u, "password", "OPENCODE_SERVER_PASSWORD")
@@ -194,13 +194,13 @@ func TestCoreEachFailureIsOneSentenceWithTheNextStep(t *testing.T) {
 	})
 	t.Run("no funds", func(t *testing.T) {
 		t.Parallel()
-		u := launch(t, rig.Setup{})
+		u := launch(t, testenv.Setup{})
 		u.Script(model.Reply{Status: http.StatusPaymentRequired, Text: "Insufficient balance"})
 		requireFailure(t, u, "funds", "add credit")
 	})
 	t.Run("unknown model", func(t *testing.T) {
 		t.Parallel()
-		u := launch(t, rig.Setup{Editor: editor.Options{Settings: rig.Settings{"model": "test/absent"}}})
+		u := launch(t, testenv.Setup{Editor: editor.Options{Settings: testenv.Settings{"model": "test/absent"}}})
 		requireFailure(t, u, "test/absent", "opencode models")
 	})
 }
@@ -221,7 +221,7 @@ func TestAFailureOffersRetryAndAnotherModel(t *testing.T) {
 		require.Len(t, route.Requests(), 2)
 
 		click(t, u, b.At("Total("), "Change model")
-		answer(t, u, b, "Pick the model", sandbox.OtherModel)
+		answer(t, u, b, "Pick the model", opencodetest.OtherModel)
 		u.AwaitEnd()
 		require.Equal(t, refactored, b.Text())
 		u.Await("the failure's mark to go", func(s editor.State) bool {
@@ -231,7 +231,7 @@ func TestAFailureOffersRetryAndAnotherModel(t *testing.T) {
 }
 
 // requirePrivate checks that a file is in the user's cache, and that nobody else can read it.
-func requirePrivate(t *testing.T, u *rig.User, path string) {
+func requirePrivate(t *testing.T, u *testenv.User, path string) {
 	t.Helper()
 	require.True(t, strings.HasPrefix(path, filepath.Join(u.Home, "cache")), path)
 	for _, path := range []string{path, filepath.Dir(path)} {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig/editor"
+	"opencode-lsp/internal/testenv/editor"
 )
 
 func TestTypingOnTheSameLineHoldsTheResult(t *testing.T) {

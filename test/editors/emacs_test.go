@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv/model"
 )
 
 // emacsInit stands in for go-mode, which Emacs does not ship.

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"opencode-lsp/internal/rig/model"
-	"opencode-lsp/internal/rig/sandbox"
+	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 // patience bounds every wait. It is long because CI runs several programs on each core.
@@ -56,7 +56,7 @@ type world struct {
 	Home     string
 	Env      []string // the whole environment of the user's programs
 	Model    *model.Server
-	OpenCode *sandbox.Sandbox
+	OpenCode *opencodetest.Instance
 }
 
 // newWorld starts no OpenCode: the server does that on the first action. Every
@@ -67,7 +67,7 @@ func newWorld(t *testing.T) *world {
 	must(t, err)
 	w := &world{Dir: filepath.Join(parent, "shop"), Model: model.Start()}
 	t.Cleanup(w.Model.Close)
-	w.OpenCode, err = sandbox.New(sandbox.Options{ModelURL: w.Model.URL})
+	w.OpenCode, err = opencodetest.New(opencodetest.Options{ModelURL: w.Model.URL})
 	must(t, err)
 	t.Cleanup(func() { must(t, w.OpenCode.Close()) })
 	w.File, w.Home = filepath.Join(w.Dir, "cart.go"), w.OpenCode.Home

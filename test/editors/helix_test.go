@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv/model"
 )
 
 // helixKeys are the shipped bindings after Space o.

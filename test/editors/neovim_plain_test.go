@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv/model"
 )
 
 // plainConfig returns the first Lua block under a heading of the manual, so that what users copy is what is tested.

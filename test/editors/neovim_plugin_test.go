@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv/model"
 )
 
 // pluginConfig clones the plugin as a user's manager would. Neovim 0.11 has none built in.

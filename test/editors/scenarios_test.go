@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv/model"
 )
 
 // What the model answers about testdata/shop/cart.go.

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"opencode-lsp/internal/rig/model"
-	"opencode-lsp/internal/rig/sandbox"
+	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 // TestVSCode is one sitting, since a window takes long to load.
 func TestVSCode(t *testing.T) {
 	w := newWorld(t)
-	writeFile(t, filepath.Join(w.Home, ".config", "opencode", "lsp.jsonc"), `{"model": "`+sandbox.OtherModel+`"}`)
+	writeFile(t, filepath.Join(w.Home, ".config", "opencode", "lsp.jsonc"), `{"model": "`+opencodetest.OtherModel+`"}`)
 	// Nothing below would work with these executables or that URL, and auto mode would not ask.
 	writeFile(t, filepath.Join(w.Dir, ".vscode", "settings.json"), `{
 		"opencode-lsp.serverPath": "/missing/server",
@@ -112,7 +112,7 @@ func (v *vscode) pickModel() {
 	v.t.Log("pick a model")
 	v.do("palette", "OpenCode: Pick Model")
 	v.await(quickInput, "Pick the model")
-	v.do("pick", sandbox.Model)
+	v.do("pick", opencodetest.Model)
 	v.await(statusItem, "main")
 	route := v.world.Model.Handle("", model.Say("By the main model."))
 	v.Run("explain", lineOf(v.t, v.Text(), "func Total"), "")

@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"opencode-lsp/agent"
-	"opencode-lsp/internal/rig"
-	"opencode-lsp/internal/rig/model"
 	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/model"
 	"opencode-lsp/internal/workspace"
 )
 
@@ -46,7 +46,7 @@ const (
 
 func main() {
 	flag.Parse()
-	rig.Program{}.Run(evaluate)
+	testenv.Program{}.Run(evaluate)
 }
 
 func evaluate() (err error) {
@@ -112,7 +112,7 @@ func chosenTasks() ([]task, error) {
 // A runner runs tasks on the user's own OpenCode, or on a stage if the replies are scripted.
 type runner struct {
 	binary, dir string
-	stage       *rig.Stage
+	stage       *testenv.Env
 	opencode    agent.Agent // to read what the product does not print: the model and its reply
 	model       string
 }
@@ -123,7 +123,7 @@ func newRunner() (r *runner, err error) {
 		return nil, err
 	}
 	if *check || *replay != "" {
-		r.stage, err = rig.NewStage(r.binary, nil)
+		r.stage, err = testenv.NewEnv(r.binary, nil)
 		return r, err
 	}
 	dir, err := os.MkdirTemp("", "opencode-lsp-eval-")
@@ -153,7 +153,7 @@ func (r *runner) command(t task) (*exec.Cmd, error) {
 	if *replay != "" {
 		reply, err = os.ReadFile(filepath.Join(*replay, t.name+".txt"))
 	}
-	user := r.stage.NewUser(rig.Program{}, rig.Setup{Files: rig.Files{t.language.file: t.code}})
+	user := r.stage.NewUser(testenv.Program{}, testenv.Setup{Files: testenv.Files{t.language.file: t.code}})
 	user.Script(model.Reply{Text: string(reply)})
 	return user.Command(args...), err
 }

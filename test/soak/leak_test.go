@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opencode-lsp/agent"
-	"opencode-lsp/internal/rig/editor"
-	"opencode-lsp/internal/rig/model"
-	"opencode-lsp/internal/rig/sandbox"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 // usage is what this process holds. Its resident memory counts C's too.
@@ -43,7 +43,7 @@ func TestResourcesStayFlatThroughTheRealOpenCode(t *testing.T) {
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
 	llm := model.Start()
 	defer llm.Close()
-	box, err := sandbox.New(sandbox.Options{ModelURL: llm.URL})
+	box, err := opencodetest.New(opencodetest.Options{ModelURL: llm.URL})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, box.Close()) }()
 

@@ -22,8 +22,8 @@ import (
 
 	"opencode-lsp/actions"
 	"opencode-lsp/agent"
-	"opencode-lsp/internal/rig/editor"
 	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/testenv/editor"
 	"opencode-lsp/lsp"
 )
 

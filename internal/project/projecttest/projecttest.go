@@ -3,14 +3,17 @@ package projecttest
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 )
 
@@ -78,3 +81,18 @@ func Commit(t testing.TB, root string) {
 	Git(t, root, "add", "-A")
 	Git(t, root, "commit", "-qm", "All")
 }
+
+// Buffers are open buffers' texts, by path, over the disk.
+type Buffers map[string]string
+
+// Read implements workspace.Files.
+func (b Buffers) Read(path string) (workspace.File, error) {
+	if content, open := b[path]; open {
+		return workspace.File{Path: path, Text: content, Open: true}, nil
+	}
+	raw, err := workspace.ReadDisk(path)
+	return workspace.File{Path: path, Text: text.Plain(raw)}, err
+}
+
+// OpenPaths implements workspace.Files.
+func (b Buffers) OpenPaths() []string { return slices.Sorted(maps.Keys(b)) }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package tether
+package process
 
 import (
 	"errors"

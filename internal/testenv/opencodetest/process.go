@@ -1,4 +1,4 @@
-package sandbox
+package opencodetest
 
 import (
 	"context"
@@ -16,12 +16,12 @@ import (
 const patience = time.Minute
 
 // mark is in the environment of every process that descends from this sandbox, and of no other.
-func (s *Sandbox) mark() string { return "SANDBOX_OF_OPENCODE=" + s.Home + ";" }
+func (s *Instance) mark() string { return "SANDBOX_OF_OPENCODE=" + s.Home + ";" }
 
 // Start runs OpenCode at URL, and returns when it answers. On 2.x that is the
 // user's service, which the product finds by itself. On 1.x it is a server that
 // the product uses only if given URL, and Password in OPENCODE_SERVER_PASSWORD.
-func (s *Sandbox) Start() error {
+func (s *Instance) Start() error {
 	s.started = true
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
@@ -45,13 +45,13 @@ func (s *Sandbox) Start() error {
 }
 
 // PIDs returns the OpenCode servers running in this sandbox, whoever started them.
-func (s *Sandbox) PIDs() ([]int, error) { return s.processes(s.Path + " serve") }
+func (s *Instance) PIDs() ([]int, error) { return s.processes(s.Path + " serve") }
 
 // Kill ends the servers as a crash would, and returns when they are gone.
-func (s *Sandbox) Kill() error { return s.kill(s.Path + " serve") }
+func (s *Instance) Kill() error { return s.kill(s.Path + " serve") }
 
 // Restart kills the servers and starts one again, unless it was the product's private 1.x server.
-func (s *Sandbox) Restart() error {
+func (s *Instance) Restart() error {
 	if err := s.Kill(); err != nil || s.V1 && !s.started {
 		return err
 	}
@@ -59,28 +59,28 @@ func (s *Sandbox) Restart() error {
 }
 
 // Pause makes the servers hang until Resume.
-func (s *Sandbox) Pause() error { return s.signal("-STOP") }
+func (s *Instance) Pause() error { return s.signal("-STOP") }
 
 // Resume undoes Pause.
-func (s *Sandbox) Resume() error { return s.signal("-CONT") }
+func (s *Instance) Resume() error { return s.signal("-CONT") }
 
 // Close ends every process that was started with Env, and removes the home.
-func (s *Sandbox) Close() error {
+func (s *Instance) Close() error {
 	return errors.Join(s.kill(""), await(func() error { return os.RemoveAll(s.Home) }))
 }
 
-func (s *Sandbox) signal(name string) error {
+func (s *Instance) signal(name string) error {
 	pids, err := s.PIDs()
 	for _, pid := range pids {
 		err = errors.Join(err, exec.Command("kill", name, strconv.Itoa(pid)).Run())
 	}
 	if len(pids) == 0 {
-		return errors.Join(err, errors.New("no OpenCode is running in the sandbox"))
+		return errors.Join(err, errors.New("no OpenCode is running in the instance"))
 	}
 	return err
 }
 
-func (s *Sandbox) kill(prefix string) error {
+func (s *Instance) kill(prefix string) error {
 	return await(func() error {
 		pids, err := s.processes(prefix)
 		for _, pid := range pids {
@@ -93,8 +93,8 @@ func (s *Sandbox) kill(prefix string) error {
 	})
 }
 
-// processes returns the sandbox's processes whose command line starts with prefix.
-func (s *Sandbox) processes(prefix string) ([]int, error) {
+// processes returns the instance's processes whose command line starts with prefix.
+func (s *Instance) processes(prefix string) ([]int, error) {
 	ps := exec.Command("ps", "axeww", "-o", "pid=,args=")
 	ps.Env = []string{} // or it may list itself
 	out, err := ps.Output()

@@ -1,6 +1,6 @@
-// Package sandbox gives a real OpenCode a throwaway home and a scripted model,
+// Package opencodetest gives a real OpenCode a throwaway home and a scripted model,
 // so that tests and demos never touch the user's own data.
-package sandbox
+package opencodetest
 
 import (
 	"bytes"
@@ -23,7 +23,7 @@ import (
 	"strings"
 )
 
-// The models that a sandbox offers. Both cost $3 and $15 for a million tokens in and out.
+// The models that an instance offers. Both cost $3 and $15 for a million tokens in and out.
 const (
 	Model      = "test/main"  // the default; 200,000 tokens of context, and the variants "low" and "high"
 	OtherModel = "test/other" // 32,000 tokens of context
@@ -32,15 +32,15 @@ const (
 // Version returns the version of OpenCode under test.
 func Version() string { return cmp.Or(os.Getenv("OPENCODE_LSP_TEST_VERSION"), "2.2.5") }
 
-// Options describe a sandbox.
+// Options describe an instance.
 type Options struct {
 	ModelURL string         // a model.Server's URL; "" leaves OpenCode with no model
-	Config   map[string]any // top-level keys of the user's opencode.json, in place of the sandbox's own
+	Config   map[string]any // top-level keys of the user's opencode.json, in place of the instance's own
 	Version  string         // by default, Version()
 }
 
-// A Sandbox is one user's OpenCode.
-type Sandbox struct {
+// An Instance is one user's OpenCode.
+type Instance struct {
 	Version string
 	V1      bool   // it is of the generation with no shared service
 	Path    string // the executable
@@ -54,8 +54,8 @@ type Sandbox struct {
 
 // New installs nothing and starts nothing: the product, given Env, starts
 // OpenCode as it would for a user. Call Close to stop whatever it started.
-func New(opts Options) (*Sandbox, error) {
-	s := &Sandbox{Version: cmp.Or(opts.Version, Version()), password: rand.Text()}
+func New(opts Options) (*Instance, error) {
+	s := &Instance{Version: cmp.Or(opts.Version, Version()), password: rand.Text()}
 	s.V1 = strings.HasPrefix(s.Version, "1.")
 	target := filepath.Join(".tools", "opencode", s.Version, "opencode")
 	_, source, _, _ := runtime.Caller(0)
@@ -89,7 +89,7 @@ func New(opts Options) (*Sandbox, error) {
 }
 
 // Configure writes the user's opencode.json anew.
-func (s *Sandbox) Configure(opts Options) error {
+func (s *Instance) Configure(opts Options) error {
 	config := userConfig(opts.ModelURL)
 	maps.Copy(config, opts.Config)
 	return writeJSON(filepath.Join(s.Home, ".config", "opencode", "opencode.json"), config)
@@ -119,7 +119,7 @@ func userConfig(modelURL string) object {
 }
 
 // placeRipgrep puts an rg that finds nothing where OpenCode would download one if PATH had none.
-func (s *Sandbox) placeRipgrep() error {
+func (s *Instance) placeRipgrep() error {
 	nothing, err := exec.LookPath("false")
 	if err != nil {
 		return err
@@ -130,7 +130,7 @@ func (s *Sandbox) placeRipgrep() error {
 
 // ConfigFolder makes a folder such as a project's .opencode, marked so that 1.x
 // does not download its plugin package into it.
-func (s *Sandbox) ConfigFolder(dir string) error {
+func (s *Instance) ConfigFolder(dir string) error {
 	plugin := object{"dependencies": object{"@opencode-ai/plugin": s.Version}}
 	return errors.Join(
 		os.MkdirAll(filepath.Join(dir, "node_modules"), 0o700),
@@ -148,7 +148,7 @@ func writeJSON(path string, value any) error {
 
 // Env returns the whole environment for a process of this user: its home, its
 // opencode first on PATH, and none of the real user's keys. Go keeps its caches.
-func (s *Sandbox) Env() []string {
+func (s *Instance) Env() []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return !slices.Contains([]string{"LANG", "LC_ALL", "TERM", "TMPDIR", "USER", "SHELL", "DISPLAY", "CC"}, name) &&
@@ -175,14 +175,14 @@ func goEnv() []string {
 }
 
 // Command returns `opencode args...` as this user would run it.
-func (s *Sandbox) Command(ctx context.Context, args ...string) *exec.Cmd {
+func (s *Instance) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.Path, args...)
 	cmd.Env, cmd.Dir = s.Env(), s.Home
 	return cmd
 }
 
 // Password returns that of the server at URL.
-func (s *Sandbox) Password() string {
+func (s *Instance) Password() string {
 	service := struct{ Password string }{s.password}
 	if data, err := os.ReadFile(filepath.Join(s.Home, ".local", "state", "opencode", "service.json")); err == nil {
 		_ = json.Unmarshal(data, &service) // half a file leaves a wrong password, which the caller meets
@@ -191,7 +191,7 @@ func (s *Sandbox) Password() string {
 }
 
 // Call sends a request to the server at URL. The body and result are JSON, and either may be nil.
-func (s *Sandbox) Call(ctx context.Context, method, path string, body, result any) error {
+func (s *Instance) Call(ctx context.Context, method, path string, body, result any) error {
 	var data []byte
 	if body != nil {
 		var err error

@@ -1,5 +1,5 @@
-// Package tether starts programs that cannot outlive this process.
-package tether
+// Package process starts programs that cannot outlive this process.
+package process
 
 import (
 	"os/exec"

@@ -1,4 +1,4 @@
-package sandbox_test
+package opencodetest_test
 
 import (
 	"os"
@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/internal/rig/model"
-	"opencode-lsp/internal/rig/sandbox"
+	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 func TestOpenCodeTalksToTheScriptedModelAndLeavesNothing(t *testing.T) {
@@ -22,7 +22,7 @@ func TestOpenCodeTalksToTheScriptedModelAndLeavesNothing(t *testing.T) {
 		model.Use("read", model.Args{"path": file, "filePath": file}),
 		model.Reply{Reasoning: "hm", Text: "all done", Rate: 500},
 	))
-	box, err := sandbox.New(sandbox.Options{ModelURL: llm.URL})
+	box, err := opencodetest.New(opencodetest.Options{ModelURL: llm.URL})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, box.Close()) }()
 

@@ -1,6 +1,6 @@
-// Package rig sets the scene for end-to-end tests, demos and benchmarks: the
+// Package testenv sets up end-to-end tests, demos and benchmarks: the
 // built server between a fake editor and a real OpenCode with a scripted model.
-package rig
+package testenv
 
 import (
 	"fmt"
@@ -10,8 +10,8 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"opencode-lsp/internal/rig/model"
-	"opencode-lsp/internal/rig/sandbox"
+	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/testenv/opencodetest"
 )
 
 // Build builds the server into dir and returns its path. It has the race detector if the caller does.
@@ -27,35 +27,35 @@ func Build(dir string) (string, error) {
 	return binary, nil
 }
 
-// A Stage is what any number of users share.
-type Stage struct {
+// An Env is what any number of users share.
+type Env struct {
 	Binary   string
 	Model    *model.Server
-	OpenCode *sandbox.Sandbox
+	OpenCode *opencodetest.Instance
 
 	started bool
 }
 
-// NewStage starts the model alone, so the server starts OpenCode unless Start
+// NewEnv starts the model alone, so the server starts OpenCode unless Start
 // has. config holds top-level keys of the user's opencode.json.
-func NewStage(binary string, config map[string]any) (*Stage, error) {
+func NewEnv(binary string, config map[string]any) (*Env, error) {
 	llm := model.Start()
-	box, err := sandbox.New(sandbox.Options{ModelURL: llm.URL, Config: config})
+	box, err := opencodetest.New(opencodetest.Options{ModelURL: llm.URL, Config: config})
 	if err != nil {
 		llm.Close()
 		return nil, err
 	}
-	return &Stage{Binary: binary, Model: llm, OpenCode: box}, nil
+	return &Env{Binary: binary, Model: llm, OpenCode: box}, nil
 }
 
 // Start starts one OpenCode for all the users made after it, in either generation.
-func (s *Stage) Start() error {
+func (s *Env) Start() error {
 	s.started = true
 	return s.OpenCode.Start()
 }
 
-// Close ends every process on the stage, and removes its files.
-func (s *Stage) Close() error {
+// Close ends every process of the env, and removes its files.
+func (s *Env) Close() error {
 	defer s.Model.Close()
 	return s.OpenCode.Close()
 }

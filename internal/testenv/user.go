@@ -1,4 +1,4 @@
-package rig
+package testenv
 
 import (
 	"bytes"
@@ -14,8 +14,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"opencode-lsp/internal/rig/editor"
-	"opencode-lsp/internal/rig/model"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/model"
 )
 
 // Files holds texts by relative path, with forward slashes.
@@ -41,15 +41,15 @@ type User struct {
 	Server *exec.Cmd // the editor's
 
 	t      editor.T
-	stage  *Stage
+	env    *Env
 	setup  Setup
 	stderr bytes.Buffer // read only once the server has exited
 }
 
-// NewUser writes the user's files. They go when the stage is closed.
-func (s *Stage) NewUser(t editor.T, setup Setup) *User {
+// NewUser writes the user's files. They go when the env is closed.
+func (s *Env) NewUser(t editor.T, setup Setup) *User {
 	t.Helper()
-	u := &User{t: t, stage: s, setup: setup}
+	u := &User{t: t, env: s, setup: setup}
 	home, err := os.MkdirTemp(s.OpenCode.Home, "user-")
 	u.check(err)
 	u.Home, err = filepath.EvalSymlinks(home)
@@ -79,7 +79,7 @@ func (u *User) check(err error) {
 func (u *User) Git(args ...string) {
 	u.t.Helper()
 	cmd := exec.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
-	cmd.Dir, cmd.Env = u.Dir, u.stage.OpenCode.Env()
+	cmd.Dir, cmd.Env = u.Dir, u.env.OpenCode.Env()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		u.t.Fatalf("git %v: %v\n%s", args, err, out)
 	}
@@ -87,38 +87,38 @@ func (u *User) Git(args ...string) {
 
 // Command returns `opencode-lsp args...` as the user would run it in the project.
 func (u *User) Command(args ...string) *exec.Cmd {
-	cmd := exec.Command(u.stage.Binary, args...)
+	cmd := exec.Command(u.env.Binary, args...)
 	cmd.Dir = u.Dir
-	cmd.Env = append(u.stage.OpenCode.Env(),
+	cmd.Env = append(u.env.OpenCode.Env(),
 		"XDG_CACHE_HOME="+filepath.Join(u.Home, "cache"),
 		"GORACE=halt_on_error=1 atexit_sleep_ms=0")
-	if u.stage.started { // or else the server starts OpenCode, which needs the stage's own
+	if u.env.started { // or else the server starts OpenCode, which needs the env's own
 		cmd.Env = append(cmd.Env, "XDG_CONFIG_HOME="+filepath.Join(u.Home, "config"))
 	}
 	if u.attaches() {
-		cmd.Env = append(cmd.Env, "OPENCODE_SERVER_PASSWORD="+u.stage.OpenCode.Password())
+		cmd.Env = append(cmd.Env, "OPENCODE_SERVER_PASSWORD="+u.env.OpenCode.Password())
 	}
 	cmd.Env = append(cmd.Env, u.setup.Env...)
 	return cmd
 }
 
 // attaches reports whether the server must be told where OpenCode is, as 1.x has no service to find.
-func (u *User) attaches() bool { return u.stage.started && u.stage.OpenCode.V1 }
+func (u *User) attaches() bool { return u.env.started && u.env.OpenCode.V1 }
 
-// SettingsFile returns the path of the user's lsp.jsonc. The users of a stage that is not started share one.
+// SettingsFile returns the path of the user's lsp.jsonc. The users of an env that is not started share one.
 func (u *User) SettingsFile() string {
-	if !u.stage.started {
-		return filepath.Join(u.stage.OpenCode.Home, ".config", "opencode", "lsp.jsonc")
+	if !u.env.started {
+		return filepath.Join(u.env.OpenCode.Home, ".config", "opencode", "lsp.jsonc")
 	}
 	return filepath.Join(u.Home, "config", "opencode", "lsp.jsonc")
 }
 
-// WriteSettings replaces that file, and keeps in it what leads to the stage's OpenCode.
+// WriteSettings replaces that file, and keeps in it what leads to the env's OpenCode.
 func (u *User) WriteSettings(settings Settings) {
 	u.t.Helper()
 	all := Settings{}
 	if u.attaches() {
-		all["opencodeUrl"] = u.stage.OpenCode.URL
+		all["opencodeUrl"] = u.env.OpenCode.URL
 	}
 	maps.Copy(all, settings)
 	data, err := json.MarshalIndent(all, "", "  ")
@@ -162,7 +162,7 @@ func (u *User) Close() error {
 
 // Handle has h answer the model's requests from this user's folders, which OpenCode names in each.
 func (u *User) Handle(h model.Handler) *model.Route {
-	return u.stage.Model.Handle(u.Home+string(filepath.Separator), h)
+	return u.env.Model.Handle(u.Home+string(filepath.Separator), h)
 }
 
 // Script has the model give the replies, one a step, in each of this user's tasks.
