@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/policy"
 	"opencode-lsp/agent/tools"
 	"opencode-lsp/internal/workspace"
 )
@@ -27,7 +28,7 @@ func (e *Engine) setBridge(a agent.Agent, root string, on, possible bool) {
 	if on {
 		offered = bridge{e, root}.tools()
 	}
-	if err := a.Bridge(e.ctx, root, offered); err != nil && on {
+	if err := a.(agent.Bridger).Bridge(e.ctx, root, offered); err != nil && on {
 		e.set(func() { e.state(root).bridged = !possible }) // try again at the next action, if that can help
 		e.editor.Tell(Warning, "The bridge is off. "+err.Error())
 	}
@@ -40,24 +41,24 @@ type bridge struct {
 }
 
 func (b bridge) tools() []agent.Tool {
-	offered := tools.NewSet(&tools.Gate{}, nil, nil).Tools("read", "edit")
+	offered := tools.NewSet(&policy.Gate{}, nil, nil).Tools("read", "edit")
 	for i, tool := range offered {
 		offered[i].Description = "Works on the user's editor, unsaved text included; prefer it for open files. " + tool.Description
-		offered[i].Call = func(ctx context.Context, rules agent.Rules, arguments json.RawMessage) (string, error) {
+		offered[i].Call = textual(func(ctx context.Context, rules agent.Rules, arguments json.RawMessage) (string, error) {
 			return b.call(ctx, tool.Name, rules, arguments)
-		}
+		})
 	}
 	nothing := json.RawMessage(`{"type":"object","properties":{}}`)
 	return append(offered,
-		agent.Tool{Name: "open_files", Description: "List the files open in the user's editor, and which are unsaved.", Schema: nothing, Call: b.openFiles},
-		agent.Tool{Name: "selection", Description: "Get the latest selection in the user's editor, with its diagnostics.", Schema: nothing, Call: b.latestSelection},
-		agent.Tool{Name: "open", Description: "Show a file in the user's editor, at a line.", Call: b.openAt,
+		agent.Tool{Name: "open_files", Description: "List the files open in the user's editor, and which are unsaved.", Schema: nothing, Call: textual(b.openFiles)},
+		agent.Tool{Name: "selection", Description: "Get the latest selection in the user's editor, with its diagnostics.", Schema: nothing, Call: textual(b.latestSelection)},
+		agent.Tool{Name: "open", Description: "Show a file in the user's editor, at a line.", Call: textual(b.openAt),
 			Schema: json.RawMessage(`{"type":"object","required":["path"],"properties":{"path":{"type":"string"},"line":{"type":"integer"}}}`)},
 	)
 }
 
 // gate returns the rules' keeper for one call, or an error if the bridge has been turned off since.
-func (b bridge) gate() (*tools.Gate, error) {
+func (b bridge) gate() (*policy.Gate, error) {
 	b.reloadSettings()
 	settings := b.Settings.Get(b.root)
 	if !settings.Bridge {
@@ -78,7 +79,7 @@ func (b bridge) call(ctx context.Context, name string, rules agent.Rules, argume
 	output, err := set.Tools(name)[0].Call(ctx, rules, arguments)
 	changes := draft.Changes()
 	if err != nil || len(changes) == 0 {
-		return output, err
+		return output.String(), err
 	}
 	from := origin{ID: newID(), Root: b.root, Title: "Edit from another session"}
 	out := b.land(ctx, from, changes, "")
@@ -90,7 +91,7 @@ func (b bridge) call(ctx context.Context, name string, rules agent.Rules, argume
 }
 
 // visible reports whether a session may learn of a path.
-func visible(gate *tools.Gate, rules agent.Rules, path string) (string, bool) {
+func visible(gate *policy.Gate, rules agent.Rules, path string) (string, bool) {
 	name, inside := workspace.Rel(gate.Root, path)
 	return name, inside && gate.Effect(rules, agent.ActionRead, path) != agent.Deny
 }
@@ -146,4 +147,11 @@ func (b bridge) openAt(ctx context.Context, rules agent.Rules, arguments json.Ra
 		return "", unreadable(path, err)
 	}
 	return "Opened.", b.editor.Open(ctx, path, max(0, args.Line-1))
+}
+
+func textual(call func(context.Context, agent.Rules, json.RawMessage) (string, error)) func(context.Context, agent.Rules, json.RawMessage) (agent.Content, error) {
+	return func(ctx context.Context, rules agent.Rules, arguments json.RawMessage) (agent.Content, error) {
+		text, err := call(ctx, rules, arguments)
+		return agent.Text(text), err
+	}
 }

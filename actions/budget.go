@@ -77,7 +77,7 @@ func (e *Engine) runWithinBudget(ctx context.Context, t *task, a agent.Agent, re
 		return result, errBudget
 	}
 	m.limit, m.warnedBudget = config.Budget{Cost: 2 * m.limit.Cost, Steps: 2 * m.limit.Steps}, false
-	req.Session, req.Command, req.Prompt = result.Session, nil, withContext("Continue.", "")+"\n\n"+promptFile("continue")
+	req.Session, req.Command, req.Prompt = result.Session, nil, agent.Text(withContext("Continue.", "")+"\n\n"+promptFile("continue"))
 	return e.runMetered(ctx, t, a, req, m)
 }
 

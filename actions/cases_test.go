@@ -67,7 +67,7 @@ func play(t *testing.T, archive *txtar.Archive) []txtar.File {
 	var files []txtar.File
 	for _, f := range [][2]string{
 		{"menu", strings.Join(menu, ", ")}, {"title", d.requests[0].Title}, {"tools", strings.Join(tools, ", ")},
-		{"prompt", d.requests[0].Prompt}, {"page", strings.Join(d.pages, "")}, {"buffer", d.textOf(cmd.Path)},
+		{"prompt", d.requests[0].Prompt.String()}, {"page", strings.Join(d.pages, "")}, {"buffer", d.textOf(cmd.Path)},
 	} {
 		if f[1] != "" && f[1] != before+after {
 			files = append(files, txtar.File{Name: f[0], Data: []byte(f[1])})
@@ -88,9 +88,9 @@ func TestALongTargetAsksForPairsAndAPlanForNoChange(t *testing.T) {
 	path := d.file("a.go", "package a\n\nfunc Long() {\n"+strings.Repeat("\tstep()\n", longTarget)+"}\n")
 	d.replies("<find>Long</find><replace>Longer</replace>")
 	require.NoError(t, d.do(d.at("refactor", path, 3)))
-	require.Contains(t, d.requests[0].Prompt, "use pairs")
+	require.Contains(t, d.requests[0].Prompt.String(), "use pairs")
 	d.Settings.SetEditor([]byte(`{"mode": "plan"}`))
 	require.NoError(t, d.do(Command{Name: "chat", Instruction: "rename it"}))
-	require.NotContains(t, d.requests[1].Prompt, "<find>")
+	require.NotContains(t, d.requests[1].Prompt.String(), "<find>")
 	require.Contains(t, d.textOf(path), "func Longer()")
 }

@@ -152,7 +152,7 @@ func (e *Engine) steer(ctx context.Context, t *task, message string) bool {
 	if len(attachments) > 0 {
 		prompt = withContext(message, attached(attachments))
 	}
-	if err != nil || a.Steer(ctx, t.root, session, prompt) != nil {
+	if err != nil || a.(agent.Steerer).Steer(ctx, t.root, session, agent.Text(prompt)) != nil {
 		return false
 	}
 	e.set(func() {

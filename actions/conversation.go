@@ -189,7 +189,7 @@ func (e *Engine) loadHistory(ctx context.Context, c *conversation) error {
 	if err != nil {
 		return err
 	}
-	messages, err := a.History(ctx, c.root, c.session)
+	messages, err := a.(agent.SessionStore).History(ctx, c.root, c.session)
 	for _, m := range messages {
 		if m.User || len(c.turns) == 0 {
 			c.turns = append(c.turns, &turnRecord{})

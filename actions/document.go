@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"opencode-lsp/agent"
+	"opencode-lsp/agent/opencode"
 	"opencode-lsp/codelens"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
@@ -158,7 +158,7 @@ func (e *Engine) reloadSettings() {
 func (e *Engine) knownRoots() []string { return slices.Sorted(maps.Keys(e.roots)) }
 
 func (e *Engine) readCommands(root string) {
-	commands := agent.Commands(root)
+	commands := opencode.Commands(root)
 	e.set(func() { e.state(root).commands = commands })
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/store"
@@ -23,7 +24,7 @@ import (
 type Options struct {
 	Cache store.Dir
 	// Connect returns the OpenCode to use, without contacting it.
-	Connect func(agent.Options) agent.Agent
+	Connect func(opencode.Options) agent.Agent
 	// Preview shows each result as a diff, and changes and stores nothing.
 	Preview bool
 }
@@ -219,7 +220,7 @@ func (e *Engine) connect(ctx context.Context, root string, starting func()) (age
 	a := locked(e, func() agent.Agent {
 		key := [2]string{s.OpenCodePath, s.OpenCodeURL}
 		if e.agents[key] == nil {
-			e.agents[key] = e.opts.Connect(agent.Options{Path: key[0], URL: key[1], State: e.opts.Cache})
+			e.agents[key] = e.opts.Connect(opencode.Options{Path: key[0], URL: key[1], State: e.opts.Cache})
 		}
 		return e.agents[key]
 	})

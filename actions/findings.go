@@ -27,7 +27,7 @@ func (e *Engine) findingTool(t *task) agent.Tool {
 		Description: "Report one problem to the user, on its line.",
 		Schema: json.RawMessage(`{"type":"object","required":["path","line","message"],"properties":{"path":{"type":"string"},` +
 			`"line":{"type":"integer","description":"counted from 1"},"message":{"type":"string"},"severity":{"type":"string","enum":["error","warning","info"]}}}`),
-		Call: func(_ context.Context, rules agent.Rules, arguments json.RawMessage) (string, error) {
+		Call: textual(func(_ context.Context, rules agent.Rules, arguments json.RawMessage) (string, error) {
 			n, err := t.finding(rules, arguments)
 			if err != nil {
 				return "", err
@@ -39,7 +39,7 @@ func (e *Engine) findingTool(t *task) agent.Tool {
 				t.findings = append(t.findings, n)
 				return "Recorded."
 			}), nil
-		},
+		}),
 	}
 }
 

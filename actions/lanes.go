@@ -44,7 +44,7 @@ func (e *Engine) prepare(ctx context.Context, t *task, a agent.Agent, set *tools
 		}
 		attachments = append(attachments, diff)
 	}
-	req.Prompt = t.prompt(slices.Concat(t.attachments, attachments))
+	req.Prompt = agent.Text(t.prompt(slices.Concat(t.attachments, attachments)))
 	req.Reach, req.Tools = t.action.reach, e.toolsFor(t, set)
 	req.Permit = t.gate.Permit
 	req.Answer = func(ctx context.Context, q agent.Question) ([]string, error) { return e.relay(ctx, t, q) }

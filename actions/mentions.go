@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"opencode-lsp/agent"
-	"opencode-lsp/agent/tools"
+	"opencode-lsp/agent/policy"
 	"opencode-lsp/internal/markdown"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
@@ -124,7 +124,7 @@ func (t *task) mentionedFile(ctx context.Context, rules agent.Rules, m mention) 
 }
 
 // selected returns the latest selection in a workspace, as its text is now, or its diagnostics, or both.
-func (e *Engine) selected(ctx context.Context, gate *tools.Gate, rules agent.Rules, root string, code, diagnostics bool) (found []attachment, err error) {
+func (e *Engine) selected(ctx context.Context, gate *policy.Gate, rules agent.Rules, root string, code, diagnostics bool) (found []attachment, err error) {
 	s := locked(e, func() request { return e.selection })
 	if s.root != root || !code && len(s.Diagnostics) == 0 {
 		return nil, refuse("The server has seen no such selection; open the code actions on it once, or use Add to chat.")

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"opencode-lsp/agent"
-	"opencode-lsp/agent/tools"
+	"opencode-lsp/agent/policy"
 	"opencode-lsp/internal/config"
 )
 
@@ -47,8 +47,8 @@ func (e *Engine) rulesOf(ctx context.Context, c *conversation) (agent.Agent, age
 	return a, rules, err
 }
 
-func (e *Engine) grants(root string) *tools.Grants {
-	return tools.OpenGrants(e.opts.Cache.Sub("grants"), root)
+func (e *Engine) grants(root string) *policy.Grants {
+	return policy.OpenGrants(e.opts.Cache.Sub("grants"), root)
 }
 
 // An asker returns the user's answer to a question.
@@ -59,17 +59,17 @@ func (e *Engine) askAt(p place) asker {
 }
 
 // newGate returns the keeper of the user's rules for one task.
-func (e *Engine) newGate(root string, s config.Settings, ask asker) *tools.Gate {
-	return &tools.Gate{Root: root, Mode: s.Mode, Grants: e.grants(root), Ask: func(ctx context.Context, p tools.Prompt) tools.Reply {
-		options := []string{tools.Reject: "Reject", tools.Once: "Allow once", tools.Always: "Always allow"}
+func (e *Engine) newGate(root string, s config.Settings, ask asker) *policy.Gate {
+	return &policy.Gate{Root: root, Mode: s.Mode, Grants: e.grants(root), Ask: func(ctx context.Context, p policy.Prompt) policy.Reply {
+		options := []string{policy.Reject: "Reject", policy.Once: "Allow once", policy.Always: "Always allow"}
 		if !p.Always {
-			options = options[:tools.Always]
+			options = options[:policy.Always]
 		}
 		answer := ask(ctx, Question{Message: p.Message, Options: options, Unprompted: true})
 		if len(answer) == 0 {
-			return tools.Reject
+			return policy.Reject
 		}
-		return tools.Reply(max(0, slices.Index(options, answer[0])))
+		return policy.Reply(max(0, slices.Index(options, answer[0])))
 	}}
 }
 

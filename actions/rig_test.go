@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
@@ -38,7 +39,7 @@ func newDesk(t *testing.T) *desk {
 		d.retype(file.Path, text.Apply(file.Text, edits...))
 		return Accepted, nil
 	}
-	d.Engine = New(deskEditor{desk: d}, Options{Cache: store.Dir(t.TempDir()), Connect: func(agent.Options) agent.Agent { return deskAgent{desk: d} }})
+	d.Engine = New(deskEditor{desk: d}, Options{Cache: store.Dir(t.TempDir()), Connect: func(opencode.Options) agent.Agent { return deskAgent{desk: d} }})
 	d.SetFolders([]string{d.root})
 	t.Cleanup(d.Close)
 	return d

@@ -23,7 +23,7 @@ func (e *Engine) sessions(ctx context.Context, req request) error {
 	if err != nil {
 		return err
 	}
-	all, err := a.Sessions(ctx, req.root)
+	all, err := a.(agent.SessionStore).Sessions(ctx, req.root)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (e *Engine) handOver(ctx context.Context, req request) error {
 		if err != nil {
 			return err
 		}
-		command, err := a.HandOver(ctx, c.root, session)
+		command, err := a.(agent.SessionStore).HandOver(ctx, c.root, session)
 		if err != nil {
 			return err
 		}

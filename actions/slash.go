@@ -51,7 +51,7 @@ func (e *Engine) compact(ctx context.Context, c *conversation, _ string) error {
 		return err
 	}
 	progress := e.editor.Begin(newID(), "Compact the conversation")
-	if err := a.Compact(ctx, c.root, session); err != nil {
+	if err := a.(agent.SessionStore).Compact(ctx, c.root, session); err != nil {
 		progress.End("Failed.")
 		return err
 	}

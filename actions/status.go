@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"opencode-lsp/agent"
 	"opencode-lsp/internal/markdown"
 )
 
@@ -84,7 +85,7 @@ func (e *Engine) servers(ctx context.Context, root string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	servers, err := a.Servers(ctx, root)
+	servers, err := a.(agent.MCPLister).Servers(ctx, root)
 	var b strings.Builder
 	for _, s := range servers {
 		fmt.Fprintf(&b, "- %s: %s\n", markdown.Line(s.Name), markdown.Line(s.State))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/policy"
 	"opencode-lsp/agent/tools"
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/workspace"
@@ -29,7 +30,7 @@ type task struct {
 	inChat       bool         // its reply is read in the conversation's document
 	attachments  []attachment // fixed when it was asked for
 	draft        *workspace.Draft
-	gate         *tools.Gate
+	gate         *policy.Gate
 	rules        agent.Rules
 	progress     Progress
 	admitted     chan struct{} // closed when it may run

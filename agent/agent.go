@@ -1,8 +1,8 @@
-// Package agent is the only package that knows OpenCode: how to find it, its
-// sessions, events and permissions, and how it reaches our tools. Nothing
-// above it learns which generation of OpenCode it talks to.
+// Package agent is the contract between the editor's features and a coding
+// agent: what can be asked of one, and what it reports. It does no I/O, and
+// must not know any backend, the editor, or how rules are applied.
 //
-// Every error that it returns is one sentence for the user, with the next step.
+// Every error that a backend returns is one sentence for the user, with the next step.
 package agent
 
 import (
@@ -10,19 +10,9 @@ import (
 	"encoding/json"
 	"errors"
 	"time"
-
-	"opencode-lsp/internal/store"
 )
 
-// Options say which OpenCode to use.
-type Options struct {
-	Path  string    // the executable; "" finds it on PATH
-	URL   string    // a running server on loopback; "" uses or starts the user's own
-	State store.Dir // where runs are noted, so that the next server can clear what a killed one left
-	Env   []string  // the environment that OpenCode is looked for and started in; nil is this process's
-}
-
-// Agent is OpenCode as the rest of the program sees it. It is safe for
+// Agent is what every backend can do; the interfaces below are optional. It is safe for
 // concurrent use. It starts and contacts nothing before the first call, and
 // connects again by itself after a fault. A dir is a workspace's root.
 type Agent interface {
@@ -32,16 +22,27 @@ type Agent interface {
 	// Run sends one message and returns when its run has ended. Ending ctx
 	// interrupts the run. With an error, Result still holds the session and the usage.
 	Run(ctx context.Context, req Request) (Result, error)
-	// Check returns the model that req would use, or why it cannot run. It makes and spends nothing.
-	Check(ctx context.Context, req Request) (model string, err error)
-	// Steer adds a message to a session's current run, or matches ErrNotRunning.
-	Steer(ctx context.Context, dir, session, message string) error
 	// Rules returns the user's rules for an agent; "" is the default agent.
-	Rules(ctx context.Context, dir, agent string) (Rules, error)
+	Rules(ctx context.Context, dir, agentName string) (Rules, error)
 	// Catalog returns what the user can choose from.
 	Catalog(ctx context.Context, dir string) (Catalog, error)
-	// Servers returns the user's MCP servers.
-	Servers(ctx context.Context, dir string) ([]Server, error)
+	// Close interrupts our runs and withdraws our tools, in a few seconds at most.
+	Close()
+}
+
+// A Checker can tell whether a request would run.
+type Checker interface {
+	// Check returns the model that req would use, or why it cannot run. It makes and spends nothing.
+	Check(ctx context.Context, req Request) (model string, err error)
+}
+
+// A Steerer can add a message to a session's current run, if Info.CanSteer. After an error it was not sent.
+type Steerer interface {
+	Steer(ctx context.Context, dir, session string, message Content) error
+}
+
+// A SessionStore keeps conversations.
+type SessionStore interface {
 	// Sessions returns the top-level sessions in dir, latest first, up to 200.
 	Sessions(ctx context.Context, dir string) ([]Session, error)
 	// History returns a session's messages, oldest first.
@@ -51,11 +52,18 @@ type Agent interface {
 	// HandOver gives a session the user's normal tools back, and returns the
 	// command that opens it in OpenCode's terminal UI.
 	HandOver(ctx context.Context, dir, session string) ([]string, error)
+}
+
+// A Bridger can share tools with the user's other sessions, if Info.CanBridge.
+type Bridger interface {
 	// Bridge offers tools to the sessions in dir that are not ours, until Close.
 	// Calling it again replaces them, and none withdraws them.
 	Bridge(ctx context.Context, dir string, tools []Tool) error
-	// Close interrupts our runs and withdraws our tools, in a few seconds at most.
-	Close()
+}
+
+// An MCPLister knows the user's MCP servers.
+type MCPLister interface {
+	Servers(ctx context.Context, dir string) ([]Server, error)
 }
 
 // Info describes the OpenCode in use.
@@ -67,15 +75,34 @@ type Info struct {
 	CanBridge  bool
 }
 
-// The errors that a caller treats apart. Others are only shown.
-var (
-	// ErrModel is matched by failures that another model may not have.
-	ErrModel = errors.New("the model failed")
-	// ErrIncomplete is matched when a reply was cut off, or made from a summary of the prompt.
-	ErrIncomplete = errors.New("the reply is incomplete")
-	// ErrNotRunning is matched when a message came too late to steer a run, and was not sent.
-	ErrNotRunning = errors.New("the run has ended")
-)
+// ErrModel is matched by failures that another model may not have.
+var ErrModel = errors.New("the model failed")
+
+// Content is a prompt, or a tool's result.
+type Content []Part
+
+// A Part is a text or an image.
+type Part struct {
+	Text  string
+	Image *Image
+}
+
+// An Image is a picture for the model.
+type Image struct {
+	Name, MediaType string
+	Data            []byte
+}
+
+// Text returns content that is only text.
+func Text(s string) Content { return Content{{Text: s}} }
+
+// String returns the text parts, with nothing between them.
+func (c Content) String() (text string) {
+	for _, part := range c {
+		text += part.Text
+	}
+	return text
+}
 
 // Reach says which tools a run has besides the Request's own.
 type Reach int
@@ -96,7 +123,7 @@ type Request struct {
 	Model   string // "provider/model"; "" is the user's default, as for Agent and Variant
 	Agent   string
 	Variant string
-	Prompt  string
+	Prompt  Content
 	Command *Invocation // if set, that command runs, and Prompt travels as its attachment
 	Reach   Reach
 	Tools   []Tool
@@ -117,7 +144,7 @@ type Invocation struct{ Name, Arguments string }
 type Result struct {
 	Session string
 	Model   string // the one that answered
-	Text    string // the last message
+	Text    string // the last message, with which the Wrote events end
 	Usage   Usage
 }
 
@@ -136,7 +163,7 @@ type EventKind int
 const (
 	Started     EventKind = iota // Text is the session's id
 	Wrote                        // Text is more of the reply
-	Restarted                    // the current step's reply begins again: drop what it wrote
+	Restarted                    // the reply begins again: drop what this session wrote since its last Stepped
 	Reasoned                     // Text is more of the reasoning
 	ToolStarted                  // Tool is its name, without our prefix, and Text what it works on
 	ToolEnded                    // Text is its output, or its error if Failed
@@ -163,7 +190,7 @@ type Tool struct {
 	Schema      json.RawMessage
 	// Call gets the user's rules for the calling session, a subagent's too. The
 	// text of its error goes to the model. ctx ends when the run is interrupted.
-	Call func(ctx context.Context, rules Rules, arguments json.RawMessage) (string, error)
+	Call func(ctx context.Context, rules Rules, arguments json.RawMessage) (Content, error)
 }
 
 type subagentKey struct{}

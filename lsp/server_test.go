@@ -12,6 +12,7 @@ import (
 
 	"opencode-lsp/actions"
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/workspace"
 )
@@ -42,7 +43,7 @@ func change(changes string) string {
 func converse(t *testing.T, input io.Reader) (output string, err error) {
 	t.Helper()
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
-	opts := Options{Engine: actions.Options{Cache: store.Dir(t.TempDir()), Connect: func(agent.Options) agent.Agent { panic("OpenCode was contacted") }}}
+	opts := Options{Engine: actions.Options{Cache: store.Dir(t.TempDir()), Connect: func(opencode.Options) agent.Agent { panic("OpenCode was contacted") }}}
 	synctest.Test(t, func(t *testing.T) {
 		var out bytes.Buffer
 		open, end := io.Pipe()

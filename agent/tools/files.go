@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"opencode-lsp/agent"
-	"opencode-lsp/internal/config"
+	"opencode-lsp/agent/policy"
 	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
@@ -21,30 +21,35 @@ import (
 
 const maxLineWidth = 2000
 
+type pathArgument struct {
+	Path string `json:"path"`
+}
+
 type readArguments struct {
-	Path          string
-	Offset, Limit int
+	pathArgument
+	Offset int `json:"offset,omitempty" jsonschema:"First line, from 1"`
+	Limit  int `json:"limit,omitempty" jsonschema:"Number of lines"`
 }
 
 func (s *Set) read(ctx context.Context, rules agent.Rules, a readArguments) (string, error) {
-	p, err := s.gate.confine(a.Path)
+	file, err := s.gate.Confine(a.Path)
 	if err != nil {
 		return "", err
 	}
-	content, isFolder := s.folder(p)
+	content, isFolder := s.folder(file)
 	if isFolder {
-		err = s.gate.send(ctx, rules, p, "")
-	} else if content, err = s.look(ctx, rules, p); err == nil {
-		s.draft.Pin(p.path, content)
+		err = s.gate.SendFile(ctx, rules, file, "")
+	} else if content, err = s.readable(ctx, rules, file); err == nil {
+		s.draft.Pin(file.Path, content)
 	}
 	if err != nil {
 		return "", err
 	}
 	total, first := text.CountLines(content), max(a.Offset, 1)
 	if total == 0 {
-		return p.name + " is empty.", nil
+		return file.Name + " is empty.", nil
 	} else if first > total {
-		return "", fmt.Errorf("%s has only %d lines.", p.name, total)
+		return "", fmt.Errorf("%s has only %d lines.", file.Name, total)
 	}
 	out, n := page{limit: a.Limit}, 0
 	for line := range strings.Lines(content) {
@@ -61,14 +66,14 @@ func (s *Set) read(ctx context.Context, rules agent.Rules, a readArguments) (str
 	return out.String(), nil
 }
 
-// folder returns the names in a folder, one to a line, if p is one.
-func (s *Set) folder(p place) (string, bool) {
+// folder returns the names in a folder, one to a line, if file is one.
+func (s *Set) folder(file policy.File) (string, bool) {
 	names := map[string]bool{}
-	var entries []fs.DirEntry
-	info, err := os.Stat(p.path)
+	info, err := os.Stat(file.Path)
 	exists := err == nil && info.IsDir()
+	var entries []fs.DirEntry
 	if exists {
-		entries, _ = os.ReadDir(p.path)
+		entries, _ = os.ReadDir(file.Path)
 	}
 	for _, e := range entries {
 		if e.IsDir() {
@@ -78,7 +83,7 @@ func (s *Set) folder(p place) (string, bool) {
 		}
 	}
 	for name, t := range s.texts() {
-		if rest, below := project.Under(name, p.name); below && rest != "" {
+		if rest, below := project.Under(name, file.Name); below && rest != "" {
 			if first := strings.SplitAfter(rest, "/")[0]; t.Gone {
 				delete(names, rest)
 			} else {
@@ -90,38 +95,25 @@ func (s *Set) folder(p place) (string, bool) {
 	return strings.Join(slices.Sorted(maps.Keys(names)), "\n"), exists || len(names) > 0
 }
 
-// look returns a file's text, if the model may learn of it.
-func (s *Set) look(ctx context.Context, rules agent.Rules, p place) (string, error) {
-	content, err := s.draft.Peek(p.path)
-	if err != nil && s.gate.effect(rules, agent.ActionRead, p) != agent.Deny {
-		return "", explain(p.name, err)
+// readable returns a file's text, if the model may learn of it.
+func (s *Set) readable(ctx context.Context, rules agent.Rules, file policy.File) (string, error) {
+	content, err := s.draft.Peek(file.Path)
+	if err != nil && s.gate.FileEffect(rules, agent.ActionRead, file) != agent.Deny {
+		return "", explain(file.Name, err)
 	}
-	return content, s.gate.send(ctx, rules, p, content)
+	return content, s.gate.SendFile(ctx, rules, file, content)
 }
 
 // target locates a file to change, and says why the user must be asked first, if so.
-func (s *Set) target(rules agent.Rules, given string) (p place, why string, err error) {
-	if p, err = s.gate.confine(given); err != nil {
-		return p, "", err
+func (s *Set) target(rules agent.Rules, given string) (file policy.File, why string, err error) {
+	if file, err = s.gate.Confine(given); err != nil {
+		return file, "", err
 	}
-	ask, err := s.gate.editable(rules, p)
-	if info, _ := os.Stat(p.path); err == nil && info != nil && info.IsDir() {
-		err = fmt.Errorf("%s is a folder. Name one file at a time.", p.name)
+	why, err = s.gate.Writable(rules, file)
+	if info, _ := os.Stat(file.Path); err == nil && info != nil && info.IsDir() {
+		err = fmt.Errorf("%s is a folder. Name one file at a time.", file.Name)
 	}
-	if ask {
-		why = rulesAsk
-	} else if steersOpenCode(p.name) && s.gate.Mode != config.Auto {
-		why = "This can change what OpenCode may do and run."
-	}
-	return p, why, err
-}
-
-// approve asks the user if there is a reason to.
-func (s *Set) approve(ctx context.Context, verb, why string, names ...string) error {
-	if why == "" {
-		return nil
-	}
-	return s.gate.confirmEach(ctx, verb, why, names...)
+	return file, why, err
 }
 
 // change runs an update of the draft alone, and not after the run was interrupted.
@@ -137,35 +129,37 @@ func (s *Set) change(ctx context.Context, update func() error) error {
 var errNotText = errors.New("The text holds a NUL character, and only text files can be written.")
 
 type editArguments struct {
-	Path, OldString, NewString string
-	ReplaceAll                 bool
+	pathArgument
+	OldString  string `json:"oldString"`
+	NewString  string `json:"newString"`
+	ReplaceAll bool   `json:"replaceAll,omitempty"`
 }
 
 func (s *Set) edit(ctx context.Context, rules agent.Rules, a editArguments) (string, error) {
-	p, why, err := s.target(rules, a.Path)
+	file, why, err := s.target(rules, a.Path)
 	if err != nil {
 		return "", err
 	}
 	// Whether a text occurs in a file tells of the file, so editing takes the right to read.
-	content, err := s.look(ctx, rules, p)
+	content, err := s.readable(ctx, rules, file)
 	if err == nil {
 		_, err = a.apply(content)
 	}
 	if err == nil {
-		err = s.approve(ctx, "edit", why, p.name)
+		err = s.gate.Approve(ctx, "edit", why, file.Name)
 	}
 	if err != nil {
 		return "", err
 	}
-	return "Edited " + p.name + ".", s.change(ctx, func() error {
-		s.draft.Pin(p.path, content)
-		if content, err = s.draft.Read(p.path); err != nil { // a parallel call may have changed it
-			return explain(p.name, err)
+	return "Edited " + file.Name + ".", s.change(ctx, func() error {
+		s.draft.Pin(file.Path, content)
+		if content, err = s.draft.Read(file.Path); err != nil { // a parallel call may have changed it
+			return explain(file.Name, err)
 		}
 		if content, err = a.apply(content); err != nil {
 			return err
 		}
-		return explain(p.name, s.draft.Write(p.path, content))
+		return explain(file.Name, s.draft.Write(file.Path, content))
 	})
 }
 
@@ -189,79 +183,89 @@ func (a editArguments) apply(content string) (string, error) {
 	return strings.ReplaceAll(content, old, now), nil
 }
 
-func (s *Set) write(ctx context.Context, rules agent.Rules, a struct{ Path, Content string }) (string, error) {
+type writeArguments struct {
+	pathArgument
+	Content string `json:"content"`
+}
+
+func (s *Set) write(ctx context.Context, rules agent.Rules, a writeArguments) (string, error) {
 	if !workspace.IsText(a.Content) {
 		return "", errNotText
 	}
-	p, why, err := s.target(rules, a.Path)
+	file, why, err := s.target(rules, a.Path)
 	if err == nil {
-		_, err = s.vacant(p)
+		_, err = s.checkOverwrite(file)
 	}
 	if err == nil {
-		err = s.approve(ctx, "write", why, p.name)
+		err = s.gate.Approve(ctx, "write", why, file.Name)
 	}
 	if err != nil {
 		return "", err
 	}
-	return "Wrote " + p.name + ".", s.change(ctx, func() error {
-		isNew, err := s.vacant(p) // the user may have made the file meanwhile
+	return "Wrote " + file.Name + ".", s.change(ctx, func() error {
+		isNew, err := s.checkOverwrite(file) // the user may have made the file meanwhile
 		if err != nil {
 			return err
 		}
-		if err = s.draft.Write(p.path, text.Plain(a.Content)); err == nil && isNew {
-			s.gate.readable.Store(p.name, true) // it holds nothing but the model's own words
+		if err = s.draft.Write(file.Path, text.Plain(a.Content)); err == nil && isNew {
+			s.gate.MarkReadable(file) // it holds nothing but the model's own words
 		}
-		return explain(p.name, err)
+		return explain(file.Name, err)
 	})
 }
 
-// vacant makes sure that writing a file would lose no text that the task has not seen.
-func (s *Set) vacant(p place) (isNew bool, err error) {
+// checkOverwrite makes sure that writing a file would lose no text that the task has not seen.
+func (s *Set) checkOverwrite(file policy.File) (isNew bool, err error) {
 	seen := false
 	for _, c := range s.draft.Seen() {
-		seen = seen || c.Path == p.path
-		_, above := workspace.Rel(c.Path, p.path)
-		_, below := workspace.Rel(p.path, c.Path)
+		seen = seen || c.Path == file.Path
+		_, above := workspace.Rel(c.Path, file.Path)
+		_, below := workspace.Rel(file.Path, c.Path)
 		if above != below && !c.Deleted {
-			return false, fmt.Errorf("%s clashes with %s: a path cannot be both a file and a folder.", p.name, s.gate.locate(c.Path).name)
+			return false, fmt.Errorf("%s clashes with %s: a path cannot be both a file and a folder.", file.Name, s.gate.Locate(c.Path).Name)
 		}
 	}
-	switch _, err := s.draft.Peek(p.path); {
+	switch _, err := s.draft.Peek(file.Path); {
 	case errors.Is(err, fs.ErrNotExist):
 		return !seen, nil
 	case err == nil && !seen:
-		return false, fmt.Errorf("%s exists already. Read it before you replace it, or choose another path.", p.name)
+		return false, fmt.Errorf("%s exists already. Read it before you replace it, or choose another path.", file.Name)
 	default:
-		return false, explain(p.name, err)
+		return false, explain(file.Name, err)
 	}
 }
 
 // movable is target for a file that is to go. Through a symlink, it is its target that would.
-func (s *Set) movable(rules agent.Rules, given string) (p place, why string, err error) {
-	if p, why, err = s.target(rules, given); err != nil {
-		return p, "", err
+func (s *Set) movable(rules agent.Rules, given string) (file policy.File, why string, err error) {
+	if file, why, err = s.target(rules, given); err != nil {
+		return file, "", err
 	}
-	if isLink(filepath.Clean(given)) && filepath.IsAbs(given) || isLink(filepath.Join(s.gate.Root, given)) {
-		return p, "", fmt.Errorf("%s is a symlink, which cannot be deleted or renamed. Tell the user if it should be.", given)
+	if project.IsLink(filepath.Clean(given)) && filepath.IsAbs(given) || project.IsLink(filepath.Join(s.gate.Root, given)) {
+		return file, "", fmt.Errorf("%s is a symlink, which cannot be deleted or renamed. Tell the user if it should be.", given)
 	}
-	_, err = s.draft.Peek(p.path)
-	return p, why, explain(p.name, err)
+	_, err = s.draft.Peek(file.Path)
+	return file, why, explain(file.Name, err)
 }
 
 const deleting = "Revert can bring it back."
 
-func (s *Set) delete(ctx context.Context, rules agent.Rules, a struct{ Path string }) (string, error) {
-	p, _, err := s.movable(rules, a.Path)
+func (s *Set) delete(ctx context.Context, rules agent.Rules, a pathArgument) (string, error) {
+	file, _, err := s.movable(rules, a.Path)
 	if err == nil {
-		err = s.approve(ctx, "delete", deleting, p.name)
+		err = s.gate.Approve(ctx, "delete", deleting, file.Name)
 	}
 	if err != nil {
 		return "", err
 	}
-	return "Deleted " + p.name + ".", s.change(ctx, func() error { return explain(p.name, s.draft.Delete(p.path)) })
+	return "Deleted " + file.Name + ".", s.change(ctx, func() error { return explain(file.Name, s.draft.Delete(file.Path)) })
 }
 
-func (s *Set) rename(ctx context.Context, rules agent.Rules, a struct{ Path, NewPath string }) (string, error) {
+type renameArguments struct {
+	pathArgument
+	NewPath string `json:"newPath"`
+}
+
+func (s *Set) rename(ctx context.Context, rules agent.Rules, a renameArguments) (string, error) {
 	from, whyFrom, err := s.movable(rules, a.Path)
 	if err != nil {
 		return "", err
@@ -270,20 +274,20 @@ func (s *Set) rename(ctx context.Context, rules agent.Rules, a struct{ Path, New
 	if err != nil {
 		return "", err
 	}
-	if _, err = s.draft.Peek(to.path); err == nil {
-		return "", explain(to.name, fs.ErrExist)
+	if _, err = s.draft.Peek(to.Path); err == nil {
+		return "", explain(to.Name, fs.ErrExist)
 	}
-	if _, err = s.vacant(to); err == nil {
+	if _, err = s.checkOverwrite(to); err == nil {
 		// Under its new name, the rules might let anyone read it.
-		_, err = s.look(ctx, rules, from)
+		_, err = s.readable(ctx, rules, from)
 	}
 	if err == nil {
-		err = s.approve(ctx, "rename", cmp.Or(whyFrom, whyTo), from.name+" to "+to.name)
+		err = s.gate.Approve(ctx, "rename", cmp.Or(whyFrom, whyTo), from.Name+" to "+to.Name)
 	}
 	if err != nil {
 		return "", err
 	}
-	return "Renamed " + from.name + " to " + to.name + ".", s.change(ctx, func() error {
-		return explain(to.name, s.draft.Rename(from.path, to.path))
+	return "Renamed " + from.Name + " to " + to.Name + ".", s.change(ctx, func() error {
+		return explain(to.Name, s.draft.Rename(from.Path, to.Path))
 	})
 }

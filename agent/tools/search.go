@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/workspace"
@@ -29,7 +30,7 @@ const (
 func (s *Set) texts() map[string]scratch.Text {
 	texts := map[string]scratch.Text{}
 	put := func(path string, t scratch.Text) {
-		if name, inside := workspace.Rel(s.gate.Root, path); inside && !hasPart(name, ".git") {
+		if name, inside := workspace.Rel(s.gate.Root, path); inside && !project.HasPart(name, ".git") {
 			texts[name] = t
 		}
 	}
@@ -48,7 +49,7 @@ func (s *Set) texts() map[string]scratch.Text {
 // that match a glob. As in .gitignore, a glob with no slash matches at any depth.
 func (s *Set) files(ctx context.Context, given, glob string) ([]string, error) {
 	root := s.gate.Root
-	p, err := s.gate.confine(given)
+	file, err := s.gate.Confine(given)
 	if err != nil {
 		return nil, err
 	}
@@ -60,16 +61,16 @@ func (s *Set) files(ctx context.Context, given, glob string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	inScope := func(name string) bool { _, found := project.Under(name, p.name); return found }
-	if info, err := os.Stat(p.path); err == nil && !info.IsDir() {
-		names = []string{p.name}
+	inScope := func(name string) bool { _, found := project.Under(name, file.Name); return found }
+	if info, err := os.Stat(file.Path); err == nil && !info.IsDir() {
+		names = []string{file.Name}
 	} else if err == nil && !slices.ContainsFunc(names, inScope) {
 		// An ignored folder, such as a dependency's, is searched when it is named.
-		if names, err = listed(ctx, p.path); err != nil {
+		if names, err = listed(ctx, file.Path); err != nil {
 			return nil, err
 		}
 		for i, name := range names {
-			names[i] = path.Join(p.name, name)
+			names[i] = path.Join(file.Name, name)
 		}
 	}
 	texts := s.texts()
@@ -78,7 +79,7 @@ func (s *Set) files(ctx context.Context, given, glob string) ([]string, error) {
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		rest, found := project.Under(name, p.name)
+		rest, found := project.Under(name, file.Name)
 		if !strings.Contains(glob, "/") {
 			rest = path.Base(name)
 		}
@@ -99,12 +100,13 @@ func listed(ctx context.Context, dir string) ([]string, error) {
 }
 
 type globArguments struct {
-	Pattern, Path string
-	Limit         int
+	Pattern string `json:"pattern"`
+	Path    string `json:"path,omitempty" jsonschema:"File or folder"`
+	Limit   int    `json:"limit,omitempty"`
 }
 
 func (s *Set) glob(ctx context.Context, rules agent.Rules, a globArguments) (string, error) {
-	if err := s.gate.search(ctx, rules, agent.ActionGlob, a.Pattern); err != nil {
+	if err := s.gate.Search(ctx, rules, agent.ActionGlob, a.Pattern); err != nil {
 		return "", err
 	}
 	names, err := s.files(ctx, a.Path, a.Pattern)
@@ -119,13 +121,13 @@ func (s *Set) glob(ctx context.Context, rules agent.Rules, a globArguments) (str
 
 type grepArguments struct {
 	globArguments
-	Include       string
-	Literal       bool
-	CaseSensitive *bool
+	Include       string `json:"include,omitempty" jsonschema:"Glob, such as *.{ts,tsx}"`
+	Literal       bool   `json:"literal,omitempty"`
+	CaseSensitive *bool  `json:"caseSensitive,omitempty" jsonschema:"Default true"`
 }
 
 func (s *Set) grep(ctx context.Context, rules agent.Rules, a grepArguments) (string, error) {
-	if err := s.gate.search(ctx, rules, agent.ActionGrep, a.Pattern); err != nil {
+	if err := s.gate.Search(ctx, rules, agent.ActionGrep, a.Pattern); err != nil {
 		return "", err
 	}
 	expression := a.Pattern
@@ -151,7 +153,7 @@ func (s *Set) grep(ctx context.Context, rules agent.Rules, a grepArguments) (str
 		}
 		// A file is withheld whether it matches or not, or that alone would tell of its text.
 		content, err := s.draft.Peek(filepath.Join(s.gate.Root, name))
-		if !s.gate.admits(rules, name, project.HoldsKey(content)) {
+		if !s.gate.Admits(rules, name, project.HoldsKey(content)) {
 			withheld = append(withheld, name)
 		} else if err == nil && !findLines(&out, re, name, content) {
 			return out.String() + moreMatches, nil
@@ -159,7 +161,7 @@ func (s *Set) grep(ctx context.Context, rules agent.Rules, a grepArguments) (str
 	}
 	result := cmp.Or(out.String(), "No matches.\n")
 	if withheld != nil {
-		result += "(Not searched, as reading them is denied or takes the user's yes: " + some(withheld) + ")\n"
+		result += "(Not searched, as reading them is denied or takes the user's yes: " + phrase.List(withheld) + ")\n"
 	}
 	return result, nil
 }

@@ -6,14 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/policy"
+	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
 )
 
 const (
@@ -54,8 +61,9 @@ func (s *Set) Close() {
 }
 
 type shellArguments struct {
-	Command, Workdir string
-	Timeout          int64
+	Command string `json:"command"`
+	Workdir string `json:"workdir,omitempty"`
+	Timeout int64  `json:"timeout,omitempty" jsonschema:"Milliseconds; default 120000"`
 }
 
 func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (string, error) {
@@ -63,7 +71,7 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 	if line == "" || len(line) > maxCommandSize {
 		return "", fmt.Errorf("command must hold 1 to %d bytes. Make files with write.", maxCommandSize)
 	}
-	folder, err := s.gate.confine(a.Workdir)
+	folder, err := s.gate.Confine(a.Workdir)
 	if err != nil {
 		return "", err
 	}
@@ -72,7 +80,7 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 	if s.closed {
 		return "", errors.New("The task has ended.")
 	}
-	if err := s.gate.command(ctx, rules, line, folder.path); err != nil {
+	if err := s.gate.Command(ctx, rules, line, folder.Path); err != nil {
 		return "", err
 	}
 	timeout := defaultTimeout
@@ -80,12 +88,12 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 		timeout = time.Duration(min(a.Timeout, maxTimeout.Milliseconds())) * time.Millisecond
 	}
 	ranOn := s.draft.Changes()
-	result, missing, err := s.run(ctx, rules, line, folder.name, timeout)
+	result, missing, err := s.run(ctx, rules, line, folder.Name, timeout)
 	if err != nil {
 		return "", fmt.Errorf("The command could not run: %w.", err)
 	}
 	report := []string{strings.TrimRight(result.Output, "\n"), fmt.Sprintf("Exit code %d.", result.ExitCode)}
-	if project.HoldsKey(result.Output) && !s.gate.confirm(ctx, "send a command's output to the model.", "It holds a private key.") {
+	if project.HoldsKey(result.Output) && !s.gate.Confirm(ctx, "send a command's output to the model.", "It holds a private key.") {
 		report[0] = "(The output holds a private key, and is withheld.)"
 	}
 	whole := true
@@ -104,7 +112,7 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 		}
 	}
 	if result.ExitCode != 0 && missing != nil {
-		report = append(report, "Not in the scratch copy, as reading them is denied or takes the user's yes (read asks), or they lead outside: "+some(missing))
+		report = append(report, "Not in the scratch copy, as reading them is denied or takes the user's yes (read asks), or they lead outside: "+phrase.List(missing))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -118,9 +126,9 @@ func (s *Set) run(ctx context.Context, rules agent.Rules, line, folder string, t
 			return result, nil, err
 		}
 	}
-	admit := func(name string, holdsKey bool) bool { return s.gate.admits(rules, name, holdsKey) }
+	admit := func(name string, holdsKey bool) bool { return s.gate.Admits(rules, name, holdsKey) }
 	missing, err = s.scratch.Sync(ctx, scratch.View{Texts: s.texts(), Admit: admit})
-	if err == nil && mayInstall(line) {
+	if err == nil && policy.MayInstall(line) {
 		err = s.scratch.Unshare(ctx)
 	}
 	if err == nil {
@@ -137,21 +145,21 @@ func (s *Set) collect(ctx context.Context, rules agent.Rules) (report []string, 
 		return []string{fmt.Sprintf("Its changes to files are dropped: %v.", err)}, false
 	}
 	type question struct{ verb, why string }
-	asked, places := map[question][]string{}, map[string]place{}
+	asked, files := map[question][]string{}, map[string]policy.File{}
 	var questions []question
 	for i, c := range changes {
-		p, why, err := s.target(rules, c.Path)
+		file, why, err := s.target(rules, c.Path)
 		q := question{"keep a command's changes to", why}
 		if c.From != "" {
 			from, whyFrom, errFrom := s.target(rules, c.From)
-			places[c.From], err = from, cmp.Or(err, errFrom)
+			files[c.From], err = from, cmp.Or(err, errFrom)
 			if q = (question{"rename", cmp.Or(whyFrom, why)}); c.Text != c.Base {
 				q.why = cmp.Or(q.why, "The text changes too.") // it may be a deletion and an unrelated file
 			}
 		} else if c.Deleted {
 			q = question{"delete", deleting}
 		}
-		places[c.Path], changes[i].Err = p, cmp.Or(err, explain(c.Path, c.Err))
+		files[c.Path], changes[i].Err = file, cmp.Or(err, explain(c.Path, c.Err))
 		if changes[i].Err == nil && q.why != "" {
 			if asked[q] == nil {
 				questions = append(questions, q)
@@ -161,15 +169,15 @@ func (s *Set) collect(ctx context.Context, rules agent.Rules) (report []string, 
 	}
 	var rejected, kept, dropped []string
 	for _, q := range questions {
-		if s.approve(ctx, q.verb, q.why, asked[q]...) != nil {
+		if s.gate.Approve(ctx, q.verb, q.why, asked[q]...) != nil {
 			rejected = append(rejected, asked[q]...)
 		}
 	}
 	for _, c := range changes {
 		if slices.Contains(rejected, label(c)) {
-			c.Err = refused("the change to " + cmp.Or(c.From, c.Path))
+			c.Err = fmt.Errorf("The user did not allow the change to %s.", cmp.Or(c.From, c.Path))
 		} else if c.Err == nil {
-			c.Err = s.change(ctx, func() error { return s.join(places[c.Path], places[c.From], c) })
+			c.Err = s.change(ctx, func() error { return s.addToDraft(files[c.Path], files[c.From], c) })
 		}
 		if c.Err != nil {
 			dropped = append(dropped, c.Err.Error())
@@ -178,13 +186,13 @@ func (s *Set) collect(ctx context.Context, rules agent.Rules) (report []string, 
 		}
 	}
 	if kept != nil {
-		report = append(report, "Changed by the command: "+some(kept))
+		report = append(report, "Changed by the command: "+phrase.List(kept))
 	}
 	if dropped != nil {
-		report = append(report, "Changes dropped: "+some(dropped))
+		report = append(report, "Changes dropped: "+phrase.List(dropped))
 	}
 	if left := s.scratch.LeftOut(); left != nil {
-		report = append(report, "Left out as ignored or as build output (use write for any that the user should get): "+some(left))
+		report = append(report, "Left out as ignored or as build output (use write for any that the user should get): "+phrase.List(left))
 	}
 	return report, dropped == nil
 }
@@ -196,35 +204,80 @@ func label(c scratch.Change) string {
 	return c.Path
 }
 
-// join puts one change in the draft, on the text that the command started from,
+// addToDraft puts one change in the draft, on the text that the command started from,
 // so that what the user typed meanwhile is merged at delivery.
-func (s *Set) join(p, from place, c scratch.Change) error {
+func (s *Set) addToDraft(file, from policy.File, c scratch.Change) error {
 	if c.Created {
-		if _, err := s.draft.Peek(p.path); !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("%s exists in the project, but is ignored or was not in the copy.", p.name)
+		if _, err := s.draft.Peek(file.Path); !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s exists in the project, but is ignored or was not in the copy.", file.Name)
 		}
-		if _, err := s.vacant(p); err != nil {
+		if _, err := s.checkOverwrite(file); err != nil {
 			return err
 		}
 		if c.From == "" {
-			return explain(p.name, s.draft.Write(p.path, c.Text))
+			return explain(file.Name, s.draft.Write(file.Path, c.Text))
 		}
-		s.draft.Pin(from.path, c.Base)
-		if err := s.draft.Rename(from.path, p.path); err != nil {
-			return explain(from.name, err)
+		s.draft.Pin(from.Path, c.Base)
+		if err := s.draft.Rename(from.Path, file.Path); err != nil {
+			return explain(from.Name, err)
 		}
 	}
-	s.draft.Pin(p.path, c.Base)
-	now, err := s.draft.Peek(p.path)
+	s.draft.Pin(file.Path, c.Base)
+	now, err := s.draft.Peek(file.Path)
 	if err != nil {
-		return explain(p.name, err)
+		return explain(file.Name, err)
 	}
 	if c.Deleted {
-		return explain(p.name, s.draft.Delete(p.path))
+		return explain(file.Name, s.draft.Delete(file.Path))
 	}
 	merged, clean := text.Merge(c.Base, now, c.Text)
 	if !clean {
-		return fmt.Errorf("%s was edited while the command ran.", p.name)
+		return fmt.Errorf("%s was edited while the command ran.", file.Name)
 	}
-	return explain(p.name, s.draft.Write(p.path, merged))
+	return explain(file.Name, s.draft.Write(file.Path, merged))
+}
+
+// retarget points a line's paths into the project at its copy. The model knows
+// only the project's path, and `cd` to it would leave the copy.
+func retarget(line, root, copied string) string {
+	root, copied = filepath.ToSlash(root), filepath.ToSlash(copied)
+	spellings := []string{root}
+	if home, err := os.UserHomeDir(); err == nil {
+		if rel, inside := workspace.Rel(workspace.Resolve(home), root); inside && rel != "." {
+			for _, h := range policy.HomePrefixes() {
+				spellings = append(spellings, h+"/"+rel)
+			}
+		}
+	}
+	for _, spelling := range spellings {
+		for _, spelled := range slices.Compact([]string{spelling, strings.ReplaceAll(spelling, " ", `\ `)}) {
+			line = scratch.ReplacePath(line, spelled, func(offset int) string {
+				if quoted, err := syntax.Quote(copied, syntax.LangBash); err == nil && !inQuotes(line, offset) {
+					return quoted
+				}
+				return copied
+			})
+		}
+	}
+	return line
+}
+
+func inQuotes(line string, offset int) (quoted bool) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err != nil {
+		return false
+	}
+	holds := func(n syntax.Node) bool { return int(n.Pos().Offset()) <= offset && offset < int(n.End().Offset()) }
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch n := node.(type) {
+		case *syntax.SglQuoted, *syntax.DblQuoted:
+			quoted = quoted || holds(n)
+		case *syntax.Redirect:
+			quoted = quoted || n.Hdoc != nil && holds(n.Hdoc)
+		case *syntax.CmdSubst:
+			quoted = quoted && !holds(n)
+		}
+		return true
+	})
+	return quoted
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/policy"
 	"opencode-lsp/internal/project/projecttest"
 )
 
@@ -34,128 +35,128 @@ func TestRealRunnersTestUnsavedText(t *testing.T) {
 	} {
 		t.Run(command, func(t *testing.T) {
 			t.Setenv("npm_config_update_notifier", "false")
-			r := newRig(t, c.project)
-			r.keepsDisk()
-			r.open(c.source, c.unsaved)
+			f := newFixture(t, c.project)
+			f.keepsDisk()
+			f.open(c.source, c.unsaved)
 			expect := func(want Ran) {
-				ran, _ := r.LastCommand()
+				ran, _ := f.LastCommand()
 				assert.Equal(t, want, ran)
 			}
-			r.ok("write", args{"path": c.test, "content": c.testText})
-			assert.Regexp(t, "FAIL: TestAdd|-1 == 3", r.sh(command))
-			r.ok("edit", args{"path": c.source, "oldString": "a - b", "newString": "a + b"})
+			f.ok("write", args{"path": c.test, "content": c.testText})
+			assert.Regexp(t, "FAIL: TestAdd|-1 == 3", f.sh(command))
+			f.ok("edit", args{"path": c.source, "oldString": "a - b", "newString": "a + b"})
 			expect(Ran{Command: command, ExitCode: 1, Stale: true})
-			assert.Contains(t, r.sh(command), "Exit code 0.")
+			assert.Contains(t, f.sh(command), "Exit code 0.")
 			expect(Ran{Command: command})
-			assert.Len(t, r.changes(), 2)
+			assert.Len(t, f.changes(), 2)
 		})
 	}
 }
 
 func TestACommandsChangesJoinTheDraft(t *testing.T) {
-	r := newRig(t, files{"disk": "1\n", "typed": "0\n", "crlf": "1\r\n", "locked": "1\n", "gone": "1\n", "bin": "\x00", "build/own": "", ".gitignore": "*.tmp\nbuilt/\n", "old.tmp": "1\n"},
+	f := newFixture(t, files{"disk": "1\n", "typed": "0\n", "crlf": "1\r\n", "locked": "1\n", "gone": "1\n", "bin": "\x00", "build/own": "", ".gitignore": "*.tmp\nbuilt/\n", "old.tmp": "1\n"},
 		rule{agent.ActionEdit, "locked", agent.Deny})
-	r.keepsDisk()
-	r.open("typed", "1\n")
-	r.open("crlf", "1\n2\n")
-	assert.Equal(t, "1\r\n2\r\n1\nExit code 0.", r.sh("cat crlf old.tmp; touch bin disk"))
-	out := r.sh(`for f in disk typed locked new build/new x.tmp old.tmp; do echo 2 > $f; done; rm gone
+	f.keepsDisk()
+	f.open("typed", "1\n")
+	f.open("crlf", "1\n2\n")
+	assert.Equal(t, "1\r\n2\r\n1\nExit code 0.", f.sh("cat crlf old.tmp; touch bin disk"))
+	out := f.sh(`for f in disk typed locked new build/new x.tmp old.tmp; do echo 2 > $f; done; rm gone
 		mkdir built dist; echo 2 | tee built/x dist/x cover.out; printf '\0' > app; pwd > where`)
 	assert.Contains(t, out, "deny editing locked")
-	assert.Contains(t, r.prompts[len(r.prompts)-1].Message, "delete gone")
-	assert.Equal(t, files{"disk": "1\n => 2\n", "typed": "1\n => 2\n", "new": " => 2\n", "build/new": " => 2\n", "gone": "1\n => ", "where": " => " + r.root + "\n"}, r.changes())
-	ran, _ := r.LastCommand()
+	assert.Contains(t, f.prompts[len(f.prompts)-1].Message, "delete gone")
+	assert.Equal(t, files{"disk": "1\n => 2\n", "typed": "1\n => 2\n", "new": " => 2\n", "build/new": " => 2\n", "gone": "1\n => ", "where": " => " + f.root + "\n"}, f.changes())
+	ran, _ := f.LastCommand()
 	assert.True(t, ran.Stale, "the change to locked is not delivered")
-	assert.Equal(t, "1\n2\n2\n2\napp\nExit code 0.", r.sh("cat locked disk dist/x old.tmp; ls app"))
+	assert.Equal(t, "1\n2\n2\n2\napp\nExit code 0.", f.sh("cat locked disk dist/x old.tmp; ls app"))
 
-	r.nextTask()
-	r.gate.Ask = func(_ context.Context, p Prompt) Reply {
+	f.nextTask()
+	f.gate.Ask = func(_ context.Context, p policy.Prompt) policy.Reply {
 		if strings.Contains(p.Message, "wants to delete") {
-			return Reject
+			return policy.Reject
 		}
-		return Once
+		return policy.Once
 	}
-	assert.Contains(t, r.sh("rm disk"), "did not allow")
-	assert.Equal(t, "1\n1\n1\nbin build built crlf disk gone locked old.tmp typed x.tmp\nExit code 0.", r.sh("cat disk typed old.tmp; echo *"))
-	assert.Contains(t, r.ok("shell", args{"command": "echo 2 > disk; sleep 60", "timeout": 300}), "timeout")
-	assert.Equal(t, "1\nExit code 0.", r.sh("cat disk"))
-	assert.Contains(t, r.sh("for i in $(seq 600); do echo > f$i; done"), "at most 500 files")
-	assert.Empty(t, r.changes())
+	assert.Contains(t, f.sh("rm disk"), "did not allow")
+	assert.Equal(t, "1\n1\n1\nbin build built crlf disk gone locked old.tmp typed x.tmp\nExit code 0.", f.sh("cat disk typed old.tmp; echo *"))
+	assert.Contains(t, f.ok("shell", args{"command": "echo 2 > disk; sleep 60", "timeout": 300}), "timeout")
+	assert.Equal(t, "1\nExit code 0.", f.sh("cat disk"))
+	assert.Contains(t, f.sh("for i in $(seq 600); do echo > f$i; done"), "at most 500 files")
+	assert.Empty(t, f.changes())
 }
 
 func TestOrdinaryCommandsCannotReachTheUsersFiles(t *testing.T) {
-	r := newRig(t, files{"a": "1\n", "sub/b": "1\n", "../outside": "1\n", "out": "-> ../outside", ".gitignore": "node_modules\n", "node_modules/p/i.js": "1\n", "node_modules/.cache/c": "1\n"})
-	projecttest.Write(t, r.root, files{"absolute": "-> " + r.root + "/a"})
-	projecttest.Commit(t, r.root)
-	r.keepsDisk()
-	t.Setenv("GIT_DIR", r.root+"/.git")
+	f := newFixture(t, files{"a": "1\n", "sub/b": "1\n", "../outside": "1\n", "out": "-> ../outside", ".gitignore": "node_modules\n", "node_modules/p/i.js": "1\n", "node_modules/.cache/c": "1\n"})
+	projecttest.Write(t, f.root, files{"absolute": "-> " + f.root + "/a"})
+	projecttest.Commit(t, f.root)
+	f.keepsDisk()
+	t.Setenv("GIT_DIR", f.root+"/.git")
 	t.Setenv("OPENCODE_SERVER_PASSWORD", "hush")
-	r.open("node_modules/p/i.js", "typed\n")
-	assert.NotContains(t, r.sh("env"), "hush")
-	assert.Equal(t, r.root+"/sub\nExit code 0.", r.ok("shell", args{"command": "pwd", "workdir": "sub"}))
-	escaped := strings.ReplaceAll(r.root, " ", `\ `)
-	for _, line := range []string{"echo 2 > absolute", "echo 2 > out", "git commit --allow-empty -m x", `cd "` + r.root + `" && echo 3 > a`, "echo 4 > " + escaped + "/sub/b",
+	f.open("node_modules/p/i.js", "typed\n")
+	assert.NotContains(t, f.sh("env"), "hush")
+	assert.Equal(t, f.root+"/sub\nExit code 0.", f.ok("shell", args{"command": "pwd", "workdir": "sub"}))
+	escaped := strings.ReplaceAll(f.root, " ", `\ `)
+	for _, line := range []string{"echo 2 > absolute", "echo 2 > out", "git commit --allow-empty -m x", `cd "` + f.root + `" && echo 3 > a`, "echo 4 > " + escaped + "/sub/b",
 		"mkdir -p node_modules/.cache && echo 2 > node_modules/.cache/c", "rm -rf node_modules/*"} {
-		r.sh(line)
+		f.sh(line)
 	}
-	assert.Equal(t, files{"a": "1\n => 3\n", "sub/b": "1\n => 4\n"}, r.changes())
-	r.nextTask()
-	assert.Equal(t, "1\n1\nExit code 0.", r.sh("cat absolute node_modules/p/i.js"))
+	assert.Equal(t, files{"a": "1\n => 3\n", "sub/b": "1\n => 4\n"}, f.changes())
+	f.nextTask()
+	assert.Equal(t, "1\n1\nExit code 0.", f.sh("cat absolute node_modules/p/i.js"))
 }
 
 func TestAMoveIsARenameWhereverItLeads(t *testing.T) {
 	const source = "package a\n\nvar x = 1\n"
-	r := newRig(t, files{"src/builder/a.go": source, "src/builder/empty": "", "run.sh": "#!/bin/sh\r\n", ".gitignore": "hidden/\n*.tmp\nvendor\n", "old.tmp": "1\n", "vendor/p/i": ""},
+	f := newFixture(t, files{"src/builder/a.go": source, "src/builder/empty": "", "run.sh": "#!/bin/sh\r\n", ".gitignore": "hidden/\n*.tmp\nvendor\n", "old.tmp": "1\n", "vendor/p/i": ""},
 		rule{agent.ActionEdit, "locked", agent.Deny})
-	r.keepsDisk()
+	f.keepsDisk()
 	moves := func() files {
 		found := files{}
-		for _, c := range r.draft.Changes() {
+		for _, c := range f.draft.Changes() {
 			if c.Created {
-				found[strings.TrimPrefix(c.From, r.root+"/")] = strings.TrimPrefix(c.Path, r.root+"/")
+				found[strings.TrimPrefix(c.From, f.root+"/")] = strings.TrimPrefix(c.Path, f.root+"/")
 			}
 		}
 		return found
 	}
 	for _, to := range []string{"src/build", "coverage", "hidden", "vendor/q", "plain"} {
-		r.nextTask()
-		assert.NotContains(t, r.sh("mv src/builder "+to), "Left out")
+		f.nextTask()
+		assert.NotContains(t, f.sh("mv src/builder "+to), "Left out")
 		assert.Equal(t, files{"src/builder/a.go": to + "/a.go", "src/builder/empty": to + "/empty"}, moves())
-		assert.Len(t, r.changes(), 4)
-		assert.Len(t, r.prompts, 1, "only the command asks")
-		assert.Equal(t, source+"Exit code 0.", r.sh("cat "+to+"/a.go"))
+		assert.Len(t, f.changes(), 4)
+		assert.Len(t, f.prompts, 1, "only the command asks")
+		assert.Equal(t, source+"Exit code 0.", f.sh("cat "+to+"/a.go"))
 	}
 
-	r.nextTask()
-	assert.Contains(t, r.sh("mv src/builder out; echo 'var y = 2' >> out/a.go; echo b > out/b.go; mkdir hidden; echo c > hidden/c.go; echo > x.log"), "should get): hidden/c.go, out/b.go")
-	assert.Equal(t, " => "+source+"var y = 2\n", r.changes()["out/a.go"])
-	assert.Contains(t, r.prompts[1].Message, "rename src/builder/a.go to out/a.go")
-	assert.Equal(t, "Exit code 0.", r.sh("true"))
+	f.nextTask()
+	assert.Contains(t, f.sh("mv src/builder out; echo 'var y = 2' >> out/a.go; echo b > out/b.go; mkdir hidden; echo c > hidden/c.go; echo > x.log"), "should get): hidden/c.go, out/b.go")
+	assert.Equal(t, " => "+source+"var y = 2\n", f.changes()["out/a.go"])
+	assert.Contains(t, f.prompts[1].Message, "rename src/builder/a.go to out/a.go")
+	assert.Equal(t, "Exit code 0.", f.sh("true"))
 
-	r.nextTask()
-	r.sh("mkdir bin; mv run.sh bin/")
-	info, err := os.Stat(filepath.Join(r.root, "run.sh"))
+	f.nextTask()
+	f.sh("mkdir bin; mv run.sh bin/")
+	info, err := os.Stat(filepath.Join(f.root, "run.sh"))
 	require.NoError(t, err)
-	moved := r.draft.Changes()[0]
+	moved := f.draft.Changes()[0]
 	assert.Equal(t, []any{info.Mode().Perm(), "#!/bin/sh\r\n"}, []any{moved.Mode, moved.Like})
 
 	for _, to := range []string{"locked", "old.tmp"} {
-		r.nextTask()
-		assert.Contains(t, r.sh("mv run.sh "+to), "Changes dropped")
-		assert.Empty(t, r.changes(), "half a move")
+		f.nextTask()
+		assert.Contains(t, f.sh("mv run.sh "+to), "Changes dropped")
+		assert.Empty(t, f.changes(), "half a move")
 	}
-	r.sh("mkdir hidden; cp run.sh hidden")
-	r.sh("cp run.sh vendor; rm run.sh")
-	assert.Equal(t, files{"run.sh": "#!/bin/sh\n => "}, r.changes(), "neither an earlier build's copy nor an installed one is a move")
+	f.sh("mkdir hidden; cp run.sh hidden")
+	f.sh("cp run.sh vendor; rm run.sh")
+	assert.Equal(t, files{"run.sh": "#!/bin/sh\n => "}, f.changes(), "neither an earlier build's copy nor an installed one is a move")
 }
 
 func TestTheVerdictIsOfTheWholeLineAndTheDeliveredText(t *testing.T) {
-	r := newRig(t, files{"locked": "1\n", "a": "1\n"}, rule{agent.ActionEdit, "locked", agent.Deny})
-	r.gate.Ask = func(_ context.Context, p Prompt) Reply {
+	f := newFixture(t, files{"locked": "1\n", "a": "1\n"}, rule{agent.ActionEdit, "locked", agent.Deny})
+	f.gate.Ask = func(_ context.Context, p policy.Prompt) policy.Reply {
 		if strings.Contains(p.Message, "wants to delete") {
-			return Reject
+			return policy.Reject
 		}
-		return Once
+		return policy.Once
 	}
 	for _, want := range []Ran{
 		{Command: "(exit 3) 2>&1 | tail -30", ExitCode: 3},
@@ -166,21 +167,14 @@ func TestTheVerdictIsOfTheWholeLineAndTheDeliveredText(t *testing.T) {
 		{Command: "for i in $(seq 600); do echo > f$i; done", Stale: true},
 		{Command: "echo 2 > a"},
 	} {
-		r.sh(want.Command)
-		ran, _ := r.LastCommand()
+		f.sh(want.Command)
+		ran, _ := f.LastCommand()
 		assert.Equal(t, want, ran)
 	}
 }
 
 func TestAnInstallGetsItsOwnPackages(t *testing.T) {
-	for _, line := range []string{"cd web && yarn", "yarn && yarn test", "yarn --frozen-lockfile", "yarn --cwd web 2>&1 | tail", "bundle", "npx prisma generate",
-		"npm prune", "CI=1 timeout 60 npm ci", "sh -c 'pnpm -C web i'", "python3 -m pip install x", "corepack yarn", "$PM install", "yarn\necho 'open"} {
-		assert.True(t, mayInstall(line), line)
-	}
-	for _, line := range []string{"npm test && python -m pytest", "yarn -s test", "yarn --version", "bundle exec rspec", "npx jest", "npm test; echo install", "grep yarn a", "ls prisma"} {
-		assert.False(t, mayInstall(line), line)
-	}
-	r := newRig(t, files{".gitignore": "node_modules\n", "web/node_modules/p/i.js": "1\n"})
-	r.keepsDisk()
-	assert.Equal(t, "Exit code 0.", r.sh("yarn() { echo 2 > node_modules/p/i.js; }; cd web && yarn"))
+	f := newFixture(t, files{".gitignore": "node_modules\n", "web/node_modules/p/i.js": "1\n"})
+	f.keepsDisk()
+	assert.Equal(t, "Exit code 0.", f.sh("yarn() { echo 2 > node_modules/p/i.js; }; cd web && yarn"))
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/policy"
+	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
@@ -23,7 +25,7 @@ const maxDiffSize = 200 << 10
 // Uncommitted returns a unified diff from git's HEAD to the buffers over the
 // disk, new files included; "" if nothing differs. Its last lines name the
 // changed files that it leaves out. It asks nothing, and skips binary files.
-func Uncommitted(ctx context.Context, g *Gate, rules agent.Rules, ws workspace.Files) (string, error) {
+func Uncommitted(ctx context.Context, g *policy.Gate, rules agent.Rules, ws workspace.Files) (string, error) {
 	fail := func(err error) (string, error) {
 		return "", fmt.Errorf("The uncommitted changes cannot be listed (%w); select some code to review instead.", err)
 	}
@@ -35,7 +37,7 @@ func Uncommitted(ctx context.Context, g *Gate, rules agent.Rules, ws workspace.F
 	if err != nil {
 		return fail(err)
 	}
-	g.learn(entries)
+	g.NoteSymlinks(entries)
 	d := differ{gate: g, rules: rules, ws: ws, diffs: map[string]string{}}
 	added := newFiles(g.Root, entries, ws, others)
 	blobs = slices.DeleteFunc(blobs, func(b project.Blob) bool {
@@ -68,7 +70,7 @@ func newFiles(root string, entries []project.Entry, ws workspace.Files, others m
 		}
 	}
 	for _, open := range ws.OpenPaths() {
-		if name, inside := workspace.Rel(root, open); inside && !hasPart(name, ".git") {
+		if name, inside := workspace.Rel(root, open); inside && !project.HasPart(name, ".git") {
 			names[name] = true
 		}
 	}
@@ -84,7 +86,7 @@ func newFiles(root string, entries []project.Entry, ws workspace.Files, others m
 const noFile = "/dev/null"
 
 type differ struct {
-	gate              *Gate
+	gate              *policy.Gate
 	rules             agent.Rules
 	ws                workspace.Files
 	diffs             map[string]string
@@ -113,7 +115,7 @@ func (d *differ) add(name, beforeName, before string) {
 	if before == after {
 		return
 	}
-	if !d.gate.admits(d.rules, name, project.HoldsKey(before) || project.HoldsKey(after)) {
+	if !d.gate.Admits(d.rules, name, project.HoldsKey(before) || project.HoldsKey(after)) {
 		d.withheld = append(d.withheld, name)
 	} else if diff := text.Unified(beforeName, afterName, before, after); d.size+len(diff) > maxDiffSize {
 		d.skipped = append(d.skipped, name)
@@ -128,10 +130,10 @@ func (d *differ) String() string {
 		out.WriteString(d.diffs[name])
 	}
 	if slices.Sort(d.withheld); d.withheld != nil {
-		out.WriteString("\nLeft out as sensitive: " + some(d.withheld) + "\n")
+		out.WriteString("\nLeft out as sensitive: " + phrase.List(d.withheld) + "\n")
 	}
 	if slices.Sort(d.skipped); d.skipped != nil {
-		out.WriteString("\nLeft out for size: " + some(d.skipped) + "\n")
+		out.WriteString("\nLeft out for size: " + phrase.List(d.skipped) + "\n")
 	}
 	return out.String()
 }

@@ -14,6 +14,7 @@ import (
 
 	"opencode-lsp/actions"
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/workspace"
@@ -94,7 +95,7 @@ func (c *checkup) openCode(ctx context.Context, root string, settings config.Set
 		c.fail("Cache", fmt.Sprintf("Answers and proposals cannot be kept (%v): make your cache folder writable.", err))
 		return
 	}
-	a := agent.New(agent.Options{Path: settings.OpenCodePath, URL: settings.OpenCodeURL, State: cache})
+	a := opencode.New(opencode.Options{Path: settings.OpenCodePath, URL: settings.OpenCodeURL, State: cache})
 	defer a.Close()
 	service := "running"
 	info, err := a.Connect(ctx, func() { service = "started" })
@@ -120,7 +121,7 @@ func (c *checkup) choices(ctx context.Context, a agent.Agent, root string, setti
 			}
 			label = "actions." + action + ": "
 		}
-		model, err := a.Check(ctx, agent.Request{Dir: root, Model: choice.Model, Agent: choice.Agent, Variant: choice.Variant})
+		model, err := a.(agent.Checker).Check(ctx, agent.Request{Dir: root, Model: choice.Model, Agent: choice.Agent, Variant: choice.Variant})
 		if err != nil {
 			c.fail("Model", label+err.Error())
 		} else {

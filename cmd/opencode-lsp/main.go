@@ -12,6 +12,7 @@ import (
 
 	"opencode-lsp/actions"
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/workspace"
 	"opencode-lsp/lsp"
@@ -87,7 +88,7 @@ func misused(stderr io.Writer, err error) int {
 
 func engineOptions() (actions.Options, error) {
 	cache, err := store.Cache()
-	return actions.Options{Cache: store.Dir(workspace.Resolve(string(cache))), Connect: agent.New}, err
+	return actions.Options{Cache: store.Dir(workspace.Resolve(string(cache))), Connect: func(o opencode.Options) agent.Agent { return opencode.New(o) }}, err
 }
 
 func serve(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) int {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -175,4 +176,23 @@ func (w *walk) isTracked(path string, isDir bool) bool {
 	}
 	i, _ := slices.BinarySearch(index, path+"/")
 	return i < len(index) && strings.HasPrefix(index[i], path+"/")
+}
+
+// Matches reports whether any of the globs matches a name.
+func Matches(name string, globs ...string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		matched, _ := path.Match(glob, name)
+		return matched
+	})
+}
+
+// HasPart reports whether a glob matches any part of a path, in any case.
+func HasPart(name string, globs ...string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToLower(filepath.ToSlash(name)), "/"), func(part string) bool { return Matches(part, globs...) })
+}
+
+// IsLink reports whether there is a symlink at a path.
+func IsLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 )
@@ -90,7 +91,7 @@ func (c *Copy) text(rel string) (string, error) {
 		return "", workspace.ErrNotText
 	}
 	raw, err := workspace.ReadDisk(at)
-	return text.Plain(c.Unmask(raw)), err
+	return text.Plain(c.unmask(raw)), err
 }
 
 // compare returns the change to a file, and notes what the file now is.
@@ -158,12 +159,12 @@ var toolFolders = []string{"node_modules", ".venv", "venv", "__pycache__", "*.eg
 // A folder that the project itself has is never output, whatever its name.
 func (c *Copy) isOutput(rel string) bool {
 	for dir := path.Dir(rel); dir != "." && stampOf(c.original(dir)) == (stamp{}); dir = path.Dir(dir) {
-		if name := path.Base(dir); matchesAny(name, toolFolders...) || matchesAny(name, "dist", "build", "target", "out", "obj", "coverage", "htmlcov") {
+		if name := path.Base(dir); project.Matches(name, toolFolders...) || project.Matches(name, "dist", "build", "target", "out", "obj", "coverage", "htmlcov") {
 			return true
 		}
 	}
-	return matchesAny(path.Base(rel), "*.log", "*.out", "*.prof", "*.tsbuildinfo", ".*cache", ".coverage", "coverage.xml", "lcov.info")
+	return project.Matches(path.Base(rel), "*.log", "*.out", "*.prof", "*.tsbuildinfo", ".*cache", ".coverage", "coverage.xml", "lcov.info")
 }
 
-// Unmask returns s with the copy's path changed to the project's.
-func (c *Copy) Unmask(s string) string { return strings.ReplaceAll(s, c.dir, c.root) }
+// unmask returns s with the copy's path changed to the project's.
+func (c *Copy) unmask(s string) string { return strings.ReplaceAll(s, c.dir, c.root) }

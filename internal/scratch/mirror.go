@@ -37,20 +37,13 @@ func (c *Copy) isDependency(e project.Entry) bool {
 
 // holdsPackages reports whether a path in a dependency folder is above the packages.
 func holdsPackages(rel string) bool {
-	return matchesAny(rel, "@*", ".bin", ".pnpm", "bin", "Scripts", "composer",
+	return project.Matches(rel, "@*", ".bin", ".pnpm", "bin", "Scripts", "composer",
 		"lib", "lib/py*", "lib/py*/site-packages", "Lib", "Lib/site-packages")
 }
 
 // isCache reports whether tools write to a path in a dependency folder as they run.
 func isCache(rel string) bool {
-	return matchesAny(path.Base(rel), ".cache", ".vite*", ".tmp", "__pycache__")
-}
-
-func matchesAny(name string, globs ...string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool {
-		matched, _ := path.Match(glob, name)
-		return matched
-	})
+	return project.Matches(path.Base(rel), ".cache", ".vite*", ".tmp", "__pycache__")
 }
 
 func (c *Copy) mirrored(rel string) bool { return within(rel, maps.Keys(c.mirrors)) }

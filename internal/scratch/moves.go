@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 )
@@ -43,7 +44,7 @@ func (c *Copy) inside(ctx context.Context, ignored []string, packages bool) (fou
 
 // isInstalled reports whether a path is among packages or in a tool's cache.
 func (c *Copy) isInstalled(rel string) bool {
-	return c.mirrored(rel) || slices.ContainsFunc(strings.Split(rel, "/"), func(part string) bool { return matchesAny(part, toolFolders...) })
+	return c.mirrored(rel) || slices.ContainsFunc(strings.Split(rel, "/"), func(part string) bool { return project.Matches(part, toolFolders...) })
 }
 
 // destination returns the index of the arrival that a deleted file became, or -1:

@@ -58,21 +58,21 @@ func (p *Pool) Take(ctx context.Context, root string) (*Copy, error) {
 	return c, err
 }
 
-// claim takes the first free one of root's places. They are numbered rather than
+// claim takes the first free one of root's slots. They are numbered rather than
 // random because compilers' caches go by path.
 func (p *Pool) claim(root string) (*Copy, error) {
 	home := workspace.Resolve(string(p.dir))
 	for n := 0; ; n++ {
-		place := filepath.Join(home, fmt.Sprintf("%s-%d", store.Key(root), n))
-		if _, err := os.Lstat(place); err == nil {
+		slot := filepath.Join(home, fmt.Sprintf("%s-%d", store.Key(root), n))
+		if _, err := os.Lstat(slot); err == nil {
 			continue
 		}
-		lock := flock.New(place + lockSuffix)
+		lock := flock.New(slot + lockSuffix)
 		if held, err := lock.TryLock(); err != nil {
 			return nil, err
 		} else if held {
 			// Some tools name what they build after its folder.
-			c := &Copy{pool: p, lock: lock, root: root, dir: filepath.Join(place, filepath.Base(root))}
+			c := &Copy{pool: p, lock: lock, root: root, dir: filepath.Join(slot, filepath.Base(root))}
 			c.files, c.mirrors = map[string]*file{}, map[string]mirror{}
 			return c, nil
 		}
@@ -90,13 +90,13 @@ func (p *Pool) sweepAnd(ctx context.Context, then func() error) error {
 	}
 	entries, err := os.ReadDir(string(p.dir))
 	for _, entry := range entries {
-		place, isLock := strings.CutSuffix(p.dir.Path(entry.Name()), lockSuffix)
+		slot, isLock := strings.CutSuffix(p.dir.Path(entry.Name()), lockSuffix)
 		if !isLock {
 			continue
 		}
-		lock := flock.New(place + lockSuffix)
+		lock := flock.New(slot + lockSuffix)
 		if free, _ := lock.TryLock(); free {
-			gone := removeAll(place) == nil
+			gone := removeAll(slot) == nil
 			if lock.Unlock() == nil && gone {
 				_ = os.Remove(lock.Path()) // or else the next sweep does
 			}

@@ -42,7 +42,7 @@ func (c *Copy) Run(ctx context.Context, line, dir string, timeout time.Duration)
 	if err != nil {
 		return Result{}, err
 	}
-	cmd, out := exec.CommandContext(limited, shell, "-c", pipefail+line), &clip{}
+	cmd, out := exec.CommandContext(limited, shell, "-c", pipefail+line), &outputBuffer{}
 	cmd.Cancel = func() error { return interrupt(cmd.Process) }
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = at, c.environ(at), out, out
 	cmd.WaitDelay = 500 * time.Millisecond // to stop when told, and for a background job to let go of the output
@@ -55,7 +55,7 @@ func (c *Copy) Run(ctx context.Context, line, dir string, timeout time.Duration)
 	if cmd.ProcessState == nil || ctx.Err() != nil {
 		return Result{}, errors.Join(ctx.Err(), err)
 	}
-	result := Result{Output: strings.ToValidUTF8(c.Unmask(out.String()), "\uFFFD"), ExitCode: cmd.ProcessState.ExitCode()}
+	result := Result{Output: strings.ToValidUTF8(c.unmask(out.String()), "\uFFFD"), ExitCode: cmd.ProcessState.ExitCode()}
 	if limited.Err() != nil {
 		result.ExitCode, result.TimedOut = -1, true
 	} else if result.ExitCode == brokenPipe {
@@ -88,8 +88,8 @@ func (c *Copy) environ(dir string) []string {
 		"PYTHONDONTWRITEBYTECODE=1")
 }
 
-// A clip keeps the start and the end of what is written to it.
-type clip struct {
+// An outputBuffer keeps the start and the end of what is written to it.
+type outputBuffer struct {
 	head, tail []byte
 	dropped    int
 }
@@ -99,29 +99,29 @@ const (
 	tailSize, tailLines = 24 << 10, 1200
 )
 
-func (c *clip) Write(p []byte) (int, error) {
-	n := min(len(p), headSize-len(c.head))
-	c.head, c.tail = append(c.head, p[:n]...), append(c.tail, p[n:]...)
-	if extra := len(c.tail) - tailSize; extra > 0 {
-		c.tail, c.dropped = c.tail[extra:], c.dropped+extra
+func (b *outputBuffer) Write(p []byte) (int, error) {
+	n := min(len(p), headSize-len(b.head))
+	b.head, b.tail = append(b.head, p[:n]...), append(b.tail, p[n:]...)
+	if extra := len(b.tail) - tailSize; extra > 0 {
+		b.tail, b.dropped = b.tail[extra:], b.dropped+extra
 	}
 	return len(p), nil
 }
 
-func (c *clip) String() string {
-	all := string(c.head) + string(c.tail)
-	if c.dropped == 0 && strings.Count(all, "\n") <= headLines+tailLines {
+func (b *outputBuffer) String() string {
+	all := string(b.head) + string(b.tail)
+	if b.dropped == 0 && strings.Count(all, "\n") <= headLines+tailLines {
 		return all
 	}
-	first := strings.SplitAfter(string(c.head), "\n")
+	first := strings.SplitAfter(string(b.head), "\n")
 	head := strings.Join(first[:min(len(first), headLines)], "")
-	rest := string(c.tail)
-	if c.dropped == 0 {
+	rest := string(b.tail)
+	if b.dropped == 0 {
 		rest = all[len(head):]
 	}
 	last := strings.SplitAfter(rest, "\n")
 	tail := strings.Join(last[max(0, len(last)-tailLines):], "")
-	return fmt.Sprintf("%s\n[%d bytes of output left out]\n%s", head, len(all)+c.dropped-len(head)-len(tail), tail)
+	return fmt.Sprintf("%s\n[%d bytes of output left out]\n%s", head, len(all)+b.dropped-len(head)-len(tail), tail)
 }
 
 // findShell returns the first of the system's shells that is installed.

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -43,7 +45,7 @@ func (w *writer) apply(ctx context.Context, wants []want, dependencies []string)
 			return err
 		}
 	}
-	if err := each(ctx, len(todo), func(i int) error { return w.place(todo[i]) }); err != nil {
+	if err := each(ctx, len(todo), func(i int) error { return w.write(todo[i]) }); err != nil {
 		return err
 	}
 	for _, folder := range dependencies {
@@ -89,14 +91,8 @@ func (w *writer) removeUnwanted(dependencies []string) error {
 			unwanted = append(unwanted, rel)
 		}
 	}
-	kept := map[string]mirror{}
-	for _, folder := range dependencies {
-		if m, ok := w.mirrors[folder]; ok {
-			kept[folder] = m
-		}
-	}
 	for folder := range w.mirrors {
-		if _, ok := kept[folder]; !ok {
+		if !slices.Contains(dependencies, folder) {
 			unwanted = append(unwanted, folder)
 		}
 	}
@@ -111,7 +107,7 @@ func (w *writer) removeUnwanted(dependencies []string) error {
 		}
 		delete(w.files, rel)
 	}
-	w.mirrors = kept
+	maps.DeleteFunc(w.mirrors, func(folder string, _ mirror) bool { return !slices.Contains(dependencies, folder) })
 	return nil
 }
 
@@ -136,8 +132,8 @@ func (w *writer) makeFolder(rel string) error {
 	return err
 }
 
-// place makes one file, or leaves it out.
-func (w *writer) place(want *want) error {
+// write makes one file, or leaves it out.
+func (w *writer) write(want *want) error {
 	f, to := want.file, w.path(want.path)
 	if f.stamp != (stamp{}) {
 		if err := removeAll(to); err != nil {
@@ -148,11 +144,11 @@ func (w *writer) place(want *want) error {
 	var err error
 	switch {
 	case want.source.isText:
-		err = w.placeText(want, to)
+		err = w.writeText(want, to)
 	case want.source.stamp.mode&fs.ModeSymlink != 0:
-		err = w.placeLink(want, to)
+		err = w.writeLink(want, to)
 	case want.source.stamp.mode.IsRegular():
-		err = w.placeFile(want, to)
+		err = w.writeFile(want, to)
 	}
 	// A file saved within the current tick can change again and keep its stamp.
 	age := time.Since(time.Unix(0, want.source.stamp.modified))
@@ -168,7 +164,7 @@ func (w *writer) admits(want *want, content string) bool {
 	return !want.file.key || w.admit(want.path, true)
 }
 
-func (w *writer) placeText(want *want, to string) error {
+func (w *writer) writeText(want *want, to string) error {
 	content, like := want.source.text, cmp.Or(want.like, w.original(want.path))
 	if !w.admits(want, content) {
 		return nil
@@ -179,9 +175,9 @@ func (w *writer) placeText(want *want, to string) error {
 	return create(to, cmp.Or(stampOf(like).mode.Perm(), 0o644), content, nil)
 }
 
-// placeLink points a symlink at its target's copy. One that leads out of the
+// writeLink points a symlink at its target's copy. One that leads out of the
 // project is left out, as a command would write through it.
-func (w *writer) placeLink(want *want, to string) error {
+func (w *writer) writeLink(want *want, to string) error {
 	target, inside := workspace.Rel(w.root, workspace.Resolve(linkTarget(w.original(want.path))))
 	if !inside {
 		return nil
@@ -198,7 +194,7 @@ const searched = 1 << 20
 
 var heads = sync.Pool{New: func() any { return new([searched]byte) }}
 
-func (w *writer) placeFile(want *want, to string) error {
+func (w *writer) writeFile(want *want, to string) error {
 	from, _ := os.OpenFile(w.original(want.path), os.O_RDONLY|nonblocking, 0)
 	if from == nil {
 		return nil // unreadable or gone, and so reported as missing

@@ -18,7 +18,7 @@ import (
 type bench struct {
 	testenv.Program
 	binary, helixAssist, gopls, typescript string
-	stage                                  *testenv.Env // with OpenCode running, once a part has asked for it
+	env                                    *testenv.Env // with OpenCode running, once a part has asked for it
 }
 
 func main() {
@@ -32,8 +32,8 @@ func main() {
 	b.Run(func() (err error) {
 		b.binary = must(filepath.Abs(b.binary))
 		defer func() {
-			if b.stage != nil {
-				err = errors.Join(err, b.stage.Close())
+			if b.env != nil {
+				err = errors.Join(err, b.env.Close())
 			}
 		}()
 		fmt.Println("| Measure | opencode-lsp | Beside | Its figure | Ratio |\n|---|---|---|---|---|")

@@ -26,23 +26,23 @@ func replacement(code string) string { return "<replacement>\n" + code + "\n</re
 // A shop is a user with one file open, and a model that makes the same edit for whoever asks.
 type shop struct {
 	*testenv.User
-	stage  *testenv.Env
+	env    *testenv.Env
 	source string
 	buffer *editor.Buffer
 	route  *model.Route
 }
 
 func (b *bench) warm() *testenv.Env {
-	if b.stage == nil {
-		b.stage = must(testenv.NewEnv(b.binary, nil))
-		check(b.stage.Start())
+	if b.env == nil {
+		b.env = must(testenv.NewEnv(b.binary, nil))
+		check(b.env.Start())
 	}
-	return b.stage
+	return b.env
 }
 
-func (b *bench) newShop(stage *testenv.Env, source string, reply model.Reply) *shop {
+func (b *bench) newShop(env *testenv.Env, source string, reply model.Reply) *shop {
 	setup := testenv.Setup{Editor: editor.Options{Profile: editor.VSCode}, Files: testenv.Files{"shop.go": source}, Git: true}
-	s := &shop{User: stage.NewUser(b, setup).Launch(), stage: stage, source: source}
+	s := &shop{User: env.NewUser(b, setup).Launch(), env: env, source: source}
 	s.buffer = s.Open("shop.go")
 	// OpenCode's own loop is given the best case: it edits at once, without reading first.
 	s.route = s.Handle(func(r model.Request) model.Reply {
@@ -113,7 +113,7 @@ func (s *shop) onDisk(start func() (wait func() error)) time.Duration {
 
 func (s *shop) openCodeRun() time.Duration {
 	return s.onDisk(func() func() error {
-		cmd := s.stage.OpenCode.Command(context.Background(), "run", "--title", "Refactor", "Refactor Total in shop.go.")
+		cmd := s.env.OpenCode.Command(context.Background(), "run", "--title", "Refactor", "Refactor Total in shop.go.")
 		cmd.Dir, cmd.Env = s.Dir, append(cmd.Env, "PWD="+s.Dir)
 		check(cmd.Start())
 		return cmd.Wait
@@ -182,9 +182,9 @@ func (b *bench) toolBytes() {
 func (b *bench) cold() {
 	fresh := func(measure func(*shop) time.Duration) func() time.Duration {
 		return func() time.Duration {
-			stage := must(testenv.NewEnv(b.binary, nil))
-			defer func() { check(stage.Close()) }()
-			s := b.newShop(stage, smallFile, instant)
+			env := must(testenv.NewEnv(b.binary, nil))
+			defer func() { check(env.Close()) }()
+			s := b.newShop(env, smallFile, instant)
 			defer s.close()
 			return measure(s)
 		}

@@ -23,28 +23,28 @@ func run() (err error) {
 	if _, statErr := os.Stat(binary); err != nil || statErr != nil {
 		return errors.New("bin/opencode-lsp is missing: run `make demo` at the top of the checkout")
 	}
-	stage, err := testenv.NewEnv(binary, nil)
+	env, err := testenv.NewEnv(binary, nil)
 	if err != nil {
 		return err
 	}
-	closeStage := sync.OnceValue(stage.Close)
-	defer func() { err = errors.Join(err, closeStage()) }()
+	closeEnv := sync.OnceValue(env.Close)
+	defer func() { err = errors.Join(err, closeEnv()) }()
 	// OpenCode's service would outlive an interrupted demo.
 	stopped := make(chan os.Signal, 1)
 	signal.Notify(stopped, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	go func() {
 		<-stopped
-		_ = closeStage()
+		_ = closeEnv()
 		os.Exit(1)
 	}()
 
-	u := stage.NewUser(testenv.Program{}, testenv.Setup{Name: "shop"})
+	u := env.NewUser(testenv.Program{}, testenv.Setup{Name: "shop"})
 	if err := os.CopyFS(u.Dir, os.DirFS(filepath.Join("testdata", "demo"))); err != nil {
 		return err
 	}
 	heading("opencode-lsp, driven over LSP as an editor drives it")
 	yellow.print("The model is scripted: its replies are written in test/demo/script.go.")
-	plain.print("The server, OpenCode " + stage.OpenCode.Version + " and go test are real. They run in a throwaway home\nfolder, so your own OpenCode data is not touched, and nothing is spent.")
+	plain.print("The server, OpenCode " + env.OpenCode.Version + " and go test are real. They run in a throwaway home\nfolder, so your own OpenCode data is not touched, and nothing is spent.")
 
 	d := demo{u.Launch(), u.Open("cart.go")}
 	heading("1. Open cart.go. Each definition gets lenses.")

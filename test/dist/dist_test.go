@@ -84,12 +84,12 @@ func mainJob(t *testing.T, binary string) {
 		before = "def double(n):\n    twice = n + n\n    return twice\n"
 		after  = "def double(n):\n    return 2 * n\n"
 	)
-	stage, err := testenv.NewEnv(binary, nil)
+	env, err := testenv.NewEnv(binary, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = stage.Close() })
-	user := stage.NewUser(t, testenv.Setup{Files: testenv.Files{"numbers.py": head + before}})
+	t.Cleanup(func() { _ = env.Close() })
+	user := env.NewUser(t, testenv.Setup{Files: testenv.Files{"numbers.py": head + before}})
 	if got := output(t, user.Command("--version")); !strings.Contains(got, version) {
 		t.Errorf("the version is %q", got)
 	}

@@ -239,11 +239,11 @@ func TestAConversationsBlocksLinksOutlineAndCommands(t *testing.T) {
 
 func TestSessionsAreListedResumedAndHandedOver(t *testing.T) {
 	t.Parallel()
-	stage := ownStage(t)
-	u := newUser(t, stage, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode}}).Launch()
+	env := ownEnv(t)
+	u := newUser(t, env, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode}}).Launch()
 	route := u.Script(say("Noted."))
 	terminal := func(args ...string) {
-		cmd := stage.OpenCode.Command(t.Context(), append([]string{"run"}, args...)...)
+		cmd := env.OpenCode.Command(t.Context(), append([]string{"run"}, args...)...)
 		cmd.Dir, cmd.Env = u.Dir, append(cmd.Env, "PWD="+u.Dir)
 		out, err := cmd.CombinedOutput()
 		require.NoError(t, err, "%s", out)

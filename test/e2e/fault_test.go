@@ -26,9 +26,9 @@ type busyUser struct {
 	command int // the process of the one in a tool
 }
 
-func makeBusy(t *testing.T, stage *testenv.Env) *busyUser {
+func makeBusy(t *testing.T, env *testenv.Env) *busyUser {
 	t.Helper()
-	u := &busyUser{User: newUser(t, stage, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode}}).Launch()}
+	u := &busyUser{User: newUser(t, env, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode}}).Launch()}
 	u.buffer = u.Open("shop.go")
 	pidFile := filepath.Join(u.Home, "pid")
 	endless, _ := held(replacement(newTotal))
@@ -81,9 +81,9 @@ func (u *busyUser) requireStopped(t *testing.T) {
 
 func TestOpenCodeIsKilledAtEachStage(t *testing.T) {
 	t.Parallel()
-	stage := ownStage(t)
-	u := makeBusy(t, stage)
-	require.NoError(t, stage.OpenCode.Kill())
+	env := ownEnv(t)
+	u := makeBusy(t, env)
+	require.NoError(t, env.OpenCode.Kill())
 	state := u.Await("each task to end and the prompt to go", func(s editor.State) bool {
 		return s.Running() == 0 && !s.Prompts[1].Open
 	})

@@ -52,27 +52,27 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// ownStage is for a test that must see OpenCode start, or must stop it.
-func ownStage(t *testing.T) *testenv.Env {
+// ownEnv is for a test that must see OpenCode start, or must stop it.
+func ownEnv(t *testing.T) *testenv.Env {
 	t.Helper()
-	stage, err := testenv.NewEnv(shared.Binary, nil)
+	env, err := testenv.NewEnv(shared.Binary, nil)
 	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, stage.Close()) })
-	return stage
+	t.Cleanup(func() { require.NoError(t, env.Close()) })
+	return env
 }
 
 // newUser returns a user with no editor yet. The project is the shop, unless the setup has files.
-func newUser(t *testing.T, stage *testenv.Env, setup testenv.Setup) *testenv.User {
+func newUser(t *testing.T, env *testenv.Env, setup testenv.Setup) *testenv.User {
 	t.Helper()
 	if setup.Files == nil {
 		setup.Files = shop()
 	}
 	setup.Editor.Timeout = patience
-	u := stage.NewUser(t, setup)
+	u := env.NewUser(t, setup)
 	t.Cleanup(func() {
 		require.NoError(t, u.Close())
-		if stage == shared && stage.OpenCode.V1 { // it keeps tens of MB for each folder that it has seen
-			require.NoError(t, stage.OpenCode.Call(context.Background(), "POST", "/instance/dispose?directory="+url.QueryEscape(u.Dir), nil, nil))
+		if env == shared && env.OpenCode.V1 { // it keeps tens of MB for each folder that it has seen
+			require.NoError(t, env.OpenCode.Call(context.Background(), "POST", "/instance/dispose?directory="+url.QueryEscape(u.Dir), nil, nil))
 		}
 	})
 	return u

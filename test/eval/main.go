@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"opencode-lsp/agent"
+	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/testenv"
 	"opencode-lsp/internal/testenv/model"
@@ -109,11 +109,11 @@ func chosenTasks() ([]task, error) {
 	return tasks, nil
 }
 
-// A runner runs tasks on the user's own OpenCode, or on a stage if the replies are scripted.
+// A runner runs tasks on the user's own OpenCode, or in a test environment if the replies are scripted.
 type runner struct {
 	binary, dir string
-	stage       *testenv.Env
-	opencode    agent.Agent // to read what the product does not print: the model and its reply
+	env         *testenv.Env
+	opencode    *opencode.Client // to read what the product does not print: the model and its reply
 	model       string
 }
 
@@ -123,18 +123,18 @@ func newRunner() (r *runner, err error) {
 		return nil, err
 	}
 	if *check || *replay != "" {
-		r.stage, err = testenv.NewEnv(r.binary, nil)
+		r.env, err = testenv.NewEnv(r.binary, nil)
 		return r, err
 	}
 	dir, err := os.MkdirTemp("", "opencode-lsp-eval-")
 	r.dir = workspace.Resolve(dir)
-	r.opencode = agent.New(agent.Options{State: store.Dir(filepath.Join(r.dir, "state"))})
+	r.opencode = opencode.New(opencode.Options{State: store.Dir(filepath.Join(r.dir, "state"))})
 	return r, err
 }
 
 func (r *runner) close() error {
-	if r.stage != nil {
-		return r.stage.Close()
+	if r.env != nil {
+		return r.env.Close()
 	}
 	r.opencode.Close()
 	return os.RemoveAll(r.dir)
@@ -143,7 +143,7 @@ func (r *runner) close() error {
 // command returns the product's command for a task, in a new project that holds its file.
 func (r *runner) command(t task) (*exec.Cmd, error) {
 	args := []string{"run", "--write", "--", t.action, fmt.Sprintf("%s:%d-%d", t.language.file, t.first, t.last), t.instruction}
-	if r.stage == nil {
+	if r.env == nil {
 		cmd := exec.Command(r.binary, args...)
 		cmd.Dir = filepath.Join(r.dir, t.name)
 		return cmd, errors.Join(os.Mkdir(cmd.Dir, 0o700), os.WriteFile(filepath.Join(cmd.Dir, t.language.file), []byte(t.code), 0o600))
@@ -153,7 +153,7 @@ func (r *runner) command(t task) (*exec.Cmd, error) {
 	if *replay != "" {
 		reply, err = os.ReadFile(filepath.Join(*replay, t.name+".txt"))
 	}
-	user := r.stage.NewUser(testenv.Program{}, testenv.Setup{Files: testenv.Files{t.language.file: t.code}})
+	user := r.env.NewUser(testenv.Program{}, testenv.Setup{Files: testenv.Files{t.language.file: t.code}})
 	user.Script(model.Reply{Text: string(reply)})
 	return user.Command(args...), err
 }
@@ -209,7 +209,7 @@ func landed(objection error) (v verdict, why string) {
 
 // record notes which model answered in dir, and saves its reply if that is wanted.
 func (r *runner) record(ctx context.Context, t task, dir string) error {
-	if r.stage != nil {
+	if r.env != nil {
 		return nil
 	}
 	sessions, err := r.opencode.Sessions(ctx, dir)

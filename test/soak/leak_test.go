@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/testenv/editor"
 	"opencode-lsp/internal/testenv/model"
 	"opencode-lsp/internal/testenv/opencodetest"
@@ -49,9 +50,9 @@ func TestResourcesStayFlatThroughTheRealOpenCode(t *testing.T) {
 
 	// Python, so that each key and each result goes through tree-sitter's C.
 	source := "def target():\n    return 'a'\n" + strings.Repeat("\n\ndef other(x):\n    return [x + n for n in range(3)]\n", 200)
-	e, b := serve(t, editor.Options{Profile: editor.VSCode}, func(o agent.Options) agent.Agent {
+	e, b := serve(t, editor.Options{Profile: editor.VSCode}, func(o opencode.Options) agent.Agent {
 		o.Env = box.Env()
-		return agent.New(o)
+		return opencode.New(o)
 	}, "p.py", source)
 	e.OnPrompt(func(p editor.Prompt) []string {
 		if strings.Contains(p.Message, "echo") {

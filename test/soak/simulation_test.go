@@ -22,6 +22,7 @@ import (
 
 	"opencode-lsp/actions"
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/testenv/editor"
 	"opencode-lsp/lsp"
@@ -35,7 +36,7 @@ func length(short, full int) int {
 }
 
 // serve starts a server in this process, on a project of one file.
-func serve(t *testing.T, options editor.Options, connect func(agent.Options) agent.Agent, name, content string) (*editor.Editor, *editor.Buffer) {
+func serve(t *testing.T, options editor.Options, connect func(opencode.Options) agent.Agent, name, content string) (*editor.Editor, *editor.Buffer) {
 	t.Helper()
 	dir, cache := t.TempDir(), store.Dir(t.TempDir())
 	require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
@@ -88,7 +89,7 @@ func (r *renumberer) Run(ctx context.Context, req agent.Request) (agent.Result, 
 	case <-ctx.Done():
 		return agent.Result{}, ctx.Err()
 	}
-	target := targetPattern.FindStringSubmatch(req.Prompt)[1]
+	target := targetPattern.FindStringSubmatch(req.Prompt.String())[1]
 	return agent.Result{Text: "<replacement>\n" + stepPattern.ReplaceAllString(target, fmt.Sprint("${1}", run)) + "\n</replacement>"}, nil
 }
 
@@ -167,7 +168,7 @@ func TestNoKeyIsLostAndNoEditMisplaced(t *testing.T) {
 				options := editor.Options{Profile: profile, Debounce: time.Duration(u.intN(3)) * 75 * time.Millisecond}
 				model := &renumberer{}
 				var e *editor.Editor
-				e, u.Buffer = serve(t, options, func(agent.Options) agent.Agent { return model }, "p.go", program(u.eol))
+				e, u.Buffer = serve(t, options, func(opencode.Options) agent.Agent { return model }, "p.go", program(u.eol))
 				for _, task := range session(t, e, u, tasksPerSession) {
 					outcomes[strings.Fields(task.End)[0]]++
 				}

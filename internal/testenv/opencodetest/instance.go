@@ -25,7 +25,7 @@ import (
 
 // The models that an instance offers. Both cost $3 and $15 for a million tokens in and out.
 const (
-	Model      = "test/main"  // the default; 200,000 tokens of context, and the variants "low" and "high"
+	Model      = "test/main"  // the default; 200,000 tokens of context, images, and the variants "low" and "high"
 	OtherModel = "test/other" // 32,000 tokens of context
 )
 
@@ -110,7 +110,8 @@ func userConfig(modelURL string) object {
 		"models": object{
 			"main": object{
 				"name": "Scripted", "cost": cost, "limit": object{"context": 200000, "output": 32000},
-				"variants": object{"low": object{"reasoningEffort": "low"}, "high": object{"reasoningEffort": "high"}},
+				"modalities": object{"input": []string{"text", "image"}, "output": []string{"text"}},
+				"variants":   object{"low": object{"reasoningEffort": "low"}, "high": object{"reasoningEffort": "high"}},
 			},
 			"other": object{"name": "Other", "cost": cost, "limit": object{"context": 32000, "output": 4000}},
 		},

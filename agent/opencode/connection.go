@@ -1,0 +1,194 @@
+package opencode
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"opencode-lsp/internal/safe"
+
+	"github.com/tmaxmax/go-sse"
+	"golang.org/x/sync/semaphore"
+)
+
+// maxEvent is far above the largest seen, a tool's result of 27 MB in someone else's session.
+const maxEvent = 256 << 20
+
+// A connection is one connection to OpenCode: its event stream, and what is only
+// true while no event is missed. Events are never replayed, so a broken stream
+// ends the connection and its runs.
+type connection struct {
+	instance
+	features
+	client *Client
+	since  time.Time
+	ctx    context.Context // ends with the connection, and its cause is for the user
+	drop   context.CancelCauseFunc
+	done   chan struct{} // closed when nothing is left of it
+
+	watchdog *time.Timer // drops it when the stream falls silent
+
+	users int
+	idle  *time.Timer
+	stale bool // the user is likely to mend its setup before the next call
+
+	toolsets *registry
+
+	mu       sync.Mutex // guards the rest
+	catalogs map[string]*catalog
+	owners   map[string]*run // by session, subagents' too
+}
+
+// open returns once the stream is live, so that no event of a later request is missed.
+func (c *Client) open(inst instance) (*connection, error) {
+	conn := &connection{
+		instance: inst, features: inst.protocol.features(), client: c, since: time.Now(), done: make(chan struct{}),
+		catalogs: map[string]*catalog{}, owners: map[string]*run{},
+	}
+	conn.toolsets = &registry{conn: conn, changing: semaphore.NewWeighted(1), sets: map[string]*toolset{}}
+	conn.ctx, conn.drop = context.WithCancelCause(context.Background())
+	defer safe.OnDone(c.life, func() { conn.drop(errClosed) })()
+	release := func() {
+		conn.watchdog.Stop()
+		if inst.private() {
+			inst.stop()
+		}
+	}
+	conn.watchdog = safe.AfterFunc(c.limits.stream, func() { conn.drop(errHung) })
+	stream, err := inst.api.open(conn.ctx, http.MethodGet, conn.events, nil)
+	if err != nil {
+		conn.drop(err)
+		release()
+		return nil, err
+	}
+	conn.idle = safe.AfterFunc(c.limits.request, func() { c.dropIfIdle(conn) }) // in case every caller has left
+	live := make(chan struct{})
+	safe.Go(func() {
+		defer close(conn.done)
+		_ = safe.Do(func() { conn.listen(stream, sync.OnceFunc(func() { close(live) })) }) // either way, the stream has ended
+		conn.drop(errGone)
+		stream.Close()
+		release()
+		conn.idle.Stop()
+		conn.toolsets.each(context.Background(), conn.toolsets.abandon)
+	})
+	select {
+	case <-live:
+		return conn, nil
+	case <-conn.done:
+		return nil, context.Cause(conn.ctx)
+	}
+}
+
+// A watchedReader calls onRead at each Read, since heartbeats are not events.
+type watchedReader struct {
+	io.Reader
+	onRead func()
+}
+
+func (w watchedReader) Read(p []byte) (int, error) {
+	w.onRead()
+	return w.Reader.Read(p)
+}
+
+// listen never waits for anything but the stream, which OpenCode ends if its reader is slow.
+func (conn *connection) listen(stream io.Reader, live func()) {
+	stream = watchedReader{stream, func() { conn.watchdog.Reset(conn.client.limits.stream) }}
+	for message, err := range sse.Read(stream, &sse.ReadConfig{MaxEventSize: maxEvent}) {
+		if err != nil {
+			return
+		}
+		live()
+		for _, e := range conn.protocol.translate([]byte(message.Data)) {
+			conn.dispatch(e)
+		}
+	}
+}
+
+func (conn *connection) dispatch(e event) {
+	conn.mu.Lock()
+	defer conn.mu.Unlock()
+	switch {
+	case e.kind == catalogChanged, e.kind == reloaded:
+		conn.catalogs = map[string]*catalog{}
+	case e.kind == childStarted && conn.owners[e.id] != nil && conn.owners[e.session] == nil:
+		conn.owners[e.session] = conn.owners[e.id]
+	}
+	if e.kind == reloaded || e.kind == toolsChanged && conn.toolsets.noteChange(e.dir, e.name) {
+		conn.client.spawn(conn.toolsets.checkAll)
+	}
+	if r := conn.owners[e.session]; r != nil {
+		r.inbox.put(e)
+	}
+}
+
+// own sends a session's events to r, unless it has a run already.
+func (conn *connection) own(session string, r *run) bool {
+	conn.mu.Lock()
+	defer conn.mu.Unlock()
+	conn.owners[session] = cmp.Or(conn.owners[session], r)
+	return conn.owners[session] == r
+}
+
+func (conn *connection) owner(session string) *run {
+	conn.mu.Lock()
+	defer conn.mu.Unlock()
+	return conn.owners[session]
+}
+
+// userOf returns a run that has the toolset and owns a session.
+func (conn *connection) userOf(set *toolset) (*run, bool) {
+	conn.mu.Lock()
+	defer conn.mu.Unlock()
+	return first(slices.Collect(maps.Values(conn.owners)), func(r *run) bool { return r.toolset == set })
+}
+
+func (conn *connection) disown(r *run) {
+	conn.mu.Lock()
+	defer conn.mu.Unlock()
+	maps.DeleteFunc(conn.owners, func(_ string, owner *run) bool { return owner == r })
+}
+
+// close withdraws our tools, once every run has ended.
+func (conn *connection) close() {
+	ctx, cancel := context.WithTimeout(conn.ctx, conn.client.limits.stop)
+	defer cancel()
+	conn.toolsets.withdraw(ctx, func(*toolset) bool { return true })
+	conn.drop(errClosed)
+	<-conn.done
+}
+
+// A queue holds a run's events without ever making the sender wait.
+type queue struct {
+	filled chan struct{}
+	mu     sync.Mutex
+	items  []event
+}
+
+func (q *queue) put(e event) {
+	q.mu.Lock()
+	q.items = append(q.items, e)
+	q.mu.Unlock()
+	signal(q.filled)
+}
+
+// signal fills a channel with room for one, unless it is full.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// take removes and returns all that has come.
+func (q *queue) take() (events []event) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	events, q.items = q.items, nil
+	return events
+}

@@ -1,0 +1,154 @@
+package opencode
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"opencode-lsp/agent"
+	"opencode-lsp/agent/policy"
+)
+
+// Sessions implements agent.SessionStore.
+func (c *Client) Sessions(ctx context.Context, dir string) (sessions []agent.Session, err error) {
+	err = c.do(ctx, func(ctx context.Context, conn *connection) error {
+		infos, err := conn.protocol.sessions(ctx, dir)
+		sessions = convert(infos, func(info sessionInfo) agent.Session { return info.Session })
+		return err
+	})
+	slices.SortStableFunc(sessions, func(a, b agent.Session) int { return b.Updated.Compare(a.Updated) })
+	return sessions, err
+}
+
+// History implements agent.SessionStore.
+func (c *Client) History(ctx context.Context, dir, session string) ([]agent.Message, error) {
+	return inWorkspace(ctx, c, dir, func(ctx context.Context, conn *connection, cat *catalog) ([]agent.Message, error) {
+		rest, err := conn.protocol.history(ctx, sessionRef{dir, session})
+		var messages []agent.Message
+		for len(rest) > 0 {
+			n := 1
+			for !rest[0].User && n < len(rest) && !rest[n].User {
+				n++
+			}
+			messages, rest = append(messages, joinSteps(cat, rest[:n])), rest[n:]
+		}
+		return messages, err
+	})
+}
+
+// joinSteps makes one message of the steps of a reply.
+func joinSteps(cat *catalog, steps []storedMessage) agent.Message {
+	joined := agent.Message{User: steps[0].User}
+	var texts, thoughts []string
+	for _, step := range steps {
+		texts, thoughts = append(texts, step.Text), append(thoughts, step.Reasoning)
+		joined.Tools = append(joined.Tools, step.Tools...)
+		model, _ := cat.model(step.model)
+		sum := joined.Usage
+		joined.Usage = agent.Usage{Cost: sum.Cost + step.Usage.Cost, Steps: sum.Steps + step.Usage.Steps, Context: cmp.Or(step.Usage.Context, sum.Context), ContextLimit: model.ContextLimit}
+	}
+	joined.Text, joined.Reasoning = paragraphs(texts), paragraphs(thoughts)
+	return joined
+}
+
+func paragraphs(texts []string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
+}
+
+// add puts one part of a stored step into its message.
+func (s *storedMessage) add(kind, text string, tool agent.Event) {
+	switch kind {
+	case "text":
+		s.Text += text
+	case "reasoning":
+		s.Reasoning += text
+	case "tool":
+		s.Tools = append(s.Tools, tool)
+	}
+}
+
+// withSession calls f with a run that owns an idle session and answers nothing.
+func (c *Client) withSession(ctx context.Context, ref sessionRef, f func(context.Context, *run, sessionInfo) error) error {
+	return c.withRun(ctx, agent.Request{Dir: ref.dir, Session: ref.session}, func(ctx context.Context, r *run) error {
+		r.noReply = true
+		info, err := r.takeOver(ctx, ref)
+		if err != nil {
+			return err
+		}
+		return f(ctx, r, info)
+	})
+}
+
+// Compact implements agent.SessionStore.
+func (c *Client) Compact(ctx context.Context, dir, session string) error {
+	ref := sessionRef{dir, session}
+	return c.withSession(ctx, ref, func(ctx context.Context, r *run, info sessionInfo) error {
+		return r.follow(ctx, runSpec{sessionRef: ref, model: cmp.Or(info.Model, r.catalog.DefaultModel)}, r.conn.protocol.compact)
+	})
+}
+
+// HandOver implements agent.SessionStore. Owning the session keeps a run of ours from being handed OpenCode's own tools.
+func (c *Client) HandOver(ctx context.Context, dir, session string) (command []string, err error) {
+	ref := sessionRef{dir, session}
+	err = c.withSession(ctx, ref, func(ctx context.Context, r *run, info sessionInfo) error {
+		arguments := []string{"--session", session, dir}
+		if c.opts.URL != "" {
+			arguments = r.conn.protocol.attach(ref, r.conn.info.URL)
+		}
+		command = append([]string{cmp.Or(r.conn.info.Path, "opencode")}, arguments...)
+		return r.conn.protocol.setRules(ctx, ref, ownRules(info.rules))
+	})
+	return command, err
+}
+
+func allow(action string) policy.Rule {
+	return policy.Rule{Action: action, Resource: "*", Effect: "allow"}
+}
+func deny(action string) policy.Rule {
+	return policy.Rule{Action: action, Resource: "*", Effect: "deny"}
+}
+
+// sessionRules returns what a session of ours adds to the user's rules. All of
+// it denies, but for the toolset's tools, which check the user's rules themselves.
+func sessionRules(f features, reach agent.Reach, toolset string) []policy.Rule {
+	rules := []policy.Rule{deny("*")}
+	if reach == agent.Everything {
+		rules = convert(slices.Concat(f.native, otherToolsets(f, toolset)), deny)
+	}
+	if toolset != "" {
+		rules = append(rules, allow(toolset+"_*"))
+	}
+	return rules
+}
+
+// rulesDivider is a rule about nothing. In a session's rules, ours come after it.
+const rulesDivider = "opencode-lsp"
+
+// ownRules returns the rules that a session had before it was ours.
+func ownRules(rules []policy.Rule) []policy.Rule {
+	if i := slices.Index(rules, deny(rulesDivider)); i >= 0 {
+		return rules[:i]
+	}
+	return rules
+}
+
+// otherToolsets returns patterns for the tools of every other task and editor.
+func otherToolsets(f features, toolset string) []string {
+	if f.namesCallers || toolset == "" {
+		return []string{anyToolset + "_*"}
+	}
+	// There a subagent inherits only the denials, so none of them may match this toolset.
+	var patterns []string
+	for i := len(toolsetPrefix); i < len(toolset); i++ {
+		for _, digit := range toolsetDigits {
+			if byte(digit) != toolset[i] {
+				patterns = append(patterns, anyToolset[:i]+string(digit)+anyToolset[i+1:]+"_*")
+			}
+		}
+	}
+	return patterns
+}
+
+// isQuick reports whether a session's rules are the quick lane's.
+func isQuick(rules []policy.Rule) bool { return len(rules) > 0 && rules[len(rules)-1] == deny("*") }

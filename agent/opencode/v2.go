@@ -1,0 +1,274 @@
+package opencode
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"opencode-lsp/agent"
+	"opencode-lsp/agent/policy"
+	"opencode-lsp/internal/text"
+)
+
+// v2 speaks to OpenCode 2.x.
+type v2 struct{ *api }
+
+// data is the envelope of its answers.
+type data[T any] struct{ Data T }
+
+func (v2) features() features {
+	return features{
+		generation: "2.x", events: "/api/event", namesCallers: true, toolDelay: 150 * time.Millisecond,
+		// The tools named opencode_* can move the session, make worktrees and schedule commands.
+		native: []string{"read", "edit", "grep", "glob", "shell", "opencode_*"},
+	}
+}
+
+func (v2) dirQuery(dir string) string {
+	return "?" + url.Values{"location[directory]": {dir}}.Encode()
+}
+
+func (v2) sessionPath(ref sessionRef) string { return "/api/session" + escape(ref.session) }
+
+type v2Config []struct {
+	Type, Path string
+	Info       struct {
+		Commands map[string]struct{ Template string }
+		Policies []policy.Rule
+	}
+}
+
+func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
+	var agents data[[]struct {
+		ID, Description, Mode string
+		Hidden                bool
+		Model                 modelRef
+		Permissions           []policy.Rule
+	}]
+	var models data[[]struct {
+		ProviderID, ID, Name string
+		Capabilities         struct{ Tools bool }
+		Variants             []struct{ ID string }
+		Limit                struct{ Context float64 }
+	}]
+	var preferred data[struct{ ProviderID, ID string }]
+	var commands data[[]agent.Command]
+	var config v2Config
+	// This list waits for the workspace to load. The others may come early, without the user's rules.
+	if err := v.get(ctx, "/api/integration"+v.dirQuery(dir), nil); err != nil {
+		return nil, err
+	}
+	err := v.getAll(ctx, v.dirQuery(dir), map[string]any{
+		"/api/agent": &agents, "/api/model": &models, "/api/model/default": &preferred, "/api/command": &commands, "/api/config": &config,
+	})
+	if err != nil {
+		return nil, err
+	}
+	cat := &catalog{evaluator: policy.Evaluator{Shell: "shell", Bases: []string{""}}}
+	cat.DefaultModel, cat.Commands = modelRef{ProviderID: preferred.Data.ProviderID, ID: preferred.Data.ID}.String(), commands.Data
+	for _, a := range agents.Data {
+		cat.profiles = append(cat.profiles, profile{agent.Profile{Name: a.ID, Description: a.Description, Subagent: a.Mode == "subagent"}, a.Hidden, a.Model.String(), a.Model.Variant, a.Permissions})
+	}
+	for _, m := range models.Data {
+		model := agent.Model{ID: m.ProviderID + "/" + m.ID, Name: m.Name, ContextLimit: int(m.Limit.Context)}
+		for _, variant := range m.Variants {
+			model.Variants = append(model.Variants, variant.ID)
+		}
+		if cat.Models = append(cat.Models, model); !m.Capabilities.Tools {
+			cat.toolless = append(cat.toolless, model.ID)
+		}
+	}
+	// Among policies the more general document wins, so a project cannot lift the user's.
+	for _, document := range slices.Backward(config) {
+		for _, policy := range document.Info.Policies {
+			if policy.Action == "tool.use" {
+				cat.evaluator.Policies = append(cat.evaluator.Policies, policy)
+			}
+		}
+	}
+	return cat, nil
+}
+
+// templates reads what the API does not give from where it says that commands
+// are defined. Only those have their shell commands run: not the built-in ones,
+// nor an MCP server's prompts.
+func (v v2) templates(ctx context.Context, dir, command string) (templates []string, err error) {
+	var config v2Config
+	err = v.get(ctx, "/api/config"+v.dirQuery(dir), &config)
+	for _, source := range config {
+		if defined, ok := source.Info.Commands[command]; ok {
+			templates = append(templates, defined.Template)
+		}
+		for _, folder := range []string{"command", "commands"} {
+			if file, err := os.ReadFile(filepath.Join(source.Path, folder, command+".md")); err == nil && source.Type == "directory" {
+				_, body := splitFrontMatter(text.Plain(string(file)))
+				templates = append(templates, body)
+			}
+		}
+	}
+	return templates, err
+}
+
+func (v v2) servers(ctx context.Context, dir string) ([]agent.Server, error) {
+	var list data[[]struct {
+		Name   string
+		Status struct{ Status string }
+	}]
+	err := v.get(ctx, "/api/mcp"+v.dirQuery(dir), &list)
+	var servers []agent.Server
+	for _, s := range list.Data {
+		servers = append(servers, agent.Server{Name: s.Name, State: s.Status.Status})
+	}
+	return servers, err
+}
+
+func (v v2) register(ctx context.Context, dir, name, url, token string) error {
+	config := mcpConfig(url, token)
+	config["codemode"], config["timeout"] = false, object{"execution": toolTimeout}
+	return v.call(ctx, http.MethodPut, "/api/experimental/mcp"+escape(name)+v.dirQuery(dir), object{"config": config}, nil)
+}
+
+func (v v2) withdraw(ctx context.Context, dir, name string) error {
+	return v.call(ctx, http.MethodDelete, "/api/experimental/mcp"+escape(name)+v.dirQuery(dir), nil, nil)
+}
+
+type v2Session struct {
+	sessionFields
+	Permissions []policy.Rule
+}
+
+func (v v2) sessions(ctx context.Context, dir string) ([]sessionInfo, error) {
+	var list data[[]v2Session]
+	err := v.get(ctx, "/api/session?"+url.Values{"directory": {dir}, "parentID": {"null"}, "order": {"desc"}, "limit": {maxPage}}.Encode(), &list)
+	return convert(list.Data, func(s v2Session) sessionInfo { return s.info(s.Permissions) }), err
+}
+
+func (v v2) session(ctx context.Context, ref sessionRef) (sessionInfo, error) {
+	var s data[v2Session]
+	err := v.get(ctx, v.sessionPath(ref), &s)
+	return s.Data.info(s.Data.Permissions), err
+}
+
+func (v v2) history(ctx context.Context, ref sessionRef) ([]storedMessage, error) {
+	var history []storedMessage
+	for query := (url.Values{"order": {"asc"}, "limit": {maxPage}}); ; {
+		var page struct {
+			Cursor struct{ Next string }
+			Data   []struct {
+				billing
+				Type, Text string
+				Model      modelRef
+				Content    []struct {
+					Type, Text, Name string
+					State            struct {
+						Status string
+						Input  json.RawMessage
+					}
+				}
+			}
+		}
+		if err := v.get(ctx, v.sessionPath(ref)+"/message?"+query.Encode(), &page); err != nil {
+			return nil, err
+		}
+		for _, m := range page.Data {
+			switch m.Type {
+			case "user":
+				history = append(history, storedMessage{Message: agent.Message{User: true, Text: m.Text}})
+			case "assistant":
+				step := storedMessage{agent.Message{Usage: m.usage()}, m.Model.String()}
+				for _, part := range m.Content {
+					tool := toolStarted(part.Name, part.State.Input)
+					tool.Failed = part.State.Status == "error"
+					step.add(part.Type, part.Text, tool)
+				}
+				history = append(history, step)
+			}
+		}
+		if page.Cursor.Next == "" || len(page.Data) == 0 {
+			return history, nil
+		}
+		query = url.Values{"cursor": {page.Cursor.Next}, "limit": {maxPage}}
+	}
+}
+
+func (v v2) busy(ctx context.Context, ref sessionRef) (bool, error) {
+	var active data[map[string]struct{}]
+	err := v.get(ctx, "/api/session/active", &active)
+	_, busy := active.Data[ref.session]
+	return busy, err
+}
+
+func (v v2) keptFrom(ctx context.Context, ref sessionRef) (string, error) {
+	var latest data[[]struct{ Metadata struct{ KeepID string } }]
+	if err := v.get(ctx, v.sessionPath(ref)+"/message?type=compaction&order=desc&limit=1", &latest); len(latest.Data) == 0 {
+		return "", err
+	}
+	return latest.Data[0].Metadata.KeepID, nil
+}
+
+func (v2) attach(ref sessionRef, url string) []string {
+	return []string{"--server", url, "--session", ref.session, ref.dir}
+}
+
+func (v v2) create(ctx context.Context, spec runSpec) (string, error) {
+	var created data[struct{ ID string }]
+	body := object{"location": object{"directory": spec.dir}, "title": spec.title, "agent": spec.agent, "model": spec.modelRef(), "permissions": spec.rules}
+	err := v.post(ctx, "/api/session", body, &created)
+	return created.Data.ID, err
+}
+
+// resume changes only what differs, since each change is a message in the session.
+func (v v2) resume(ctx context.Context, spec runSpec, was sessionInfo) (err error) {
+	if was.Agent != spec.agent {
+		err = v.post(ctx, v.sessionPath(spec.sessionRef)+"/agent", object{"agent": spec.agent}, nil)
+	}
+	if err == nil && (was.Model != spec.model || cmp.Or(was.variant, "default") != cmp.Or(spec.variant, "default")) {
+		err = v.post(ctx, v.sessionPath(spec.sessionRef)+"/model", object{"model": spec.modelRef()}, nil)
+	}
+	return err
+}
+
+func (v v2) setRules(ctx context.Context, ref sessionRef, rules []policy.Rule) error {
+	return v.call(ctx, http.MethodPatch, v.sessionPath(ref), object{"permissions": append([]policy.Rule{}, rules...)}, nil)
+}
+
+// v2Message returns the body of a prompt, with its attachments.
+func v2Message(spec runSpec) object {
+	body := object{"text": spec.prompt.String()}
+	if files := convert(spec.attachments(), func(a attachment) object { return object{"uri": a.url(), "name": a.name} }); files != nil {
+		body["files"] = files
+	}
+	return body
+}
+
+func (v v2) send(ctx context.Context, spec runSpec) error {
+	body, route := v2Message(spec), "/prompt"
+	if spec.command != nil {
+		body["name"], body["text"], route = spec.command.Name, spec.command.Arguments, "/command"
+	}
+	return v.post(ctx, v.sessionPath(spec.sessionRef)+route, body, nil)
+}
+
+func (v v2) steer(ctx context.Context, ref sessionRef, message agent.Content) (string, error) {
+	body := v2Message(runSpec{prompt: message})
+	body["delivery"] = "steer"
+	var queued data[struct{ ID string }]
+	err := v.post(ctx, v.sessionPath(ref)+"/prompt", body, &queued)
+	return queued.Data.ID, err
+}
+
+func (v v2) compact(ctx context.Context, spec runSpec) error {
+	return v.post(ctx, v.sessionPath(spec.sessionRef)+"/compact", object{}, nil)
+}
+
+func (v v2) interrupt(ctx context.Context, ref sessionRef) (bool, error) {
+	var result struct{ Interrupted bool }
+	err := v.post(ctx, v.sessionPath(ref)+"/interrupt", nil, &result)
+	return result.Interrupted, err
+}

@@ -1,0 +1,192 @@
+package opencode
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"opencode-lsp/agent"
+)
+
+// v2Event has the fields of all the events that we read.
+type v2Event struct {
+	Type     string
+	Location struct{ Directory string }
+	Data     struct {
+		billing
+		SessionID, ParentID, InboxID, AssistantMessageID string
+		ID, RequestID, Name, Agent, Server               string
+		Text, Delta, Finish, Reason, Action              string
+		Ordinal                                          int
+		At                                               int64
+		Model                                            modelRef
+		Error                                            modelError
+		Input                                            json.RawMessage
+		Content                                          []struct{ Text string }
+		Metadata                                         struct{ SessionID, Status string }
+		Resources                                        []string
+		Form                                             v2Form
+	}
+}
+
+func (v v2) translate(data []byte) []event {
+	var raw v2Event
+	if !decodeEvent(data, &raw) {
+		return nil
+	}
+	d := &raw.Data
+	e := event{dir: raw.Location.Directory, session: d.SessionID, id: d.ID}
+	part := func(kind eventKind, text string) {
+		_, channel, _ := strings.Cut(raw.Type, ".")
+		e.kind, e.id, e.text = kind, fmt.Sprint(channel[:1], d.Ordinal), text
+	}
+	switch raw.Type {
+	case "agent.updated", "command.updated", "config.updated", "model.updated", "provider.updated":
+		e.kind = catalogChanged
+	case "mcp.status.changed":
+		e.kind, e.name = toolsChanged, d.Server
+	case "location.shutdown":
+		e.kind = reloaded
+	case "session.created":
+		e.kind, e.id, e.name = childStarted, d.ParentID, d.Agent
+	case "session.tool.progress":
+		if d.Metadata.SessionID == "" || d.Metadata.Status != "running" {
+			return nil
+		}
+		// A subagent of an earlier run is taken up again.
+		e.kind, e.session, e.id = childStarted, d.Metadata.SessionID, d.SessionID
+	case "session.execution.started":
+		e.kind = sessionBusy
+	case "session.execution.succeeded":
+		e.kind = sessionIdle
+	case "session.execution.failed":
+		e.kind, e.err = sessionIdle, d.Error.err()
+	case "session.execution.interrupted":
+		if e.kind, e.err = sessionIdle, errStopped; d.Reason == "shutdown" {
+			e.err = errGone
+		}
+	case "session.deleted":
+		e.kind, e.err = sessionIdle, errStopped
+	case "session.inbox.delivered":
+		e.kind, e.id = messageDelivered, d.InboxID
+	case "session.step.started":
+		choice := event{kind: modelChosen, session: d.SessionID, name: d.Agent, text: d.Model.String()}
+		e.kind, e.id = stepBegan, d.AssistantMessageID
+		return []event{choice, e}
+	case "session.step.ended":
+		e.kind, e.text, e.usage = stepEnded, d.Finish, d.usage()
+	case "session.step.failed":
+		e.kind, e.usage = costAdded, d.usage()
+	case "session.retry.scheduled":
+		e.kind, e.modelError, e.at = retrying, d.Error, time.UnixMilli(d.At)
+	case "session.text.started":
+		part(textBegan, "")
+	case "session.reasoning.started":
+		part(reasoningBegan, "")
+	case "session.text.delta", "session.reasoning.delta":
+		part(partGrew, d.Delta)
+	case "session.text.ended", "session.reasoning.ended":
+		part(partEnded, d.Text)
+	case "session.tool.input.started":
+		e.kind, e.name = toolNamed, d.Name
+	case "session.tool.input.delta", "session.compaction.delta":
+		e.kind = modelActive
+	case "session.tool.called":
+		e.kind, e.input = toolBegan, d.Input
+	case "session.tool.success":
+		e.kind, e.text = toolEnded, paragraphs(convert(d.Content, func(part struct{ Text string }) string { return part.Text }))
+	case "session.tool.failed":
+		if e.kind, e.text, e.err = toolEnded, d.Error.Message, errRefused; strings.HasPrefix(e.text, "No tool named") {
+			e.err = errNoTools
+		}
+	case "session.compaction.started":
+		e.kind = compactionBegan
+	case "session.compaction.ended":
+		e.kind = compactionEnded
+		return []event{{kind: costAdded, session: d.SessionID, usage: d.usage()}, e}
+	case "session.compaction.failed":
+		e.kind, e.err = stepFailed, d.Error.err()
+		return []event{{kind: costAdded, session: d.SessionID, usage: d.usage()}, e}
+	case "permission.asked":
+		e.kind, e.request = inputRequested, v.permission(d.SessionID, d.ID, agent.Permission{Action: d.Action, Resources: d.Resources})
+	case "form.created":
+		e.kind, e.session, e.id, e.request = inputRequested, d.Form.SessionID, d.Form.ID, v.form(d.Form)
+	case "permission.replied", "form.replied", "form.cancelled":
+		e.kind, e.id = inputSettled, cmp.Or(d.RequestID, d.ID)
+	default:
+		return nil
+	}
+	return []event{e}
+}
+
+func (v v2) permission(session, id string, p agent.Permission) *inputRequest {
+	return v.permissionRequest(v.sessionPath(sessionRef{session: session})+"/permission"+escape(id)+"/reply", "decision", p)
+}
+
+// A v2Form holds the agent's questions, or those of one of the user's MCP servers.
+type v2Form struct {
+	ID, SessionID string
+	Fields        []v2Field
+}
+
+type v2Field struct {
+	Key, Type, Title, Description string
+	Custom                        bool
+	Options                       []struct{ Value, Label string }
+}
+
+func (v v2) form(form v2Form) *inputRequest {
+	path := v.sessionPath(sessionRef{session: form.SessionID}) + "/form" + escape(form.ID)
+	request := &inputRequest{
+		accept: func(ctx context.Context, answers [][]string) error {
+			values := object{}
+			for i, field := range form.Fields {
+				if len(answers[i]) > 0 {
+					values[field.Key] = field.value(answers[i])
+				}
+			}
+			return v.post(ctx, path+"/reply", object{"answer": values}, nil)
+		},
+		refuse: func(ctx context.Context, message string) error {
+			return v.call(ctx, http.MethodDelete, path+"?"+url.Values{"message": {message}}.Encode(), nil, nil)
+		},
+	}
+	for _, field := range form.Fields {
+		q := agent.Question{Text: cmp.Or(field.Description, field.Title, field.Key), Multiple: field.Type == "multiselect"}
+		for _, option := range field.Options {
+			q.Options = append(q.Options, option.Label)
+		}
+		if field.Type == "boolean" {
+			q.Options = []string{"Yes", "No"}
+		}
+		q.FreeText = field.Custom || len(q.Options) == 0
+		request.questions = append(request.questions, q)
+	}
+	return request
+}
+
+// value returns an answer in the field's type. OpenCode refuses one that does not fit.
+func (f v2Field) value(answer []string) any {
+	for i, label := range answer {
+		for _, option := range f.Options {
+			if option.Label == label {
+				answer[i] = option.Value
+			}
+		}
+	}
+	var number float64
+	switch {
+	case f.Type == "multiselect":
+		return answer
+	case f.Type == "boolean":
+		return answer[0] == "Yes"
+	case f.Type != "string" && json.Unmarshal([]byte(answer[0]), &number) == nil:
+		return number
+	}
+	return answer[0]
+}

@@ -1,0 +1,228 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"unicode"
+
+	"opencode-lsp/agent"
+	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/project"
+)
+
+// A Prompt is a question for the user.
+type Prompt struct {
+	Message string // plain text, to be shown whole
+	Always  bool   // "Always allow" is among the answers
+}
+
+// A Reply answers a Prompt.
+type Reply int
+
+// The replies. Silence is Reject.
+const (
+	Reject Reply = iota
+	Once
+	Always
+)
+
+// A Gate decides what one task may do: by the user's rules first, which it only
+// narrows, then by the mode, then by asking. It is safe for concurrent use.
+// Its errors are sentences that suit both the user and the model.
+type Gate struct {
+	Root   string // with symlinks resolved
+	Mode   string
+	Grants *Grants
+	Ask    func(context.Context, Prompt) Reply
+
+	asking   sync.Mutex // held while asking to read, so that parallel calls ask once
+	readable sync.Map   // the names of the files that the user has said yes to
+
+	links atomic.Pointer[[]alias] // nil until needed
+}
+
+var errPlan = errors.New("Plan mode neither edits files nor runs commands; that takes the mode build.")
+
+// Send says whether a file's text may go to the model. path is absolute, or the
+// name of a buffer that is no file.
+func (g *Gate) Send(ctx context.Context, rules agent.Rules, path, content string) error {
+	return g.SendFile(ctx, rules, g.Locate(path), content)
+}
+
+// SendFile is Send for a file that has been located.
+func (g *Gate) SendFile(ctx context.Context, rules agent.Rules, file File, content string) error {
+	why := rulesAsk
+	switch effect := g.FileEffect(rules, agent.ActionRead, file); {
+	case effect == agent.Deny:
+		return denied("reading " + file.Name)
+	case project.HoldsKey(content):
+		why = "It holds a private key."
+	case effect == agent.Allow:
+		return nil
+	}
+	g.asking.Lock()
+	defer g.asking.Unlock()
+	if g.agreed(file.Name) {
+		return nil
+	}
+	if !g.Confirm(ctx, "read "+escapeHidden(file.Name)+" and send its text to the model.", why, warning(file.Name)) {
+		return refused("sending " + file.Name + " to the model")
+	}
+	g.MarkReadable(file)
+	return nil
+}
+
+// MarkReadable lets the task read a file with no question, unless the rules deny it.
+func (g *Gate) MarkReadable(file File) { g.readable.Store(file.Name, true) }
+
+func (g *Gate) agreed(name string) bool {
+	_, ok := g.readable.Load(name)
+	return ok
+}
+
+// Admits reports whether a file, named as the project lists it, can be read with no question.
+func (g *Gate) Admits(rules agent.Rules, name string, holdsKey bool) bool {
+	effect := g.FileEffect(rules, agent.ActionRead, File{Name: name})
+	return effect == agent.Allow && !holdsKey || effect != agent.Deny && g.agreed(name)
+}
+
+// Edit says whether a file that the user chose may be changed.
+func (g *Gate) Edit(ctx context.Context, rules agent.Rules, path string) error {
+	file := g.Locate(path)
+	why, err := g.editable(rules, file)
+	return cmp.Or(err, g.Approve(ctx, "edit", why, file.Name))
+}
+
+// Writable says whether a file that the model chose may be changed, and why the user must be asked first, if so.
+func (g *Gate) Writable(rules agent.Rules, file File) (why string, err error) {
+	if why, err = g.editable(rules, file); why == "" && steersOpenCode(file.Name) && g.Mode != config.Auto {
+		why = "This can change what OpenCode may do and run."
+	}
+	return why, err
+}
+
+func (g *Gate) editable(rules agent.Rules, file File) (why string, err error) {
+	switch effect := g.FileEffect(rules, agent.ActionEdit, file); {
+	case g.Mode == config.Plan:
+		return "", errPlan
+	case effect == agent.Deny:
+		return "", denied("editing " + file.Name)
+	case effect == agent.Ask:
+		return rulesAsk, nil
+	}
+	return "", nil
+}
+
+// Permit decides what OpenCode itself asks. It asks only where the user's rules
+// say so, so the user is asked in every mode, and nothing is remembered.
+func (g *Gate) Permit(ctx context.Context, p agent.Permission) error {
+	runs := p.Action == agent.ActionTemplate || p.Action == agent.ActionShell
+	if g.Mode == config.Plan && (runs || p.Action == agent.ActionEdit) {
+		return errPlan
+	}
+	if p.Subagent != "" {
+		ctx = agent.WithSubagent(ctx, p.Subagent)
+	}
+	resources := escapeHidden(strings.Join(p.Resources, "\n"))
+	request, why := "use "+escapeHidden(p.Action)+" on: "+resources, rulesAsk
+	switch {
+	case runs:
+		request, why = "run: "+resources, "It runs in "+g.Root+", on your own files, with no sandbox."
+	case resources == "" || resources == "*":
+		request = "use " + escapeHidden(p.Action) + "."
+	}
+	if !g.Confirm(ctx, request, why, warning(strings.Fields(resources)...)) {
+		return refused("this use of " + p.Action)
+	}
+	return nil
+}
+
+// Search applies the user's rules on grep or glob.
+func (g *Gate) Search(ctx context.Context, rules agent.Rules, action, pattern string) error {
+	switch rules(action, pattern) {
+	case agent.Deny:
+		return denied("this " + action)
+	case agent.Ask:
+		return g.Permit(ctx, agent.Permission{Action: action, Resources: []string{pattern}})
+	default:
+		return nil
+	}
+}
+
+const rulesAsk = "Your OpenCode rules ask about this."
+
+// Approve asks once about doing something to several files, if there is a reason why.
+func (g *Gate) Approve(ctx context.Context, verb, why string, names ...string) error {
+	list := strings.Join(names, ", ")
+	if why != "" && !g.Confirm(ctx, verb+" "+escapeHidden(list)+".", why, warning(names...)) {
+		return fmt.Errorf("The user did not agree to %s %s.", verb, list)
+	}
+	return nil
+}
+
+// Confirm asks the user for a yes to a request, which goes on from "OpenCode wants to".
+func (g *Gate) Confirm(ctx context.Context, request string, notes ...string) bool {
+	return g.prompt(ctx, false, request, notes...) != Reject
+}
+
+func (g *Gate) prompt(ctx context.Context, always bool, request string, notes ...string) Reply {
+	if g.Ask == nil || ctx.Err() != nil {
+		return Reject
+	}
+	message := "OpenCode wants to " + request
+	if name := agent.Subagent(ctx); name != "" {
+		message = "OpenCode's subagent " + escapeHidden(name) + " wants to " + request
+	}
+	lines := slices.DeleteFunc(append([]string{message}, notes...), func(line string) bool { return line == "" })
+	reply := g.Ask(ctx, Prompt{Message: strings.Join(lines, "\n"), Always: always})
+	switch {
+	case ctx.Err() != nil:
+		return Reject
+	case reply == Always && !always:
+		return Once
+	}
+	return reply
+}
+
+func denied(what string) error { return fmt.Errorf("The user's OpenCode rules deny %s.", what) }
+
+func refused(what string) error { return fmt.Errorf("The user did not allow %s.", what) }
+
+// escapeHidden spells out the characters with which text could hide a part of itself.
+func escapeHidden(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// warning names the paths that often hold secrets, or decide what runs.
+func warning(paths ...string) string {
+	found := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !holdsSecrets(path) && !steersOpenCode(path) })
+	if len(found) == 0 {
+		return ""
+	}
+	return "Warning: sensitive path " + escapeHidden(strings.Join(found, ", ")) + "."
+}
+
+func holdsSecrets(path string) bool {
+	return !strings.HasSuffix(path, ".example") && project.HasPart(path, "*.env", ".env.*", ".envrc", ".ssh", ".aws", ".gnupg", ".kube", ".docker",
+		".netrc", ".npmrc", ".pypirc", ".git-credentials", "id_rsa", "id_ecdsa", "id_ed25519", "*.pem", "*.key", "*.p12", "auth.json", "credentials*")
+}
+
+// steersOpenCode reports whether a path holds OpenCode's rules, or code that it runs unasked.
+func steersOpenCode(path string) bool {
+	return project.HasPart(path, ".opencode", "opencode.json", "opencode.jsonc")
+}
