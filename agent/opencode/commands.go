@@ -25,11 +25,9 @@ import (
 // run the project's plugins. A file that cannot be read is OpenCode's to report.
 func Commands(root string) []agent.Command {
 	var all []agent.Command
-	seen := map[string]bool{}
 	add := func(found map[string]agent.Command) {
 		for _, name := range slices.Sorted(maps.Keys(found)) {
-			if !seen[name] {
-				seen[name] = true
+			if !slices.ContainsFunc(all, func(c agent.Command) bool { return c.Name == name }) {
 				all = append(all, agent.Command{Name: name, Description: strings.Join(strings.Fields(found[name].Description), " ")})
 			}
 		}

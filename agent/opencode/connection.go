@@ -85,20 +85,17 @@ func (c *Client) open(inst instance) (*connection, error) {
 	}
 }
 
-// A watchedReader calls onRead at each Read, since heartbeats are not events.
-type watchedReader struct {
-	io.Reader
-	onRead func()
-}
+// A heartbeat is called for any bytes from the stream, since OpenCode's heartbeats are not events.
+type heartbeat func()
 
-func (w watchedReader) Read(p []byte) (int, error) {
-	w.onRead()
-	return w.Reader.Read(p)
+func (beat heartbeat) Write(p []byte) (int, error) {
+	beat()
+	return len(p), nil
 }
 
 // listen never waits for anything but the stream, which OpenCode ends if its reader is slow.
 func (conn *connection) listen(stream io.Reader, live func()) {
-	stream = watchedReader{stream, func() { conn.watchdog.Reset(conn.client.limits.stream) }}
+	stream = io.TeeReader(stream, heartbeat(func() { conn.watchdog.Reset(conn.client.limits.stream) }))
 	for message, err := range sse.Read(stream, &sse.ReadConfig{MaxEventSize: maxEvent}) {
 		if err != nil {
 			return

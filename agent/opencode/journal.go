@@ -159,7 +159,8 @@ func (c *Client) requestCleanup() {
 
 // cleanUp clears leftovers and restores bridges on request, and tries again until that is done.
 func (c *Client) cleanUp() {
-	for retry := (<-chan time.Time)(nil); c.life.Err() == nil; {
+	var retry <-chan time.Time
+	for {
 		requested := false
 		select {
 		case <-c.cleanups:

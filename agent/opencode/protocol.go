@@ -1,8 +1,13 @@
 package opencode
 
 import (
+	"cmp"
 	"context"
+	"encoding/base64"
 	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"opencode-lsp/agent"
@@ -127,7 +132,7 @@ type event struct {
 	kind           eventKind
 	dir, session   string
 	id, name, text string
-	dedupeKey      string // if set, a later one of this kind with the same is a repeat
+	dedupeKey      string // if set, a later one with the same is a repeat
 	input          json.RawMessage
 	usage          agent.Usage
 	modelError     modelError
@@ -143,4 +148,115 @@ type inputRequest struct {
 	questions  []agent.Question
 	accept     func(ctx context.Context, answers [][]string) error
 	refuse     func(ctx context.Context, message string) error
+}
+
+// modelRef is how both generations name a session's model.
+type modelRef struct {
+	ProviderID string `json:"providerID"`
+	ID         string `json:"id"`
+	Variant    string `json:"variant,omitempty"`
+}
+
+func (spec runSpec) modelRef() modelRef {
+	provider, id, _ := strings.Cut(spec.model, "/")
+	return modelRef{provider, id, spec.variant}
+}
+
+func (m modelRef) String() string {
+	if m.ID == "" {
+		return ""
+	}
+	return m.ProviderID + "/" + m.ID
+}
+
+// An attachment is a file that goes with a message.
+type attachment struct{ name, mediaType, url string }
+
+// attachments returns a prompt's images and, for a command, its text, which the template then cannot expand.
+func (spec runSpec) attachments() (all []attachment) {
+	add := func(name, mediaType string, data []byte) {
+		all = append(all, attachment{name, mediaType, "data:" + mediaType + ";base64," + base64.StdEncoding.EncodeToString(data)})
+	}
+	if text := spec.prompt.String(); spec.command != nil && text != "" {
+		add("editor.md", "text/plain", []byte(text))
+	}
+	for _, part := range spec.prompt {
+		if image := part.Image; image != nil {
+			add(cmp.Or(image.Name, "image"), image.MediaType, image.Data)
+		}
+	}
+	return all
+}
+
+// sessionFields are those that both generations have.
+type sessionFields struct {
+	ID, ParentID, Title, Agent string
+	Model                      modelRef
+	Cost                       float64
+	Time                       struct{ Updated int64 }
+}
+
+func (s sessionFields) info(rules []policy.Rule) sessionInfo {
+	session := agent.Session{ID: s.ID, Title: s.Title, Model: s.Model.String(), Agent: s.Agent, Updated: time.UnixMilli(s.Time.Updated), Cost: s.Cost, Quick: isQuick(rules)}
+	return sessionInfo{session, s.ParentID, s.Model.Variant, rules}
+}
+
+// billing is how both generations state what a step cost.
+type billing struct {
+	Cost   float64
+	Tokens struct {
+		Input, Output, Reasoning float64
+		Cache                    struct{ Read, Write float64 }
+	}
+}
+
+func (b billing) usage() agent.Usage {
+	t := b.Tokens
+	return agent.Usage{Cost: b.Cost, Steps: 1, Context: int(t.Input + t.Output + t.Reasoning + t.Cache.Read + t.Cache.Write)}
+}
+
+// mcpConfig registers our tool server, but for its time limit, which is toolTimeout.
+func mcpConfig(url, token string) object {
+	return object{"type": "remote", "url": url, "oauth": false, "headers": object{"Authorization": "Bearer " + token}}
+}
+
+// toolTimeout is in milliseconds. It is a day, since a call may wait for the user.
+const toolTimeout = 24 * 60 * 60 * 1000
+
+// maxPage is the most that OpenCode lists at once.
+const maxPage = "200"
+
+// decodeEvent reads what it can: other events use the same field names for other types.
+func decodeEvent(data []byte, event any) bool {
+	var mismatch *json.UnmarshalTypeError
+	err := json.Unmarshal(data, event)
+	return err == nil || errors.As(err, &mismatch)
+}
+
+// permissionRequest answers at path, with the decision under key.
+func (a *api) permissionRequest(path, key string, p agent.Permission) *inputRequest {
+	return &inputRequest{
+		permission: p,
+		// "always" would be saved for the user's other sessions too.
+		accept: func(ctx context.Context, _ [][]string) error { return a.post(ctx, path, object{key: "once"}, nil) },
+		refuse: func(ctx context.Context, message string) error {
+			return a.post(ctx, path, object{key: "reject", "message": message}, nil)
+		},
+	}
+}
+
+// convert returns what f makes of each item.
+func convert[A, B any](items []A, f func(A) B) (converted []B) {
+	for _, item := range items {
+		converted = append(converted, f(item))
+	}
+	return converted
+}
+
+// first returns the first item that fits.
+func first[T any](items []T, fits func(T) bool) (item T, ok bool) {
+	if i := slices.IndexFunc(items, fits); i >= 0 {
+		return items[i], true
+	}
+	return item, false
 }

@@ -42,12 +42,8 @@ type steering struct {
 }
 
 // withRun calls f with a new run, and closes it.
-func (c *Client) withRun(ctx context.Context, req agent.Request, f func(context.Context, *run) error) error {
-	return c.do(ctx, func(ctx context.Context, conn *connection) error {
-		cat, err := conn.catalog(ctx, req.Dir)
-		if err != nil {
-			return err
-		}
+func (c *Client) withRun(ctx context.Context, req agent.Request, f func(context.Context, *run) error) (agent.Result, error) {
+	return inWorkspace(ctx, c, req.Dir, func(ctx context.Context, conn *connection, cat *catalog) (agent.Result, error) {
 		r := &run{
 			conn: conn, runState: newRunState(req, cat, c.limits.retry), requests: map[string]context.CancelFunc{},
 			inbox: queue{filled: make(chan struct{}, 1)}, steers: make(chan steering), stopped: make(chan struct{}),
@@ -55,13 +51,14 @@ func (c *Client) withRun(ctx context.Context, req agent.Request, f func(context.
 		r.keptFrom = func() (string, error) { return conn.protocol.keptFrom(ctx, sessionRef{req.Dir, r.main.id}) }
 		r.ctx, r.cancel = context.WithCancel(ctx)
 		defer r.close()
-		return f(ctx, r)
+		err := f(ctx, r)
+		return r.outcome(), err
 	})
 }
 
 // Run implements agent.Agent.
-func (c *Client) Run(ctx context.Context, req agent.Request) (result agent.Result, err error) {
-	err = c.withRun(ctx, req, func(ctx context.Context, r *run) error {
+func (c *Client) Run(ctx context.Context, req agent.Request) (agent.Result, error) {
+	result, err := c.withRun(ctx, req, func(ctx context.Context, r *run) error {
 		spec, err := r.prepare(ctx)
 		if err == nil {
 			err = r.follow(ctx, spec, r.conn.protocol.send)
@@ -69,7 +66,6 @@ func (c *Client) Run(ctx context.Context, req agent.Request) (result agent.Resul
 		if err == nil && r.toolset != nil {
 			err = r.conn.toolsets.check(ctx, r.toolset) // or a reply made without tools would pass for "nothing to change"
 		}
-		result = r.outcome()
 		return err
 	})
 	result.Session = cmp.Or(result.Session, req.Session)

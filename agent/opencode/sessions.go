@@ -3,6 +3,7 @@ package opencode
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -24,53 +25,49 @@ func (c *Client) Sessions(ctx context.Context, dir string) (sessions []agent.Ses
 // History implements agent.SessionStore.
 func (c *Client) History(ctx context.Context, dir, session string) ([]agent.Message, error) {
 	return inWorkspace(ctx, c, dir, func(ctx context.Context, conn *connection, cat *catalog) ([]agent.Message, error) {
-		rest, err := conn.protocol.history(ctx, sessionRef{dir, session})
+		stored, err := conn.protocol.history(ctx, sessionRef{dir, session})
 		var messages []agent.Message
-		for len(rest) > 0 {
-			n := 1
-			for !rest[0].User && n < len(rest) && !rest[n].User {
-				n++
+		for i, step := range stored {
+			if step.User || i == 0 || stored[i-1].User { // the steps of a reply make one message
+				messages = append(messages, agent.Message{User: step.User})
 			}
-			messages, rest = append(messages, joinSteps(cat, rest[:n])), rest[n:]
+			m := &messages[len(messages)-1]
+			m.Text, m.Reasoning, m.Tools = paragraphs(m.Text, step.Text), paragraphs(m.Reasoning, step.Reasoning), append(m.Tools, step.Tools...)
+			model, _ := cat.model(step.model)
+			m.Usage.Cost, m.Usage.Steps = m.Usage.Cost+step.Usage.Cost, m.Usage.Steps+step.Usage.Steps
+			m.Usage.Context, m.Usage.ContextLimit = cmp.Or(step.Usage.Context, m.Usage.Context), model.ContextLimit
 		}
 		return messages, err
 	})
 }
 
-// joinSteps makes one message of the steps of a reply.
-func joinSteps(cat *catalog, steps []storedMessage) agent.Message {
-	joined := agent.Message{User: steps[0].User}
-	var texts, thoughts []string
-	for _, step := range steps {
-		texts, thoughts = append(texts, step.Text), append(thoughts, step.Reasoning)
-		joined.Tools = append(joined.Tools, step.Tools...)
-		model, _ := cat.model(step.model)
-		sum := joined.Usage
-		joined.Usage = agent.Usage{Cost: sum.Cost + step.Usage.Cost, Steps: sum.Steps + step.Usage.Steps, Context: cmp.Or(step.Usage.Context, sum.Context), ContextLimit: model.ContextLimit}
-	}
-	joined.Text, joined.Reasoning = paragraphs(texts), paragraphs(thoughts)
-	return joined
-}
-
-func paragraphs(texts []string) string {
+func paragraphs(texts ...string) string {
 	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
 }
 
+// A toolState is how both generations store a call.
+type toolState struct {
+	Status string
+	Input  json.RawMessage
+}
+
 // add puts one part of a stored step into its message.
-func (s *storedMessage) add(kind, text string, tool agent.Event) {
+func (s *storedMessage) add(kind, text, tool string, state toolState) {
 	switch kind {
 	case "text":
 		s.Text += text
 	case "reasoning":
 		s.Reasoning += text
 	case "tool":
-		s.Tools = append(s.Tools, tool)
+		call := toolStarted(tool, state.Input)
+		call.Failed = state.Status == "error"
+		s.Tools = append(s.Tools, call)
 	}
 }
 
 // withSession calls f with a run that owns an idle session and answers nothing.
 func (c *Client) withSession(ctx context.Context, ref sessionRef, f func(context.Context, *run, sessionInfo) error) error {
-	return c.withRun(ctx, agent.Request{Dir: ref.dir, Session: ref.session}, func(ctx context.Context, r *run) error {
+	_, err := c.withRun(ctx, agent.Request{Dir: ref.dir, Session: ref.session}, func(ctx context.Context, r *run) error {
 		r.noReply = true
 		info, err := r.takeOver(ctx, ref)
 		if err != nil {
@@ -78,6 +75,7 @@ func (c *Client) withSession(ctx context.Context, ref sessionRef, f func(context
 		}
 		return f(ctx, r, info)
 	})
+	return err
 }
 
 // Compact implements agent.SessionStore.

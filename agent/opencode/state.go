@@ -32,11 +32,11 @@ type runState struct {
 	prompt   string          // the id of our message, once the model has it
 	pending  map[string]bool // steering messages that the model has not seen
 	reports  int             // those that subagents in the background have yet to make
-	seen     map[repeat]bool
+	seen     map[string]bool // by dedupeKey
 }
 
 func newRunState(req agent.Request, cat *catalog, retryLimit time.Duration) *runState {
-	return &runState{req: req, catalog: cat, retryLimit: retryLimit, sessions: map[string]*sessionState{}, pending: map[string]bool{}, seen: map[repeat]bool{}}
+	return &runState{req: req, catalog: cat, retryLimit: retryLimit, sessions: map[string]*sessionState{}, pending: map[string]bool{}, seen: map[string]bool{}}
 }
 
 // A sessionState is one session in a run.
@@ -54,11 +54,6 @@ type sessionState struct {
 	calls      int                  // in its current step
 	tools      map[string]*toolCall // those not yet ended, by id
 	parts      map[string]*part     // of its current step, by id
-}
-
-type repeat struct {
-	kind eventKind
-	once string
 }
 
 // A toolCall is a call to any tool, as OpenCode's events report it.
@@ -94,18 +89,13 @@ func textOf(parts []*part) string {
 
 // handle returns errDone or a failure when the run is over, and otherwise nil.
 func (s *runState) handle(e event, now time.Time) error {
-	if key := (repeat{e.kind, e.dedupeKey}); e.dedupeKey != "" {
-		if s.seen[key] {
-			return nil
-		}
-		s.seen[key] = true
-	}
-	if err := s.track(e); err != nil {
-		return err
-	}
-	sess := s.sessions[e.session]
-	if sess == nil {
+	if e.dedupeKey != "" && s.seen[e.dedupeKey] {
 		return nil
+	}
+	s.seen[e.dedupeKey] = true
+	sess := s.sessions[e.session]
+	if err := s.track(e); err != nil || sess == nil {
+		return err
 	}
 	switch e.kind {
 	case modelChosen:
@@ -141,10 +131,8 @@ func (s *runState) track(e event) error {
 			return cmp.Or(s.main.fault, e.err)
 		}
 		return e.err
-	case e.kind == childStarted && s.sessions[e.id] != nil:
-		if sess == nil {
-			s.addSession(e.session, s.sessions[e.id], e.name)
-		}
+	case sess == nil && e.kind == childStarted && s.sessions[e.id] != nil:
+		s.addSession(e.session, s.sessions[e.id], e.name)
 		return nil
 	case sess == nil:
 		return nil
@@ -181,13 +169,9 @@ func (s *runState) end(sess *sessionState, err error) error {
 	}
 	sess.busy, sess.finished = false, !errors.Is(err, errLost) // after a shutdown it resumes
 	clear(sess.tools)
-	if err = cmp.Or(err, sess.fault); sess != s.main {
-		if errors.Is(err, errLost) {
-			return err
-		}
+	switch err = cmp.Or(err, sess.fault); {
+	case sess != s.main && !errors.Is(err, errLost):
 		return nil // its parent hears of it
-	}
-	switch {
 	case err != nil:
 		return err
 	case s.noReply:
@@ -198,10 +182,8 @@ func (s *runState) end(sess *sessionState, err error) error {
 		sess.finished = sess.finished && other.finished
 	}
 	switch sess.finished = sess.finished && s.prompt != "" && len(s.pending) == 0 && s.reports == 0; {
-	case !sess.finished:
+	case !sess.finished, s.reply.finish == "": // 1.x says why only after this
 		return nil
-	case s.reply.finish == "":
-		return nil // 1.x says why only now
 	case s.reply.finish == "stop" || s.reply.finish == "unknown":
 		return errDone
 	case s.reply.finish == "tool-calls":

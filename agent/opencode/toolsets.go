@@ -3,6 +3,7 @@ package opencode
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,7 +19,7 @@ import (
 	"opencode-lsp/agent/tools"
 )
 
-// A toolset's name is the prefix and eight digits, and its tools are NAME_tool.
+// A toolset's name is the prefix and eight octal digits, and its tools are NAME_tool.
 const (
 	toolsetPrefix = "editor"
 	toolsetDigits = "01234567"
@@ -77,11 +78,7 @@ func (c *Client) toolsetName(dir string, tools []agent.Tool, slot int) string {
 	for _, tool := range tools {
 		fmt.Fprintln(hash, tool.Name, tool.Description, string(tool.Schema))
 	}
-	name := []byte(anyToolset)
-	for i, b := range hash.Sum(nil)[:len(anyToolset)-len(toolsetPrefix)] {
-		name[len(toolsetPrefix)+i] = toolsetDigits[int(b)%len(toolsetDigits)]
-	}
-	return string(name)
+	return fmt.Sprintf("%s%08o", toolsetPrefix, binary.BigEndian.Uint32(hash.Sum(nil))>>8)
 }
 
 // shortName returns a tool's name without its toolset's, if it is any editor's.

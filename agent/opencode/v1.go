@@ -51,13 +51,7 @@ func fromV1(rules []v1Rule) []policy.Rule {
 
 // v1Name returns 2.x's name for a tool or an action.
 func v1Name(name string) string {
-	switch name {
-	case "bash":
-		return agent.ActionShell
-	case "task":
-		return "subagent"
-	}
-	return name
+	return cmp.Or(map[string]string{"bash": agent.ActionShell, "task": "subagent"}[name], name)
 }
 
 type v1Model struct{ ProviderID, ModelID string }
@@ -203,15 +197,13 @@ func (v v1) history(ctx context.Context, ref sessionRef) ([]storedMessage, error
 		}
 		message := blank
 		for _, part := range m.Parts {
-			tool := toolStarted(v1Name(part.Tool), part.State.Input)
-			tool.Failed = part.State.Status == "error"
 			switch {
 			case part.Type == "step-start":
 				message = blank // what came before was broken off and tried again
 			case part.Type == "subtask":
 				message.Text = part.Prompt
 			case !part.Synthetic:
-				message.add(part.Type, part.Text, tool)
+				message.add(part.Type, part.Text, v1Name(part.Tool), part.State.toolState)
 			}
 		}
 		if m.Info.Agent != "compaction" && (message.Text != "" || !message.User) {
@@ -272,7 +264,7 @@ func (v v1) setRules(ctx context.Context, ref sessionRef, rules []policy.Rule) e
 
 func (v v1) send(ctx context.Context, spec runSpec) error {
 	files := convert(spec.attachments(), func(a attachment) object {
-		return object{"type": "file", "mime": a.mediaType, "filename": a.name, "url": a.url()}
+		return object{"type": "file", "mime": a.mediaType, "filename": a.name, "url": a.url}
 	})
 	body := object{"agent": spec.agent, "parts": append([]object{}, files...)}
 	if spec.variant != "" {

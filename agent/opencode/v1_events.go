@@ -46,9 +46,9 @@ type v1Part struct {
 	Synthetic                         bool
 	Time                              struct{ Start, End int64 }
 	State                             struct {
-		Status, Output, Error string
-		Input                 json.RawMessage
-		Metadata              json.RawMessage
+		toolState
+		Output, Error string
+		Metadata      json.RawMessage
 	}
 }
 
@@ -217,9 +217,7 @@ func (v v1) questions(dir, id string, questions []v1Question) *inputRequest {
 	}
 	for _, question := range questions {
 		q := agent.Question{Text: question.Question, Multiple: question.Multiple, FreeText: question.Custom == nil || *question.Custom}
-		for _, option := range question.Options {
-			q.Options = append(q.Options, option.Label)
-		}
+		q.Options = convert(question.Options, func(option struct{ Label string }) string { return option.Label })
 		request.questions = append(request.questions, q)
 	}
 	return request

@@ -3,7 +3,6 @@ package opencode
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"os"
@@ -77,9 +76,7 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 	}
 	for _, m := range models.Data {
 		model := agent.Model{ID: m.ProviderID + "/" + m.ID, Name: m.Name, ContextLimit: int(m.Limit.Context)}
-		for _, variant := range m.Variants {
-			model.Variants = append(model.Variants, variant.ID)
-		}
+		model.Variants = convert(m.Variants, func(variant struct{ ID string }) string { return variant.ID })
 		if cat.Models = append(cat.Models, model); !m.Capabilities.Tools {
 			cat.toolless = append(cat.toolless, model.ID)
 		}
@@ -166,10 +163,7 @@ func (v v2) history(ctx context.Context, ref sessionRef) ([]storedMessage, error
 				Model      modelRef
 				Content    []struct {
 					Type, Text, Name string
-					State            struct {
-						Status string
-						Input  json.RawMessage
-					}
+					State            toolState
 				}
 			}
 		}
@@ -183,9 +177,7 @@ func (v v2) history(ctx context.Context, ref sessionRef) ([]storedMessage, error
 			case "assistant":
 				step := storedMessage{agent.Message{Usage: m.usage()}, m.Model.String()}
 				for _, part := range m.Content {
-					tool := toolStarted(part.Name, part.State.Input)
-					tool.Failed = part.State.Status == "error"
-					step.add(part.Type, part.Text, tool)
+					step.add(part.Type, part.Text, part.Name, part.State)
 				}
 				history = append(history, step)
 			}
@@ -241,7 +233,7 @@ func (v v2) setRules(ctx context.Context, ref sessionRef, rules []policy.Rule) e
 // v2Message returns the body of a prompt, with its attachments.
 func v2Message(spec runSpec) object {
 	body := object{"text": spec.prompt.String()}
-	if files := convert(spec.attachments(), func(a attachment) object { return object{"uri": a.url(), "name": a.name} }); files != nil {
+	if files := convert(spec.attachments(), func(a attachment) object { return object{"uri": a.url, "name": a.name} }); files != nil {
 		body["files"] = files
 	}
 	return body

@@ -99,7 +99,7 @@ func (v v2) translate(data []byte) []event {
 	case "session.tool.called":
 		e.kind, e.input = toolBegan, d.Input
 	case "session.tool.success":
-		e.kind, e.text = toolEnded, paragraphs(convert(d.Content, func(part struct{ Text string }) string { return part.Text }))
+		e.kind, e.text = toolEnded, paragraphs(convert(d.Content, func(part struct{ Text string }) string { return part.Text })...)
 	case "session.tool.failed":
 		if e.kind, e.text, e.err = toolEnded, d.Error.Message, errRefused; strings.HasPrefix(e.text, "No tool named") {
 			e.err = errNoTools

@@ -69,7 +69,7 @@ func (g *Gate) SendFile(ctx context.Context, rules agent.Rules, file File, conte
 	}
 	g.asking.Lock()
 	defer g.asking.Unlock()
-	if g.agreed(file.Name) {
+	if _, agreed := g.readable.Load(file.Name); agreed {
 		return nil
 	}
 	if !g.Confirm(ctx, "read "+escapeHidden(file.Name)+" and send its text to the model.", why, warning(file.Name)) {
@@ -82,15 +82,11 @@ func (g *Gate) SendFile(ctx context.Context, rules agent.Rules, file File, conte
 // MarkReadable lets the task read a file with no question, unless the rules deny it.
 func (g *Gate) MarkReadable(file File) { g.readable.Store(file.Name, true) }
 
-func (g *Gate) agreed(name string) bool {
-	_, ok := g.readable.Load(name)
-	return ok
-}
-
 // Admits reports whether a file, named as the project lists it, can be read with no question.
 func (g *Gate) Admits(rules agent.Rules, name string, holdsKey bool) bool {
 	effect := g.FileEffect(rules, agent.ActionRead, File{Name: name})
-	return effect == agent.Allow && !holdsKey || effect != agent.Deny && g.agreed(name)
+	_, agreed := g.readable.Load(name)
+	return effect == agent.Allow && !holdsKey || effect != agent.Deny && agreed
 }
 
 // Edit says whether a file that the user chose may be changed.

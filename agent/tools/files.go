@@ -69,12 +69,7 @@ func (s *Set) read(ctx context.Context, rules agent.Rules, a readArguments) (str
 // folder returns the names in a folder, one to a line, if file is one.
 func (s *Set) folder(file policy.File) (string, bool) {
 	names := map[string]bool{}
-	info, err := os.Stat(file.Path)
-	exists := err == nil && info.IsDir()
-	var entries []fs.DirEntry
-	if exists {
-		entries, _ = os.ReadDir(file.Path)
-	}
+	entries, err := os.ReadDir(file.Path)
 	for _, e := range entries {
 		if e.IsDir() {
 			names[e.Name()+"/"] = true
@@ -92,7 +87,7 @@ func (s *Set) folder(file policy.File) (string, bool) {
 		}
 	}
 	delete(names, ".git/")
-	return strings.Join(slices.Sorted(maps.Keys(names)), "\n"), exists || len(names) > 0
+	return strings.Join(slices.Sorted(maps.Keys(names)), "\n"), err == nil || len(names) > 0
 }
 
 // readable returns a file's text, if the model may learn of it.

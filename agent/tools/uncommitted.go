@@ -26,16 +26,14 @@ const maxDiffSize = 200 << 10
 // disk, new files included; "" if nothing differs. Its last lines name the
 // changed files that it leaves out. It asks nothing, and skips binary files.
 func Uncommitted(ctx context.Context, g *policy.Gate, rules agent.Rules, ws workspace.Files) (string, error) {
-	fail := func(err error) (string, error) {
-		return "", fmt.Errorf("The uncommitted changes cannot be listed (%w); select some code to review instead.", err)
-	}
+	const failed = "The uncommitted changes cannot be listed (%w); select some code to review instead."
 	blobs, others, err := project.Head(ctx, g.Root)
 	if err != nil {
-		return fail(err)
+		return "", fmt.Errorf(failed, err)
 	}
 	entries, err := project.Open(ctx, g.Root).Walk(ctx, g.Root)
 	if err != nil {
-		return fail(err)
+		return "", fmt.Errorf(failed, err)
 	}
 	g.NoteSymlinks(entries)
 	d := differ{gate: g, rules: rules, ws: ws, diffs: map[string]string{}}
@@ -51,7 +49,7 @@ func Uncommitted(ctx context.Context, g *policy.Gate, rules agent.Rules, ws work
 		}
 	})
 	if err != nil {
-		return fail(err)
+		return "", fmt.Errorf(failed, err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(added)) {
 		d.add(name, noFile, "")
@@ -109,10 +107,8 @@ func (d *differ) add(name, beforeName, before string) {
 	afterName := "b/" + name
 	if errors.Is(err, fs.ErrNotExist) {
 		afterName = noFile
-	} else if err != nil {
-		return
 	}
-	if before == after {
+	if before == after || err != nil && afterName != noFile {
 		return
 	}
 	if !d.gate.Admits(d.rules, name, project.HoldsKey(before) || project.HoldsKey(after)) {

@@ -59,8 +59,9 @@ func New(opts Options) (*Instance, error) {
 	s.V1 = strings.HasPrefix(s.Version, "1.")
 	target := filepath.Join(".tools", "opencode", s.Version, "opencode")
 	_, source, _, _ := runtime.Caller(0)
-	s.Path = filepath.Join(filepath.Dir(source), "..", "..", "..", target)
-	if _, err := os.Stat(s.Path); err != nil {
+	// Its service runs under the executable's real path, by which PIDs knows it.
+	var err error
+	if s.Path, err = filepath.EvalSymlinks(filepath.Join(filepath.Dir(source), "..", "..", "..", target)); err != nil {
 		return nil, fmt.Errorf("OpenCode %s is not installed: run `make %s`", s.Version, target)
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
