@@ -44,32 +44,67 @@ linters:
       rules:
         - { name: error-strings, disabled: true }
         - { name: unused-parameter, disabled: true }
-    # Imports point one way: cmd → lsp → actions → {agent, codelens} → internal.
+    # Imports point one way, as the diagram in docs/architecture.md shows.
     depguard:
       rules:
         actions:
-          files: ["${base-path}/actions/**", "!$test"]
-          deny:
-            - { pkg: opencode-lsp/lsp, desc: actions reach the editor through their own interface }
-        agent:
-          files: ["${base-path}/agent/**", "!$test"]
-          deny:
-            - { pkg: opencode-lsp/lsp, desc: it lies above agent }
-            - { pkg: opencode-lsp/actions, desc: it lies above agent }
-            - { pkg: opencode-lsp/codelens, desc: it lies beside agent }
-        codelens:
-          files: ["${base-path}/codelens/**", "!$test"]
-          deny:
-            - { pkg: opencode-lsp/lsp, desc: it lies above codelens }
-            - { pkg: opencode-lsp/actions, desc: it lies above codelens }
-            - { pkg: opencode-lsp/agent, desc: it lies beside codelens }
+          files: ["${base-path}/actions/*.go", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/agent$, opencode-lsp/actions/]
+          deny: [{ pkg: opencode-lsp/, desc: "only cmd picks a backend" }]
+        chat:
+          files: ["${base-path}/actions/chat/**", "${base-path}/actions/bridge/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/agent$, opencode-lsp/agent/policy, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/agent/tools, opencode-lsp/actions/task, opencode-lsp/actions/change, opencode-lsp/actions/prompt, opencode-lsp/actions/reply, opencode-lsp/actions/backend]
+          deny: [{ pkg: opencode-lsp/, desc: "chat and bridge lie above task, and beside each other" }]
+        task:
+          files: ["${base-path}/actions/task/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/agent$, opencode-lsp/agent/policy, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/agent/tools, opencode-lsp/actions/change, opencode-lsp/actions/ask, opencode-lsp/actions/prompt, opencode-lsp/actions/reply, opencode-lsp/actions/backend, opencode-lsp/actions/page]
+          deny: [{ pkg: opencode-lsp/, desc: "task lies below chat" }]
+        features:
+          files: ["${base-path}/actions/{change,ask,backend,page}/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/agent$, opencode-lsp/agent/policy, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/actions/page]
+          deny: [{ pkg: opencode-lsp/, desc: "these lie below task, and beside each other" }]
+        pure:
+          files: ["${base-path}/actions/{prompt,reply}/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/agent$, opencode-lsp/actions/document]
+          deny: [{ pkg: opencode-lsp/, desc: "prompt and reply are pure" }]
+        editor:
+          files: ["${base-path}/actions/editor/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/actions/command, opencode-lsp/actions/document]
+          deny: [{ pkg: opencode-lsp/, desc: "editor knows no feature" }]
+        document:
+          files: ["${base-path}/actions/{document,command}/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/codelens]
+          deny: [{ pkg: opencode-lsp/, desc: "document and command know no feature" }]
+        opencode:
+          files: ["${base-path}/agent/opencode/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/agent]
+          deny: [{ pkg: opencode-lsp/, desc: "it lies below actions" }]
+        tools:
+          files: ["${base-path}/agent/tools/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/agent$, opencode-lsp/agent/policy]
+          deny: [{ pkg: opencode-lsp/, desc: "tools know no backend" }]
+        policy:
+          files: ["${base-path}/agent/policy/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/agent$]
+          deny: [{ pkg: opencode-lsp/, desc: "policy knows no tool and no backend" }]
+        contract:
+          files: ["${base-path}/agent/*.go", "!$test"]
+          allow: [$gostd]
         leaves:
-          files: ["${base-path}/internal/**", "${base-path}/clients/**", "!${base-path}/internal/testenv/**", "!$test"]
-          deny:
-            - { pkg: opencode-lsp/lsp, desc: leaves import only leaves }
-            - { pkg: opencode-lsp/actions, desc: leaves import only leaves }
-            - { pkg: opencode-lsp/agent, desc: leaves import only leaves }
-            - { pkg: opencode-lsp/codelens, desc: leaves import only leaves }
+          files: ["${base-path}/codelens/**", "${base-path}/internal/**", "${base-path}/clients/**", "!${base-path}/internal/testenv/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/]
+          deny: [{ pkg: opencode-lsp/, desc: "leaves import only leaves" }]
         protocol:
           files: [$all, "!$test", "!${base-path}/lsp/**", "!${base-path}/internal/testenv/**", "!${base-path}/test/**"]
           deny:

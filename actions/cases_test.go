@@ -1,16 +1,19 @@
-package actions
+package actions_test
 
 import (
 	"flag"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/require"
 
+	"opencode-lsp/actions/command"
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/testenv/fake"
 	"opencode-lsp/internal/text"
 )
 
@@ -40,34 +43,39 @@ func TestCases(t *testing.T) {
 
 func play(t *testing.T, archive *txtar.Archive) []txtar.File {
 	t.Helper()
-	d := newDesk(t)
+	e := fake.New(t)
 	before, after, _ := strings.Cut(string(archive.Files[0].Data), "‸")
-	cmd := Command{Path: d.file(archive.Files[0].Name, before+after), Span: &text.Span{Start: len(before), End: len(before)}}
+	at := document.Location{Path: e.File(archive.Files[0].Name, before+after), Span: &text.Span{Start: len(before), End: len(before)}}
+	var named command.Action
 	for line := range strings.Lines(string(archive.Comment)) {
 		switch key, value, _ := strings.Cut(strings.TrimSpace(line), ": "); key {
 		case "run":
-			cmd.Name = value
+			named.Name = value
 		case "say":
-			cmd.Instruction = value
+			named.Instruction = value
 		case "diagnostic":
-			cmd.Diagnostics = []Diagnostic{{Line: strings.Count(before, "\n"), Message: value}}
+			at.Diagnostics = []document.Diagnostic{{Line: strings.Count(before, "\n"), Message: value}}
 		}
 	}
 	var menu, tools []string
-	for _, offer := range d.Menu(cmd) {
-		if menu = append(menu, offer.Title); cmd.Name == "" {
-			cmd.Name, cmd.ID, cmd.Instruction = offer.Name, offer.ID, offer.Instruction
-		}
+	_, offers := e.Menu(e.Snapshot(at.Path), at, false)
+	for _, offer := range offers {
+		menu = append(menu, offer.Title)
 	}
-	d.replies(string(archive.Files[1].Data))
-	require.NoError(t, d.do(cmd))
-	for _, tool := range d.requests[0].Tools {
+	var cmd command.Command = named
+	if named.Name == "" {
+		cmd = offers[0].Command
+	}
+	e.Replies(string(archive.Files[1].Data))
+	require.NoError(t, e.Run(t.Context(), at, cmd))
+	seen := e.Seen()
+	for _, tool := range seen.Requests[0].Tools {
 		tools = append(tools, tool.Name)
 	}
 	var files []txtar.File
 	for _, f := range [][2]string{
-		{"menu", strings.Join(menu, ", ")}, {"title", d.requests[0].Title}, {"tools", strings.Join(tools, ", ")},
-		{"prompt", d.requests[0].Prompt.String()}, {"page", strings.Join(d.pages, "")}, {"buffer", d.textOf(cmd.Path)},
+		{"menu", strings.Join(menu, ", ")}, {"title", seen.Requests[0].Title}, {"tools", strings.Join(tools, ", ")},
+		{"prompt", seen.Requests[0].Prompt.String()}, {"page", strings.Join(seen.Pages, "")}, {"buffer", e.Text(at.Path)},
 	} {
 		if f[1] != "" && f[1] != before+after {
 			files = append(files, txtar.File{Name: f[0], Data: []byte(f[1])})
@@ -76,21 +84,28 @@ func play(t *testing.T, archive *txtar.Archive) []txtar.File {
 	return files
 }
 
-func TestEachActionHasItsPromptAndItsCommand(t *testing.T) {
-	for _, a := range builtins {
-		require.NotEmpty(t, promptFile(a.name))
-		require.True(t, slices.Contains(Commands(), a.name))
+func TestEveryCommandHasAHandler(t *testing.T) {
+	e := fake.New(t)
+	e.OnAsk = func(editor.Question) ([]string, error) { return nil, nil }
+	for _, cmd := range command.All() {
+		if err := e.Do(cmd); err != nil {
+			require.NotContains(t, err.Error(), "no command named")
+		}
 	}
+	require.ErrorContains(t, e.Do(command.Action{Name: "nope"}), "no command named")
 }
 
-func TestALongTargetAsksForPairsAndAPlanForNoChange(t *testing.T) {
-	d := newDesk(t)
-	path := d.file("a.go", "package a\n\nfunc Long() {\n"+strings.Repeat("\tstep()\n", longTarget)+"}\n")
-	d.replies("<find>Long</find><replace>Longer</replace>")
-	require.NoError(t, d.do(d.at("refactor", path, 3)))
-	require.Contains(t, d.requests[0].Prompt.String(), "use pairs")
-	d.Settings.SetEditor([]byte(`{"mode": "plan"}`))
-	require.NoError(t, d.do(Command{Name: "chat", Instruction: "rename it"}))
-	require.NotContains(t, d.requests[1].Prompt.String(), "<find>")
-	require.Contains(t, d.textOf(path), "func Longer()")
+func TestTheMenuMovesMarksAlongWithTyping(t *testing.T) {
+	e := fake.New(t)
+	path := e.File("a.go", "package a\n\nfunc Old() {}\n")
+	e.Replies("<find>Old</find><replace>New</replace>")
+	require.NoError(t, e.DoAt(path, 3, command.Action{Name: "refactor"}))
+	require.Len(t, e.Marks(e.Snapshot(path)), 1)
+	e.Type(path, text.Edit{New: "// A\n// comment.\n"})
+	for line, offers := range map[int]int{3: 0, 5: 3} {
+		at, err := e.Documents.AtLines(path, line, line)
+		require.NoError(t, err)
+		ofMarks, _ := e.Menu(e.Snapshot(path), at, false)
+		require.Len(t, ofMarks, offers)
+	}
 }

@@ -1,261 +1,158 @@
+// Package actions wires the features together for one editor: it passes on what
+// the editor reports, dispatches commands, and builds menus. The features' state
+// is their own. It knows neither LSP nor OpenCode's API.
 package actions
 
 import (
-	"cmp"
-	"context"
-	"crypto/rand"
-	"fmt"
-	"log/slog"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"opencode-lsp/actions/ask"
+	"opencode-lsp/actions/backend"
+	"opencode-lsp/actions/bridge"
+	"opencode-lsp/actions/change"
+	"opencode-lsp/actions/chat"
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/page"
+	"opencode-lsp/actions/prompt"
+	"opencode-lsp/actions/task"
 	"opencode-lsp/agent"
-	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/store"
-	"opencode-lsp/internal/workspace"
 )
 
 // Options are what an Engine is built from.
 type Options struct {
-	Cache store.Dir
-	// Connect returns the OpenCode to use, without contacting it.
-	Connect func(opencode.Options) agent.Agent
+	Cache  store.Dir
+	Driver backend.Driver
 	// Preview shows each result as a diff, and changes and stores nothing.
 	Preview bool
 }
 
 // An Engine serves one editor. It is safe for concurrent use.
 type Engine struct {
-	// Settings are the engine's; the editor adds its own to them.
-	Settings *config.Store
+	task.Services
+	Chats *chat.Manager
+	// Close interrupts every task, and returns when nothing of the engine's runs.
+	Close func()
 
-	opts             Options
-	editor           Editor
-	ws               workspace.Workspace
-	scratch          *scratch.Pool
-	prune, warnCache sync.Once
-
-	ctx      context.Context // ends at Close
-	stop     context.CancelFunc
-	busy     sync.WaitGroup
-	spawning sync.RWMutex // keeps spawn from adding to busy once Close waits for it
-	closed   sync.Once
-
-	delivering turn // held while a result is merged, sent and recorded
-	prompting  turn // held while a task's question is on screen
-
-	mu            sync.Mutex // guards the fields below, and the mutable fields of what they hold
-	folders       []string
-	documents     map[string]*document
-	agents        map[[2]string]agent.Agent // by executable and URL
-	roots         map[string]*rootState
-	tasks         []*task // running, then waiting; oldest first
-	ended         []*task // the latest few, for their logs
-	notes         []*note
-	questions     []*question
-	results       []*result // oldest first
-	conversations []*conversation
-	expected      map[string]*expectation // by path
-	unseen        map[string]string       // files edited while closed, with their text on disk then
-	pages         map[string][]Offer      // by the path of a page's file
-	selection     request                 // the latest that was not empty
-	spent         float64
-	revision      int // counts the changes to what marks are made from
-}
-
-// rootState is what is remembered of one workspace.
-type rootState struct {
-	restored sync.Once
-	commands []agent.Command
-	catalog  agent.Catalog
-	canSteer bool
-	bridged  bool
+	tasks    *task.Runner
+	revision atomic.Int64
+	marks    sync.Map // the latest foundMarks of each open document
 }
 
 // New returns an engine that has started nothing.
-func New(editor Editor, opts Options) *Engine {
-	e := &Engine{
-		opts: opts, editor: editor, scratch: scratch.NewPool(opts.Cache.Sub("scratch")),
-		delivering: make(turn, 1), prompting: make(turn, 1),
-		documents: map[string]*document{}, agents: map[[2]string]agent.Agent{}, roots: map[string]*rootState{},
-		expected: map[string]*expectation{}, unseen: map[string]string{}, pages: map[string][]Offer{},
+func New(ed editor.Editor, opts Options) *Engine {
+	e := &Engine{}
+	s := &e.Services
+	s.Editor, s.Documents = ed, document.NewStore(string(opts.Cache))
+	s.Work = safe.NewScope(func(err error) { ed.Tell(editor.Error, err.Error()) })
+	s.Changed = func() {
+		e.revision.Add(1)
+		ed.Refresh()
 	}
-	e.ctx, e.stop = context.WithCancel(context.Background())
-	e.Settings = config.NewStore(Configurable(), func(p config.Problem) {
-		e.spawn(func() { editor.Tell(Warning, p.String()) })
+	s.Settings = config.NewStore(prompt.Configurable(), func(p config.Problem) { s.Work.Go(func() { ed.Tell(editor.Warning, p.String()) }) })
+	s.Settings.Reloaded = e.settingsChanged
+	s.Pages = &page.Viewer{Display: ed, Dir: opts.Cache.Sub("pages")}
+	s.Backends = &backend.Pool{Driver: opts.Driver, Settings: s.Settings, Display: ed}
+	s.Questions = ask.NewBroker(ed, s.Work, opts.Cache.Sub("grants"), s.Changed)
+	s.Changes = change.NewManager(change.Options{
+		Documents: s.Documents, Editor: ed, Sender: &change.Sender{Documents: s.Documents, Editor: ed}, Pages: s.Pages,
+		Settings: s.Settings, Work: s.Work, Dir: opts.Cache.Sub("results"), Changed: s.Changed, Preview: opts.Preview,
+	})
+	e.tasks = &task.Runner{Services: *s, Scratch: scratch.NewPool(opts.Cache.Sub("scratch"))}
+	e.Chats = &chat.Manager{Runner: e.tasks, Dir: opts.Cache.Sub("chats")}
+
+	terminals := &bridge.Bridge{Services: *s}
+	prune := sync.OnceFunc(func() { s.Work.Go(func() { s.Changes.Dir.Prune(); s.Pages.Dir.Prune(); e.Chats.Dir.Prune() }) })
+	s.Backends.Connected = func(a agent.Agent, root string, info agent.Info) error {
+		if prune(); s.Documents.Owns(root) { // the workspace of buffers that are no files
+			if err := store.Dir(root).Make(); err != nil {
+				return store.Unwritable(err)
+			}
+		}
+		terminals.Update(a, root, info)
+		return nil
+	}
+	e.Close = sync.OnceFunc(func() {
+		s.Work.Close()
+		s.Backends.Close()
+		e.tasks.Scratch.Close()
 	})
 	return e
 }
 
-// Close interrupts every task, and returns when nothing of the engine's runs.
-func (e *Engine) Close() {
-	e.closed.Do(func() {
-		e.spawning.Lock()
-		e.stop()
-		e.spawning.Unlock()
-		e.busy.Wait()
-		for _, a := range locked(e, func() map[[2]string]agent.Agent { return e.agents }) {
-			a.Close()
-		}
-		e.scratch.Close()
-	})
-}
-
 // Revision changes whenever lenses may have, other than by an edit.
-func (e *Engine) Revision() int { return locked(e, func() int { return e.revision }) }
+func (e *Engine) Revision() int64 { return e.revision.Load() }
 
-// Workspace returns the files as the engine sees them, for reading.
-func (e *Engine) Workspace() *workspace.Workspace { return &e.ws }
-
-// SetFolders names the workspace folders.
-func (e *Engine) SetFolders(folders []string) {
-	e.update(func() { e.folders = slices.Clone(folders) })
-}
-
-// spawn runs f apart from the editor's requests. A panic ends f, not the server.
-func (e *Engine) spawn(f func()) {
-	e.spawning.RLock()
-	defer e.spawning.RUnlock()
-	if e.ctx.Err() != nil {
-		return
-	}
-	e.busy.Go(func() {
-		defer func() {
-			if r := recover(); r != nil {
-				slog.Error("internal error", "type", fmt.Sprintf("%T", r), "stack", string(debug.Stack()))
-				e.editor.Tell(Error, "The server met an internal error; its log has the details.")
-			}
-		}()
-		f()
-	})
-}
-
-func locked[T any](e *Engine, read func() T) T {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return read()
-}
-
-// set changes state that the editor does not show.
-func (e *Engine) set(change func()) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	change()
-}
-
-// update changes state that the editor shows.
-func (e *Engine) update(change func()) {
-	e.set(func() {
-		change()
-		e.revision++
-	})
-	e.editor.Refresh()
-}
-
-// A turn is a lock that is handed on in order, and that a waiter can give up on.
-type turn chan struct{}
-
-func (t turn) take(ctx context.Context) error {
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func (t turn) release() { <-t }
-
-// Owns reports whether a path is one of the engine's own documents, such as an answer.
-func (e *Engine) Owns(path string) bool {
-	_, inside := workspace.Rel(string(e.opts.Cache), path)
-	return inside
-}
-
-// rootOf returns the workspace of a path: the innermost folder that holds it,
-// else its repository, else its own folder. What is no file belongs to the first folder.
-func (e *Engine) rootOf(path string) string {
-	folders := locked(e, func() []string { return e.folders })
-	if e.Owns(path) || !filepath.IsAbs(path) {
-		if len(folders) > 0 {
-			return folders[0]
-		}
-		return e.opts.Cache.Path("no-folder")
-	}
-	root := ""
-	for _, folder := range folders {
-		if _, inside := workspace.Rel(folder, path); inside && len(folder) > len(root) {
-			root = folder
-		}
-	}
-	if root == "" {
-		root, _ = workspace.Repository(path)
-	}
-	return cmp.Or(root, filepath.Dir(path))
-}
-
-// state returns what is remembered of a workspace. The caller holds e.mu.
-func (e *Engine) state(root string) *rootState {
-	if e.roots[root] == nil {
-		e.roots[root] = &rootState{}
-	}
-	return e.roots[root]
-}
-
-// connect returns the OpenCode that a workspace's settings name, ready for use.
-// Only what the user has asked for may call it.
-func (e *Engine) connect(ctx context.Context, root string, starting func()) (agent.Agent, error) {
-	e.prune.Do(func() { e.spawn(e.pruneCache) })
-	if root == e.opts.Cache.Path("no-folder") {
-		if err := store.Dir(root).Make(); err != nil {
-			return nil, cacheError(err)
-		}
-	}
-	s := e.Settings.Get(root)
-	a := locked(e, func() agent.Agent {
-		key := [2]string{s.OpenCodePath, s.OpenCodeURL}
-		if e.agents[key] == nil {
-			e.agents[key] = e.opts.Connect(opencode.Options{Path: key[0], URL: key[1], State: e.opts.Cache})
-		}
-		return e.agents[key]
-	})
-	info, err := a.Connect(ctx, starting)
+// Opened records a buffer that the editor has opened.
+func (e *Engine) Opened(path, language string, version int32, content string) error {
+	e.Closed(path)
+	now, err := e.Documents.Open(path, language, version, content)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	e.set(func() { e.state(root).canSteer = info.CanSteer })
-	e.setBridge(a, root, s.Bridge && !e.opts.Preview, info.CanBridge)
-	return a, nil
+	if e.Changes.Sender.Opened(path); e.Backends.Add(now.Root) {
+		e.Work.Go(func() {
+			e.Backends.ReadCommands(now.Root)
+			e.Changes.Restore(now.Root)
+		})
+	}
+	e.textChanged(path)
+	return nil
 }
 
-func (e *Engine) pruneCache() {
-	for _, name := range []string{resultsDir, pagesDir, chatsDir} {
-		e.opts.Cache.Sub(name).Prune()
+// Edited records the next version of an open buffer. After an error the caller closes it.
+func (e *Engine) Edited(path string, version int32, changes []document.Change) error {
+	defer e.textChanged(path)
+	return e.Documents.Change(path, version, changes)
+}
+
+// Closed records that the editor has closed a buffer.
+func (e *Engine) Closed(path string) {
+	if e.Documents.IsOpen(path) {
+		e.Documents.Close(path)
+		e.marks.Delete(path)
+		e.textChanged(path)
 	}
 }
 
-// newID returns a name that no other server, before or after, gives to anything.
-func newID() string { return strings.ToLower(rand.Text()[:10]) }
-
-// lastN returns the end of s, without keeping the rest alive.
-func lastN[T any](s []T, n int) []T { return slices.Delete(s, 0, max(0, len(s)-n)) }
-
-// without returns s less one element, leaving s as it is for those who read it.
-func without[T comparable](s []T, v T) []T {
-	return slices.DeleteFunc(slices.Clone(s), func(x T) bool { return x == v })
+func (e *Engine) textChanged(path string) {
+	if chat.IsDocument(path) {
+		e.Chats.DocumentChanged(path)
+	} else if e.hasMarks(path) {
+		e.Editor.Refresh()
+	}
 }
 
-// latest returns the last element of s that matches, or the zero value.
-func latest[T any](s []T, match func(T) bool) (none T) {
-	for _, v := range slices.Backward(s) {
-		if match(v) {
-			return v
-		}
+// Saved records that a file was written, by the editor or by anyone else.
+func (e *Engine) Saved(path string) {
+	if e.hasMarks(path) {
+		e.Work.Go(func() {
+			e.tasks.Saved(path)
+			e.Changes.Saved(path)
+		})
 	}
-	return none
+	if name := filepath.Base(path); name == "lsp.jsonc" || strings.HasPrefix(name, "opencode.json") || strings.Contains(path, "command") {
+		e.Work.Go(e.Reload)
+	}
+}
+
+// Reload reads the settings and the user's OpenCode commands again.
+func (e *Engine) Reload() {
+	e.Settings.Reload()
+	for _, root := range e.Backends.Roots() {
+		e.Backends.ReadCommands(root)
+	}
+	e.settingsChanged()
+}
+
+func (e *Engine) settingsChanged() {
+	e.tasks.Admit()
+	e.Changed()
 }

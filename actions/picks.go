@@ -5,117 +5,73 @@ import (
 	"context"
 	"slices"
 
+	"opencode-lsp/actions/command"
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/prompt"
+	"opencode-lsp/actions/task"
 	"opencode-lsp/agent"
-	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/xslices"
 )
 
 const theDefault = "OpenCode's default"
 
-// catalog returns OpenCode's lists, and remembers them for completion.
-func (e *Engine) catalog(ctx context.Context, root string) (agent.Catalog, error) {
-	a, err := e.connectAloud(ctx, root)
-	if err != nil {
-		return agent.Catalog{}, err
+// choices returns OpenCode's list for a setting. Variants are those of a model.
+func choices(c agent.Catalog, key, model string) []string {
+	switch key {
+	case "model":
+		return xslices.Map(c.Models, func(m agent.Model) string { return m.ID })
+	case "agent":
+		return xslices.Map(xslices.Filter(c.Agents, func(p agent.Profile) bool { return !p.Subagent }), func(p agent.Profile) string { return p.Name })
 	}
-	catalog, err := a.Catalog(ctx, root)
-	if err == nil {
-		e.set(func() { e.state(root).catalog = catalog })
-	}
-	return catalog, err
+	return xslices.Last(c.Models, func(m agent.Model) bool { return m.ID == cmp.Or(model, c.DefaultModel) }).Variants
 }
 
-// connectAloud is connect for a command that has no progress.
-func (e *Engine) connectAloud(ctx context.Context, root string) (agent.Agent, error) {
-	return e.connect(ctx, root, func() { e.editor.Tell(Done, "Starting OpenCode…") })
-}
-
-func modelIDs(c agent.Catalog, _ config.Choice) (ids []string) {
-	for _, m := range c.Models {
-		ids = append(ids, m.ID)
+// pick sets a key from one of OpenCode's lists, for one action or for all. For a failed task, it then runs that again.
+func (e *Engine) pick(ctx context.Context, at document.Target, key string, c command.Pick) error {
+	var failed *task.Task
+	if c.Retry != "" {
+		failed = e.tasks.Ended(task.Query{ID: c.Retry})
 	}
-	return ids
-}
-
-// pickModel picks the model. For a failed task, it then runs that again.
-func (e *Engine) pickModel(ctx context.Context, req request) error {
-	failed := e.noteByID(req.ID)
-	if failed == nil || failed.again == nil {
-		_, err := e.pickSetting(ctx, req, "model", modelIDs)
-		return err
-	}
-	if t := failed.again; t.settings.Actions[t.action.name].Model != "" {
-		req.Instruction = t.action.name // or the pick would not reach it
-	}
-	req.root = failed.root
-	picked, err := e.pickSetting(ctx, req, "model", modelIDs)
-	if !picked {
-		return err
-	}
-	e.set(func() { failed.again.conversation.choice.Model = "" })
-	return e.retry(ctx, req)
-}
-
-func (e *Engine) pickAgent(ctx context.Context, req request) error {
-	_, err := e.pickSetting(ctx, req, "agent", func(c agent.Catalog, _ config.Choice) (names []string) {
-		for _, p := range c.Agents {
-			if !p.Subagent {
-				names = append(names, p.Name)
-			}
+	if failed != nil {
+		if at.Root = failed.Target.Root; e.Settings.Get(at.Root).Actions[failed.Action.Name].Model != "" {
+			c.Instruction = failed.Action.Name // or the pick would not reach it
 		}
-		return names
-	})
-	return err
-}
-
-func (e *Engine) pickVariant(ctx context.Context, req request) error {
-	_, err := e.pickSetting(ctx, req, "variant", func(c agent.Catalog, now config.Choice) []string {
-		return latest(c.Models, func(m agent.Model) bool { return m.ID == cmp.Or(now.Model, c.DefaultModel) }).Variants
-	})
-	return err
-}
-
-// pickSetting sets a key from one of OpenCode's lists, for the action that the instruction names or for all.
-func (e *Engine) pickSetting(ctx context.Context, req request, key string, values func(agent.Catalog, config.Choice) []string) (bool, error) {
-	settings, name, whom := e.Settings.Get(req.root), req.Instruction, "all actions"
-	if req.ID == idOneAction {
-		titles := Configurable()
-		for _, a := range ownActions(settings) {
-			titles = append(titles, a.name)
-		}
-		i := e.pick(ctx, req.place, "Pick the "+key+" for which action?", titles)
+	}
+	settings, name := e.Settings.Get(at.Root), c.Instruction
+	names := append(prompt.Configurable(), xslices.Map(prompt.Own(settings), func(a prompt.Action) string { return a.Name })...)
+	if c.AskAction {
+		i := e.Questions.Pick(ctx, at, "Pick the "+key+" for which action?", names)
 		if i < 0 {
-			return false, nil
+			return nil
 		}
-		name = titles[i]
+		name = names[i]
 	}
-	if name != "" {
-		if _, ok := lookup(settings, name); !ok && !slices.Contains(Configurable(), name) {
-			return false, refuse("There is no action named %q; name one, or none to pick for all.", name)
-		}
-		whom = name
+	if _, ok := prompt.Lookup(settings, name); name != "" && !ok && !slices.Contains(names, name) {
+		return phrase.Errorf("There is no action named %q; name one, or none to pick for all.", name)
 	}
-	catalog, err := e.catalog(ctx, req.root)
+	catalog, err := e.Backends.Catalog(ctx, at.Root)
 	if err != nil {
-		return false, err
+		return err
 	}
-	options := values(catalog, settings.For(name))
+	options, whom := choices(catalog, key, settings.For(name).Model), cmp.Or(name, "all actions")
 	if len(options) == 0 {
-		return false, refuse("OpenCode lists no %s to pick from.", key)
+		return phrase.Errorf("OpenCode lists no %s to pick from.", key)
 	}
-	shown := append([]string{theDefault}, options...)
-	i := e.pick(ctx, req.place, "Pick the "+key+" for "+whom+".", shown)
+	i := e.Questions.Pick(ctx, at, "Pick the "+key+" for "+whom+".", append([]string{theDefault}, options...))
 	if i < 0 {
-		return false, nil
+		return nil
 	}
-	err = e.Settings.Pick(name, key, append([]string{""}, options...)[i])
-	e.editor.Refresh()
-	if err != nil {
-		e.editor.Tell(Warning, "The pick holds for this session only: "+err.Error())
+	value := append([]string{""}, options...)[i]
+	if err := e.Settings.Pick(name, key, value); err != nil {
+		e.Editor.Tell(editor.Warning, "The pick holds for this session only: "+err.Error())
 	} else {
-		e.editor.Tell(Done, "The "+key+" for "+whom+" is now "+shown[i]+".")
+		e.Editor.Tell(editor.Done, "The "+key+" for "+whom+" is now "+cmp.Or(value, theDefault)+".")
 	}
-	return true, nil
+	if e.Editor.Refresh(); failed == nil {
+		return nil
+	}
+	e.Chats.ForgetModel(failed.Conversation)
+	return e.Chats.Retry(ctx, task.Query{ID: failed.ID})
 }
-
-// idOneAction is the id of an offer to pick for one action, which is asked for first.
-const idOneAction = "one-action"

@@ -1,118 +1,190 @@
 package lsp
 
 import (
+	"context"
+	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
 
 	"opencode-lsp/actions"
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/safe"
+	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
-// A client is what an editor can do: what it says, corrected by what it is known to do.
+const (
+	// buttonWait is how long the buttons of a message work.
+	buttonWait = 10 * time.Minute
+	// otherAnswer is the button for an answer in the user's own words, which a prompt cannot take.
+	otherAnswer = "Something else…"
+)
+
+// A client is the editor as the engine sees it: an editor.Editor.
 type client struct {
-	quirks
-	versionedEdits, deletes         bool
-	progress, lensRefresh, settings bool
-	showDocument                    bool
-	registers                       map[string]bool // the features that it lets us register for conversations only
-	extensions                      []string        // the optional messages that it takes
+	conn      jsonrpc2.Conn
+	ctx       context.Context // ends when the server does
+	engine    *actions.Engine
+	uris      uris
+	publisher publisher
+	pages     sync.Map // the text that the editor has of each unfinished page
+
+	// Set by initialize, before anything else runs.
+	profile
+	encoding encoding
 }
 
-// quirks are the ways in which an editor differs from its capabilities. The zero
-// value assumes the worst of an editor that we do not know.
-type quirks struct {
-	// receipt is what its applied:true is worth.
-	receipt actions.Receipt
-	// checksFromOne: it checks an edit's version only if that is above 0, and its own versions jump from 0 to above 1.
-	checksFromOne bool
-	// sendsLF: its buffers have LF line ends, whatever the file has.
-	sendsLF bool
-	// noPrompts: it has no window/showMessageRequest.
-	noPrompts bool
-	// splits: it has window/showDocument without saying so, and splits the view, with focus, unless told to take it.
-	splits bool
-	// toasts: its messages take buttons without taking the keyboard, and turn [text](address) into a link.
-	toasts bool
-	// quiet: a message for every task's end would be a nuisance there.
-	quiet bool
-	// asksAlways: it requests code actions at each cursor move, and does not say when the user did.
-	asksAlways bool
+// notify sends a notification. If that fails the connection is gone, and Serve is returning.
+func (c *client) notify(method string, params any) { _ = c.conn.Notify(c.ctx, method, params) }
+
+// answerWait is how long the editor may take over a request that needs no user.
+const answerWait = 10 * time.Second
+
+// call sends a request that the editor answers by itself.
+func (c *client) call(ctx context.Context, method string, params, result any) error {
+	ctx, cancel := context.WithTimeout(ctx, answerWait)
+	defer cancel()
+	_, err := c.conn.Call(ctx, method, params, result)
+	return err
 }
 
-func quirksOf(name string) quirks {
-	name = strings.ToLower(name)
-	is := func(names ...string) bool {
-		return slices.ContainsFunc(names, func(n string) bool { return strings.Contains(name, n) })
+// Open shows a file.
+func (c *client) Open(ctx context.Context, path string, line int) error {
+	if !c.showDocument {
+		return errors.ErrUnsupported
 	}
+	params := protocol.ShowDocumentParams{URI: c.uris.of(path), TakeFocus: new(line != editor.Beside)}
+	if c.splits {
+		// Split once; while a document of ours is open, the next takes the current view.
+		params.TakeFocus = new(!c.engine.Documents.Owns(path) || slices.ContainsFunc(c.engine.Documents.OpenPaths(), c.engine.Documents.Owns))
+	}
+	if line != editor.Beside {
+		at := protocol.Position{Line: uint32(max(0, line))}
+		params.Selection = &protocol.Range{Start: at, End: at}
+	}
+	var result struct {
+		Success bool `json:"success"`
+	}
+	if err := c.call(ctx, protocol.MethodWindowShowDocument, params, &result); err != nil || result.Success {
+		return err
+	}
+	return errors.ErrUnsupported
+}
+
+// literal keeps a message's text from turning into a link, behind which it could hide.
+func (c *client) literal(message string) string {
+	if c.toasts {
+		return strings.ReplaceAll(message, "](", "]\u200b(")
+	}
+	return message
+}
+
+// Tell shows a message.
+func (c *client) Tell(level editor.Level, message string, offers ...editor.Offer) {
+	if level == editor.Done && (c.quiet && c.progress || c.takes("status")) {
+		return
+	}
+	kind := map[editor.Level]protocol.MessageType{
+		editor.Done: protocol.MessageTypeInfo, editor.Info: protocol.MessageTypeInfo,
+		editor.Warning: protocol.MessageTypeWarning, editor.Error: protocol.MessageTypeError,
+	}[level]
+	if len(offers) == 0 || !c.toasts {
+		c.notify(protocol.MethodWindowShowMessage, protocol.ShowMessageParams{Type: kind, Message: c.literal(message)})
+		return
+	}
+	titles := xslices.Map(offers, func(o editor.Offer) string { return o.Title })
+	safe.Go(func() {
+		ctx, cancel := context.WithTimeout(c.ctx, buttonWait)
+		defer cancel()
+		if picked, _ := c.prompt(ctx, kind, message, titles); len(picked) == 1 && slices.Contains(titles, picked[0]) {
+			c.engine.Execute(document.Location{}, offers[slices.Index(titles, picked[0])].Command)
+		}
+	})
+}
+
+// prompt returns the button that the user picks, if any.
+func (c *client) prompt(ctx context.Context, kind protocol.MessageType, message string, buttons []string) ([]string, error) {
+	params := protocol.ShowMessageRequestParams{Type: kind, Message: c.literal(message)}
+	for _, title := range buttons {
+		params.Actions = append(params.Actions, protocol.MessageActionItem{Title: title})
+	}
+	var picked *struct {
+		Title string `json:"title"`
+	}
+	if err := c.await(ctx, protocol.MethodWindowShowMessageRequest, params, &picked); err != nil || picked == nil {
+		return nil, err
+	}
+	return []string{picked.Title}, nil
+}
+
+// await sends a request that the user answers, and withdraws it when ctx ends.
+func (c *client) await(ctx context.Context, method string, params, result any) error {
+	id, err := c.conn.Call(ctx, method, params, result)
+	if number, ok := id.Number(); ok && ctx.Err() != nil {
+		c.notify(protocol.MethodCancelRequest, map[string]any{"id": number})
+	}
+	return err
+}
+
+// CanType reports whether the client has an input box.
+func (c *client) CanType() bool { return c.takes("ask") }
+
+// Ask puts a question to the user.
+func (c *client) Ask(ctx context.Context, q editor.Question) (answer []string, err error) {
 	switch {
-	case is("neovim"):
-		return quirks{receipt: actions.Claimed, checksFromOne: true, quiet: true}
-	case is("helix"):
-		return quirks{receipt: actions.Accepted, noPrompts: true, splits: true}
-	case is("eglot"):
-		return quirks{receipt: actions.Accepted, sendsLF: true}
-	case is("visual studio code", "code-server", "vscodium", "code - oss", "cursor", "windsurf"):
-		return quirks{receipt: actions.Accepted, toasts: true, quiet: true}
+	case c.takes("ask"):
+		err = c.await(ctx, Name+"/ask", map[string]any{
+			"message": q.Message, "options": append([]string{}, q.Options...), "multiple": q.Multiple, "freeText": q.FreeText, "unprompted": q.Unprompted,
+		}, &answer)
+		if err == nil && answer == nil && q.Unprompted {
+			<-ctx.Done() // the client has announced it; the user answers through its mark
+		}
+		return answer, err
+	case c.noPrompts, q.Multiple, len(q.Options) == 0:
+		return nil, editor.ErrNoPrompt
+	case q.FreeText:
+		q.Options = append(slices.Clip(q.Options), otherAnswer)
 	}
-	return quirks{asksAlways: true}
-}
-
-type registrable struct {
-	DynamicRegistration bool `json:"dynamicRegistration"`
-}
-
-type capabilities struct {
-	General struct {
-		PositionEncodings []string `json:"positionEncodings"`
-	} `json:"general"`
-	Workspace struct {
-		Configuration bool `json:"configuration"`
-		WorkspaceEdit struct {
-			DocumentChanges    bool     `json:"documentChanges"`
-			ResourceOperations []string `json:"resourceOperations"`
-		} `json:"workspaceEdit"`
-		CodeLens struct {
-			RefreshSupport bool `json:"refreshSupport"`
-		} `json:"codeLens"`
-	} `json:"workspace"`
-	TextDocument struct {
-		Completion     registrable `json:"completion"`
-		DocumentSymbol registrable `json:"documentSymbol"`
-		DocumentLink   registrable `json:"documentLink"`
-	} `json:"textDocument"`
-	Window struct {
-		WorkDoneProgress bool `json:"workDoneProgress"`
-		ShowDocument     struct {
-			Support bool `json:"support"`
-		} `json:"showDocument"`
-	} `json:"window"`
-	Experimental jsontext.Value `json:"experimental"`
-}
-
-func newClient(name string, c capabilities) client {
-	var experimental struct {
-		Ours []string `json:"opencodeLsp"`
+	answer, err = c.prompt(ctx, protocol.MessageTypeInfo, q.Message, q.Options)
+	if errors.Is(err, jsonrpc2.ErrMethodNotFound) || q.FreeText && slices.Contains(answer, otherAnswer) {
+		return nil, editor.ErrNoPrompt
 	}
-	_ = json.Unmarshal(c.Experimental, &experimental) // anything may stand there
-	edit, q := c.Workspace.WorkspaceEdit, quirksOf(name)
-	return client{
-		quirks: q,
-		// Neovim takes documentChanges without saying so; resource operations imply them.
-		versionedEdits: edit.DocumentChanges || len(edit.ResourceOperations) > 0,
-		deletes:        slices.Contains(edit.ResourceOperations, "delete"),
-		progress:       c.Window.WorkDoneProgress,
-		lensRefresh:    c.Workspace.CodeLens.RefreshSupport,
-		settings:       c.Workspace.Configuration,
-		showDocument:   c.Window.ShowDocument.Support || q.splits,
-		registers: map[string]bool{
-			"completion": c.TextDocument.Completion.DynamicRegistration, "documentSymbol": c.TextDocument.DocumentSymbol.DynamicRegistration,
-			"documentLink": c.TextDocument.DocumentLink.DynamicRegistration,
-		},
-		extensions: experimental.Ours,
-	}
+	return answer, err
 }
 
-// takes reports whether the client handles one of the optional messages.
-func (c client) takes(extension string) bool { return slices.Contains(c.extensions, extension) }
+// Page sends a client what it lacks of a page.
+func (c *client) Page(p editor.Page) bool {
+	if !c.takes("page") {
+		return false
+	}
+	stored, started := c.pages.LoadAndDelete(p.ID)
+	sent, _ := stored.(string)
+	if p.Partial {
+		c.pages.Store(p.ID, p.Text)
+	}
+	more, grown := strings.CutPrefix(p.Text, sent)
+	if more != "" {
+		c.notify(Name+"/page", map[string]any{"id": p.ID, "title": p.Title, "text": more, "replace": !started || !grown, "show": !started})
+	}
+	return true
+}
+
+// Diff sends a client changes for its own diff view.
+func (c *client) Diff(title string, changes []workspace.Change) bool {
+	if !c.takes("diff") {
+		return false
+	}
+	files := make([]map[string]any, len(changes))
+	for i, change := range changes {
+		files[i] = map[string]any{"uri": string(c.uris.of(change.Path)), "name": filepath.Base(change.Path), "before": change.Base, "after": change.Text}
+	}
+	c.notify(Name+"/diff", map[string]any{"title": title, "files": files})
+	return true
+}

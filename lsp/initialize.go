@@ -1,13 +1,14 @@
 package lsp
 
 import (
-	"slices"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/protocol"
 
 	"opencode-lsp/actions"
+	"opencode-lsp/actions/chat"
+	"opencode-lsp/internal/safe"
+	"opencode-lsp/internal/xslices"
 )
 
 type folderParams struct {
@@ -36,17 +37,14 @@ func chatFeatures() map[string]map[string]any {
 func (s *server) initialize(p initializeParams) any {
 	var can capabilities
 	_ = json.Unmarshal(p.Capabilities, &can) // what cannot be read is not supported
-	s.initialized, s.client, s.encoding = true, newClient(p.ClientInfo.Name, can), chooseEncoding(can.General.PositionEncodings)
+	s.initialized, s.profile, s.encoding = true, newProfile(p.ClientInfo.Name, can), chooseEncoding(can.General.PositionEncodings)
 	if len(p.Folders) == 0 && p.RootURI != "" {
 		p.Folders = []folderParams{{p.RootURI}}
 	}
-	s.changeFolders(p.Folders, nil)
+	s.engine.Documents.SetFolders(s.uris.changeFolders(p.Folders, nil))
 	s.engine.Settings.SetInit(p.Options)
 
-	commands := actions.Commands()
-	for i, name := range commands {
-		commands[i] = Name + "." + name
-	}
+	commands := xslices.Map(actions.Commands(), func(name string) string { return Name + "." + name })
 	// A map encodes without building encoders for the protocol's large types, which would slow the start.
 	offered := map[string]any{
 		"positionEncoding":       string(s.encoding),
@@ -57,7 +55,7 @@ func (s *server) initialize(p initializeParams) any {
 		"workspace":              map[string]any{"workspaceFolders": map[string]any{"supported": true, "changeNotifications": true}},
 	}
 	for feature, options := range chatFeatures() {
-		if !s.client.registers[feature] {
+		if !s.registers[feature] {
 			offered[feature+"Provider"] = options
 		}
 	}
@@ -67,14 +65,14 @@ func (s *server) initialize(p initializeParams) any {
 func (s *server) register() {
 	var params protocol.RegistrationParams
 	for feature, options := range chatFeatures() {
-		if !s.client.registers[feature] {
+		if !s.registers[feature] {
 			continue
 		}
-		options["documentSelector"] = []map[string]string{{"pattern": "**/*" + actions.ChatSuffix}}
+		options["documentSelector"] = []map[string]string{{"pattern": "**/*" + chat.Suffix}}
 		params.Registrations = append(params.Registrations, protocol.Registration{ID: feature, Method: "textDocument/" + feature, RegisterOptions: raw(options)})
 	}
 	if params.Registrations != nil {
-		_ = s.ask(s.ctx, protocol.MethodClientRegisterCapability, params, nil) // conversations work without them
+		_ = s.call(s.ctx, protocol.MethodClientRegisterCapability, params, nil) // conversations work without them
 	}
 }
 
@@ -86,16 +84,16 @@ func (s *server) didChangeConfiguration(p configurationParams) {
 	var sections map[string]jsontext.Value
 	if json.Unmarshal(p.Settings, &sections) == nil && sections[Name] != nil {
 		s.engine.Settings.SetEditor(sections[Name])
-		go s.engine.Reload()
+		safe.Go(s.engine.Reload)
 	} else {
-		go s.pullSettings()
+		safe.Go(s.pullSettings)
 	}
 }
 
 func (s *server) pullSettings() {
 	var sections []jsontext.Value
 	params := protocol.ConfigurationParams{Items: []protocol.ConfigurationItem{{Section: new(Name)}}}
-	if s.client.settings && s.ask(s.ctx, protocol.MethodWorkspaceConfiguration, params, &sections) == nil && len(sections) == 1 {
+	if s.settings && s.call(s.ctx, protocol.MethodWorkspaceConfiguration, params, &sections) == nil && len(sections) == 1 {
 		s.engine.Settings.SetEditor(sections[0])
 		s.engine.Reload()
 	}
@@ -108,22 +106,6 @@ type foldersParams struct {
 	} `json:"event"`
 }
 
-func (s *server) didChangeFolders(p foldersParams) { s.changeFolders(p.Event.Added, p.Event.Removed) }
-
-func (s *server) changeFolders(added, removed []folderParams) {
-	s.mu.Lock()
-	for _, f := range added {
-		if spelled, ok := filePath(f.URI); ok {
-			s.folders = append(s.folders, folder{spelled, pathOf(f.URI)})
-		}
-	}
-	for _, f := range removed {
-		s.folders = slices.DeleteFunc(s.folders, func(have folder) bool { return have.path == pathOf(f.URI) })
-	}
-	var paths []string
-	for _, f := range s.folders {
-		paths = append(paths, f.path)
-	}
-	s.mu.Unlock()
-	s.engine.SetFolders(paths)
+func (s *server) didChangeFolders(p foldersParams) {
+	s.engine.Documents.SetFolders(s.uris.changeFolders(p.Event.Added, p.Event.Removed))
 }

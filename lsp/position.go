@@ -8,6 +8,7 @@ import (
 
 	"go.lsp.dev/protocol"
 
+	"opencode-lsp/actions/document"
 	"opencode-lsp/internal/text"
 )
 
@@ -90,4 +91,25 @@ func (e encoding) position(t *text.Text, offset int) protocol.Position {
 
 func (e encoding) rangeOf(t *text.Text, s text.Span) protocol.Range {
 	return protocol.Range{Start: e.position(t, s.Start), End: e.position(t, s.End)}
+}
+
+// change returns one of the editor's changes; with no range, it is the whole text.
+func (e encoding) change(at *span, content string) document.Change {
+	if at == nil {
+		return document.Change{Text: content}
+	}
+	return document.Change{Text: content, Locate: func(raw *text.Text) text.Span {
+		s := e.span(raw, *at)
+		s.Start = e.beforeCR(raw, at.Start, s.Start)
+		return text.Span{Start: s.Start, End: max(s.Start, e.beforeCR(raw, at.End, s.End))}
+	}}
+}
+
+// beforeCR moves a clamped offset out of a CRLF. One that is there exactly stays:
+// in a file of mixed line ends, Neovim counts the CR as a character.
+func (e encoding) beforeCR(raw *text.Text, p position, offset int) int {
+	if offset == 0 || raw.Slice(offset-1, offset+1) != "\r\n" || int(e.position(raw, offset).Character) == clamp(p.Character) {
+		return offset
+	}
+	return offset - 1
 }

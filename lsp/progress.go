@@ -3,7 +3,8 @@ package lsp
 import (
 	"go.lsp.dev/protocol"
 
-	"opencode-lsp/actions"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/safe"
 )
 
 // A progress sends one task's $/progress in order, apart from the task, so
@@ -15,21 +16,21 @@ type progress struct {
 }
 
 // Begin starts a task's progress. Its id is the token.
-func (s *server) Begin(id, title string) actions.Progress {
+func (c *client) Begin(id, title string) editor.Progress {
 	p := &progress{reports: make(chan string, 64), outcome: make(chan string, 1), sent: make(chan struct{})}
-	go func() {
+	safe.Go(func() {
 		defer close(p.sent)
 		token := protocol.String(id)
-		if !s.client.progress || s.ask(s.ctx, protocol.MethodWindowWorkDoneProgressCreate, protocol.WorkDoneProgressCreateParams{Token: token}, nil) != nil {
+		if !c.progress || c.call(c.ctx, protocol.MethodWindowWorkDoneProgressCreate, protocol.WorkDoneProgressCreateParams{Token: token}, nil) != nil {
 			return
 		}
 		send := func(value any) {
-			s.notify(protocol.MethodProgress, protocol.ProgressParams{Token: token, Value: raw(value)})
+			c.notify(protocol.MethodProgress, protocol.ProgressParams{Token: token, Value: raw(value)})
 		}
 		report := func(activity string) {
-			send(protocol.WorkDoneProgressReport{Kind: "report", Message: new(s.literal(activity))})
+			send(protocol.WorkDoneProgressReport{Kind: "report", Message: new(c.literal(activity))})
 		}
-		send(protocol.WorkDoneProgressBegin{Kind: "begin", Title: s.literal(title), Cancellable: new(true)})
+		send(protocol.WorkDoneProgressBegin{Kind: "begin", Title: c.literal(title), Cancellable: new(true)})
 		for {
 			select {
 			case activity := <-p.reports:
@@ -38,11 +39,11 @@ func (s *server) Begin(id, title string) actions.Progress {
 				for len(p.reports) > 0 {
 					report(<-p.reports)
 				}
-				send(protocol.WorkDoneProgressEnd{Kind: "end", Message: new(s.literal(outcome))})
+				send(protocol.WorkDoneProgressEnd{Kind: "end", Message: new(c.literal(outcome))})
 				return
 			}
 		}
-	}()
+	})
 	return p
 }
 

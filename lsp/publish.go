@@ -11,6 +11,8 @@ import (
 	"go.lsp.dev/uri"
 
 	"opencode-lsp/actions"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/text"
 )
 
@@ -24,7 +26,7 @@ type publisher struct {
 	mu       sync.Mutex // guards the fields below, and orders updates
 	marks    map[string]published
 	status   actions.Status
-	revision int
+	revision int64
 }
 
 // published is what the editor was last sent of one file's marks.
@@ -35,73 +37,77 @@ type published struct {
 }
 
 // Refresh schedules an update. It does not block.
-func (s *server) Refresh() {
-	if s.publisher.due.CompareAndSwap(false, true) {
-		time.AfterFunc(publishDelay, s.publish)
+func (c *client) Refresh() {
+	if c.publisher.due.CompareAndSwap(false, true) {
+		safe.AfterFunc(publishDelay, c.publish)
 	}
 }
 
-func (s *server) publish() {
-	p := &s.publisher
+func (c *client) publish() {
+	p := &c.publisher
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.due.Store(false); s.ctx.Err() != nil {
+	if p.due.Store(false); c.ctx.Err() != nil {
 		return
 	}
-	revision, marked, next := s.engine.Revision(), s.engine.Marked(), map[string]published{}
+	revision, marked, next := c.engine.Revision(), c.engine.Marked(), map[string]published{}
 	stale := revision != p.revision
 	for _, path := range marked {
-		next[path] = s.sendMarks(p.marks[path], s.describe(path))
+		next[path] = c.sendMarks(p.marks[path], c.describe(path))
 		stale = stale || next[path].count != p.marks[path].count // as after an undo
 	}
 	for path, old := range p.marks {
 		if !slices.Contains(marked, path) {
-			s.sendMarks(old, published{uri: old.uri})
+			c.sendMarks(old, published{uri: old.uri})
 		}
 	}
 	p.marks = next
-	if s.client.takes("status") {
-		if status := s.engine.Status(); status != p.status {
+	if c.takes("status") {
+		if status := c.engine.Status(); status != p.status {
 			p.status = status
-			s.notify(Name+"/status", status)
+			c.notify(Name+"/status", status)
 		}
 	}
-	if stale && s.client.lensRefresh && len(s.engine.Workspace().Buffers()) > 0 {
-		go func() { _ = s.ask(s.ctx, protocol.MethodWorkspaceCodeLensRefresh, nil, nil) }() // else they refresh at the next key
+	if stale && c.lensRefresh && len(c.engine.Documents.OpenPaths()) > 0 {
+		safe.Go(func() { _ = c.call(c.ctx, protocol.MethodWorkspaceCodeLensRefresh, nil, nil) }) // else they refresh at the next key
 	}
 	p.revision = revision
 }
 
 // describe encodes a file's marks; none is "".
-func (s *server) describe(path string) published {
+func (c *client) describe(path string) published {
 	var diagnostics []protocol.Diagnostic
 	type markRange struct {
 		Kind  string         `json:"kind"`
 		Range protocol.Range `json:"range"`
 	}
 	var ranges []markRange
-	marks, in := s.engine.Marks(path)
+	doc, err := c.engine.Documents.Snapshot(path)
+	now := published{uri: c.uris.of(path)}
+	if err != nil {
+		return now
+	}
+	marks, in := c.engine.Marks(doc), doc.Text
 	for _, m := range marks {
-		if s.client.takes("marks") {
-			ranges = append(ranges, markRange{m.Kind, s.encoding.rangeOf(in, m.Span)})
-			if m.Kind == actions.MarkChange {
+		if c.takes("marks") {
+			ranges = append(ranges, markRange{m.Kind, c.encoding.rangeOf(in, m.Span)})
+			if m.Kind == editor.MarkChange {
 				continue
 			}
 		}
-		if m.Kind == actions.MarkQuestion && s.client.noPrompts {
+		if m.Kind == editor.MarkQuestion && c.noPrompts {
 			// Helix shows the text only under the cursor, and nobody should answer without having seen it.
 			m.Head = text.Span{Start: in.LineStart(in.Line(min(m.Span.Start, m.Head.Start))), End: in.LineStart(in.Line(max(m.Span.End, m.Head.End)) + 1)}
 		}
 		diagnostics = append(diagnostics, protocol.Diagnostic{
-			Range: s.encoding.rangeOf(in, m.Head), Source: protocol.NewOptional(Name), Message: protocol.String(m.Message),
-			Severity: map[actions.Level]protocol.DiagnosticSeverity{
-				actions.Done: protocol.DiagnosticSeverityHint, actions.Info: protocol.DiagnosticSeverityInformation,
-				actions.Warning: protocol.DiagnosticSeverityWarning, actions.Error: protocol.DiagnosticSeverityError,
+			Range: c.encoding.rangeOf(in, m.Head), Source: protocol.NewOptional(Name), Message: protocol.String(m.Message),
+			Severity: map[editor.Level]protocol.DiagnosticSeverity{
+				editor.Done: protocol.DiagnosticSeverityHint, editor.Info: protocol.DiagnosticSeverityInformation,
+				editor.Warning: protocol.DiagnosticSeverityWarning, editor.Error: protocol.DiagnosticSeverityError,
 			}[m.Level],
 		})
 	}
-	now := published{uri: s.uriOf(path), count: len(marks)}
-	if diagnostics != nil {
+	if now.count = len(marks); diagnostics != nil {
 		now.diagnostics = string(raw(diagnostics))
 	}
 	if ranges != nil {
@@ -110,10 +116,10 @@ func (s *server) describe(path string) published {
 	return now
 }
 
-func (s *server) sendMarks(old, now published) published {
+func (c *client) sendMarks(old, now published) published {
 	send := func(method, field, was, is string) {
 		if was != is {
-			s.notify(method, map[string]any{"uri": string(now.uri), field: protocol.LSPAny(cmp.Or(is, "[]"))})
+			c.notify(method, map[string]any{"uri": string(now.uri), field: protocol.LSPAny(cmp.Or(is, "[]"))})
 		}
 	}
 	send(protocol.MethodTextDocumentPublishDiagnostics, "diagnostics", old.diagnostics, now.diagnostics)

@@ -9,17 +9,15 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"log/slog"
-	"runtime/debug"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 
 	"opencode-lsp/actions"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/safe"
 )
 
 // Name is the server's name, and the prefix of its commands and messages.
@@ -34,36 +32,21 @@ type Options struct {
 // ErrNoShutdown is returned when the editor sent exit without shutdown.
 var ErrNoShutdown = errors.New("the editor sent exit without shutdown")
 
+// A server handles the editor's messages. Only handlers use its own fields.
 type server struct {
-	version string
-	conn    jsonrpc2.Conn
-	engine  *actions.Engine
-	ctx     context.Context // ends when the server does
-	exit    context.CancelCauseFunc
-
-	// Set by initialize, before anything else runs.
-	client   client
-	encoding encoding
-
-	// Used only by handlers.
+	*client
+	version               string
+	exit                  context.CancelCauseFunc
 	initialized, shutDown bool
-	asked                 []askedPlace // in one document, oldest first
-
-	mu        sync.Mutex // guards the fields below
-	folders   []folder
-	documents map[string]*document // by the editor's URI
-	byPath    map[string]*document
-	pages     map[string]string // the text that the client has of each unfinished page
-
-	publisher publisher
+	asked                 []menuRequest // in one document, oldest first
 }
 
 // Serve serves one editor until it exits, in ends or ctx does. Every task has been interrupted when it returns.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
-	s := &server{version: opts.Version, documents: map[string]*document{}, byPath: map[string]*document{}, pages: map[string]string{}}
+	s := &server{version: opts.Version, client: &client{uris: uris{byURI: map[string]*buffer{}, byPath: map[string]*buffer{}}}}
 	s.ctx, s.exit = context.WithCancelCause(ctx)
 	defer s.exit(nil)
-	s.engine = actions.New(s, opts.Engine)
+	s.engine = actions.New(s.client, opts.Engine)
 	defer s.engine.Close()
 	frames := &stream{in: bufio.NewReaderSize(in, 64<<10), out: out, skipped: s.skipped}
 	s.conn = jsonrpc2.NewConn(frames, jsonrpc2.WithCodec(codec{}))
@@ -84,18 +67,22 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error
 
 // handle keeps a mistake, the editor's or ours, from ending the connection.
 func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any, err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			slog.Error("internal error", "method", req.Method(), "type", fmt.Sprintf("%T", r), "stack", string(debug.Stack()))
-			result, err = nil, jsonrpc2.ErrInternal
-			if req.Method() == protocol.MethodTextDocumentDidChange {
-				s.loseNamed(req.Params(), "the server failed to follow a change")
-			}
+	err = safe.Call(func() (err error) {
+		result, err = s.lifecycle(ctx, req)
+		return err
+	})
+	if errors.Is(err, safe.ErrPanic) {
+		if err = jsonrpc2.ErrInternal; req.Method() == protocol.MethodTextDocumentDidChange {
+			s.loseNamed(req.Params(), "the server failed to follow a change")
 		}
-		if !req.IsCall() {
-			err = nil
-		}
-	}()
+	}
+	if !req.IsCall() {
+		err = nil
+	}
+	return result, err
+}
+
+func (s *server) lifecycle(ctx context.Context, req *jsonrpc2.Request) (any, error) {
 	switch method := req.Method(); {
 	case method == protocol.MethodExit && s.shutDown:
 		s.exit(nil)
@@ -104,7 +91,7 @@ func (s *server) handle(ctx context.Context, req *jsonrpc2.Request) (result any,
 	case s.shutDown || s.initialized && method == protocol.MethodInitialize:
 		return nil, jsonrpc2.ErrInvalidRequest
 	case method == protocol.MethodInitialize:
-		return call(req, s.initialize)
+		return answered(req, s.initialize)
 	case !s.initialized:
 		return nil, jsonrpc2.NewError(jsonrpc2.ServerNotInitialized, "send initialize first")
 	case method == protocol.MethodShutdown:
@@ -128,26 +115,26 @@ func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, erro
 	case protocol.MethodTextDocumentDidClose:
 		return nil, notified(req, s.didClose)
 	case protocol.MethodTextDocumentCodeAction:
-		return call(req, s.codeAction)
+		return answered(req, s.codeAction)
 	case protocol.MethodTextDocumentCodeLens:
-		return call(req, s.codeLens)
+		return answered(req, s.codeLens)
 	case protocol.MethodWorkspaceExecuteCommand:
 		return nil, notified(req, s.executeCommand)
 	case protocol.MethodWindowWorkDoneProgressCancel:
 		return nil, notified(req, s.cancelProgress)
 	case protocol.MethodTextDocumentCompletion:
-		return call(req, func(p positionParams) any { return s.completion(ctx, p) })
+		return answered(req, func(p positionParams) any { return s.completion(ctx, p) })
 	case protocol.MethodTextDocumentDocumentLink:
-		return call(req, func(p documentParams) any { return s.documentLink(ctx, p) })
+		return answered(req, func(p documentParams) any { return s.documentLink(ctx, p) })
 	case protocol.MethodTextDocumentDocumentSymbol:
-		return call(req, s.documentSymbol)
+		return answered(req, s.documentSymbol)
 	case protocol.MethodInitialized:
-		go s.register()
-		go s.pullSettings()
+		safe.Go(s.register)
+		safe.Go(s.pullSettings)
 	case protocol.MethodWorkspaceDidChangeConfiguration:
 		return nil, notified(req, s.didChangeConfiguration)
 	case protocol.MethodWorkspaceDidChangeWatchedFiles:
-		go s.engine.Reload()
+		safe.Go(s.engine.Reload)
 	case protocol.MethodWorkspaceDidChangeWorkspaceFolders:
 		return nil, notified(req, s.didChangeFolders)
 	default:
@@ -156,11 +143,11 @@ func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, erro
 	return nil, nil
 }
 
-// call decodes a request's params for its handler.
+// answered decodes a request's params for its handler.
 //
 // Params are our own structs, not the protocol package's: those respell URIs,
 // and take a change with an odd number in it for a whole new document.
-func call[P any](req *jsonrpc2.Request, handler func(P) any) (any, error) {
+func answered[P any](req *jsonrpc2.Request, handler func(P) any) (any, error) {
 	var params P
 	if err := json.Unmarshal(req.Params(), &params); err != nil {
 		return nil, jsonrpc2.ErrInvalidParams
@@ -168,17 +155,17 @@ func call[P any](req *jsonrpc2.Request, handler func(P) any) (any, error) {
 	return handler(params), nil
 }
 
-// notified is call for a handler with no result.
+// notified is answered for a handler with no result.
 func notified[P any](req *jsonrpc2.Request, handler func(P)) error {
-	_, err := call(req, func(params P) any {
+	_, err := answered(req, func(params P) any {
 		handler(params)
 		return nil
 	})
 	return err
 }
 
-// notify sends a notification. If that fails the connection is gone, and Serve is returning.
-func (s *server) notify(method string, params any) { _ = s.conn.Notify(s.ctx, method, params) }
+// warn shows a message without making a handler wait.
+func (s *server) warn(message string) { safe.Go(func() { s.Tell(editor.Warning, message) }) }
 
 // raw encodes a value of ours for a field that takes any JSON.
 func raw(v any) protocol.LSPAny {

@@ -11,8 +11,8 @@ import (
 	"testing/synctest"
 
 	"opencode-lsp/actions"
+	"opencode-lsp/actions/backend"
 	"opencode-lsp/agent"
-	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/workspace"
 )
@@ -43,7 +43,10 @@ func change(changes string) string {
 func converse(t *testing.T, input io.Reader) (output string, err error) {
 	t.Helper()
 	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
-	opts := Options{Engine: actions.Options{Cache: store.Dir(t.TempDir()), Connect: func(opencode.Options) agent.Agent { panic("OpenCode was contacted") }}}
+	opts := Options{Engine: actions.Options{Cache: store.Dir(t.TempDir()), Driver: backend.Driver{
+		New:      func(string, string) agent.Agent { panic("OpenCode was contacted") },
+		Commands: func(string) []agent.Command { return nil },
+	}}}
 	synctest.Test(t, func(t *testing.T) {
 		var out bytes.Buffer
 		open, end := io.Pipe()
@@ -62,18 +65,18 @@ func TestBadInputNeverEndsTheSessionOrCorruptsText(t *testing.T) {
 	const rename = `{"range":{"start":{"line":2.0,"character":5},"end":{"line":2,"character":8e0}},"text":"New"}`
 	const refactor = `{"command":"opencode-lsp.refactor","arguments":[{` + address + `}]}`
 	for name, c := range map[string]struct{ input, want string }{
-		"numbers with a fraction": {change(rename), "def:New"},
-		"a huge column":           {change(`{"range":{"start":{"line":1,"character":-1},"end":{"line":1,"character":9007199254740991}},"text":"//"}`), "def:Old"},
-		"a null range":            {change(`{"range":null,"text":"package a\nfunc Whole() {}"}`), "def:Whole"},
-		"unknown notification":    {notification("$/foo", `{}`), "def:Old"},
+		"numbers with a fraction": {change(rename), `"definition":"New"`},
+		"a huge column":           {change(`{"range":{"start":{"line":1,"character":-1},"end":{"line":1,"character":9007199254740991}},"text":"//"}`), `"definition":"Old"`},
+		"a null range":            {change(`{"range":null,"text":"package a\nfunc Whole() {}"}`), `"definition":"Whole"`},
+		"unknown notification":    {notification("$/foo", `{}`), `"definition":"Old"`},
 		"unknown request":         {request("foo", `{}`), "-32601"},
 		"params of a wrong type":  {request("textDocument/codeAction", `[1]`), "-32602"},
-		"not JSON":                {frame(`{"oops`), "def:Old"},
+		"not JSON":                {frame(`{"oops`), `"definition":"Old"`},
 		"odd arguments":           {request("workspace/executeCommand", `{"command":"opencode-lsp.edit","arguments":[true]}`), "arguments cannot be read"},
 		"unknown command":         {request("workspace/executeCommand", `{"command":"opencode-lsp.nope"}`), "no command named"},
 		"a change with no text":   {change(`{}`) + request("workspace/executeCommand", refactor), "a change with no text"},
 		"invalid UTF-8":           {change("{\"text\":\"\xff\"}") + request("workspace/executeCommand", refactor), "not UTF-8"},
-		"whole text after a loss": {change(`{}`) + change(`{"text":"package a\nfunc Back() {}"}`), "def:Back"},
+		"whole text after a loss": {change(`{}`) + change(`{"text":"package a\nfunc Back() {}"}`), `"definition":"Back"`},
 		"a document too large":    {change(`{"text":"`+strings.Repeat("x", workspace.MaxFileSize+1)+`"}`) + request("workspace/executeCommand", refactor), "larger than 32 MB"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -152,11 +155,11 @@ func FuzzDidChange(f *testing.F) {
 		if !workspace.IsText(content) || !workspace.IsText(typed) {
 			return // decoding has refused it
 		}
-		m := newMirror(content)
-		before := m.plain
-		step := m.change([]encoding{utf8Units, utf16Units, utf32Units}[unit%3], &span{position{line1, column1}, position{line2, column2}}, typed)
-		if got := m.plain.String(); got != plain(m.exact.String()) || got != before.Apply(step.Edit).String() || !workspace.IsText(got) {
-			t.Errorf("have %q and %q after %v", m.exact, got, step.Edit)
+		m := newSynced(content)
+		before := m.Text
+		edit := m.change([]encoding{utf8Units, utf16Units, utf32Units}[unit%3], &span{position{line1, column1}, position{line2, column2}}, typed)
+		if got := m.Text.String(); got != plain(m.Raw.String()) || got != before.Apply(edit).String() || !workspace.IsText(got) {
+			t.Errorf("have %q and %q after %v", m.Raw, got, edit)
 		}
 	})
 }

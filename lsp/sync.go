@@ -2,22 +2,10 @@ package lsp
 
 import (
 	"bytes"
-	"fmt"
-	"path/filepath"
 	"regexp"
 
-	"opencode-lsp/actions"
-	"opencode-lsp/internal/workspace"
+	"opencode-lsp/actions/document"
 )
-
-// A document is a buffer that the editor has open. Only handlers change it, under server.mu.
-type document struct {
-	uri, path string
-	language  string
-	mirror
-	// lost is why its text is not known; such a document is neither read nor edited.
-	lost string
-}
 
 type documentID struct {
 	URI     string  `json:"uri"`
@@ -46,110 +34,68 @@ type changeParams struct {
 
 func (id documentID) version() int32 { return int32(clamp(id.Version)) }
 
-// document returns a copy of an open document whose text is known.
-func (s *server) document(uri string) (document, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if d := s.documents[uri]; d != nil && d.lost == "" {
-		return *d, true
+// snapshot returns an open document whose text is known.
+func (s *server) snapshot(uri string) (document.Snapshot, bool) {
+	if b := s.uris.byURI[uri]; b != nil {
+		return s.engine.Documents.Buffer(b.path)
 	}
-	return document{}, false
-}
-
-// adopt makes a URI known, with no text yet.
-func (s *server) adopt(uri string) *document {
-	path := pathOf(uri)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if d := s.documents[uri]; d != nil {
-		return d
-	}
-	if s.byPath[path] != nil {
-		path = uri // a second buffer of the same file, through a symlink
-	}
-	d := &document{uri: uri, path: path, lost: "it has not been opened"}
-	s.documents[uri], s.byPath[path] = d, d
-	return d
+	return document.Snapshot{}, false
 }
 
 func (s *server) didOpen(p openParams) {
-	d := s.adopt(p.Document.URI)
-	d.language = p.Document.Language
-	s.engine.Closed(d.path)
-	s.load(d, p.Document.version(), p.Document.Text)
+	b := s.uris.adopt(p.Document.URI)
+	b.language = p.Document.Language
+	s.load(b, p.Document.version(), p.Document.Text)
 }
 
-func (s *server) load(d *document, version int32, content string) {
-	if len(content) > workspace.MaxFileSize {
-		s.lose(d, workspace.ErrTooLarge.Error())
-		return
+func (s *server) load(b *buffer, version int32, content string) {
+	s.uris.setLost(b, "")
+	if err := s.engine.Opened(b.path, b.language, version, content); err != nil {
+		s.lose(b, err.Error())
 	}
-	s.mu.Lock()
-	d.mirror, d.lost = newMirror(content), ""
-	s.mu.Unlock()
-	s.engine.Opened(workspace.Buffer{Path: d.path, Language: d.language, Text: d.plain, Version: version})
 }
 
 func (s *server) didChange(p changeParams) {
-	d := s.documents[p.Document.URI]
-	if d == nil || len(p.Changes) == 0 {
+	b := s.uris.byURI[p.Document.URI]
+	if b == nil || len(p.Changes) == 0 {
 		return
 	}
-	if d.lost != "" {
+	if b.lost != "" {
 		if last := p.Changes[len(p.Changes)-1]; last.Range == nil && last.Text != nil {
-			s.load(d, p.Document.version(), *last.Text)
+			s.load(b, p.Document.version(), *last.Text)
 		}
 		return
 	}
-	m, steps := d.mirror, make([]actions.Step, len(p.Changes))
+	changes := make([]document.Change, len(p.Changes))
 	for i, change := range p.Changes {
 		if change.Text == nil {
-			s.lose(d, "the editor sent a change with no text")
+			s.lose(b, "the editor sent a change with no text")
 			return
 		}
-		if steps[i] = m.change(s.encoding, change.Range, *change.Text); m.exact.Len() > workspace.MaxFileSize {
-			s.lose(d, workspace.ErrTooLarge.Error())
-			return
-		}
+		changes[i] = s.encoding.change(change.Range, *change.Text)
 	}
-	s.mu.Lock()
-	d.mirror = m
-	s.mu.Unlock()
-	s.engine.Edited(d.path, p.Document.version(), steps)
+	if err := s.engine.Edited(b.path, p.Document.version(), changes); err != nil {
+		s.lose(b, err.Error())
+	}
 }
 
 func (s *server) didSave(p documentParams) {
-	if d := s.documents[p.Document.URI]; d != nil {
-		s.engine.Saved(d.path)
+	if b := s.uris.byURI[p.Document.URI]; b != nil {
+		s.engine.Saved(b.path)
 	}
 }
 
 func (s *server) didClose(p documentParams) {
-	if d := s.documents[p.Document.URI]; d != nil {
-		s.mu.Lock()
-		delete(s.documents, d.uri)
-		delete(s.byPath, d.path)
-		s.mu.Unlock()
-		s.engine.Closed(d.path)
+	if b := s.uris.byURI[p.Document.URI]; b != nil {
+		s.uris.forget(b)
+		s.engine.Closed(b.path)
 	}
 }
 
-// lose stops following a document. An edit made from a wrong copy would land in the wrong place.
-func (s *server) lose(d *document, why string) {
-	s.mu.Lock()
-	d.mirror, d.lost = mirror{}, why
-	s.mu.Unlock()
-	s.engine.Closed(d.path)
-}
-
-// lostError returns why a path cannot be used, if it is open with its text not known.
-func (s *server) lostError(path string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if d := s.byPath[path]; d != nil && d.lost != "" {
-		return fmt.Errorf("%s cannot be used, as %s; mend that, and open it again", filepath.Base(path), d.lost)
-	}
-	return nil
+// lose stops following a buffer. An edit made from a wrong copy would land in the wrong place.
+func (s *server) lose(b *buffer, why string) {
+	s.uris.setLost(b, why)
+	s.engine.Closed(b.path)
 }
 
 // sync deals with a didOpen or a didChange that could not be decoded.
@@ -164,16 +110,16 @@ func (s *server) skipped(remains []byte, why string) {
 	if bytes.Contains(remains, []byte("textDocument/did")) {
 		s.loseNamed(remains, "a message about it was dropped ("+why+")")
 	}
-	go s.Tell(actions.Warning, "A message from the editor was dropped: "+why+".")
+	s.warn("A message from the editor was dropped: " + why + ".")
 }
 
 // loseNamed loses the document that a message names or, if that cannot be told, all of them.
 func (s *server) loseNamed(message []byte, why string) {
 	if match := regexp.MustCompile(`"uri"\s*:\s*"((?:[^"\\]|\\/)+)"`).FindSubmatch(message); match != nil {
-		s.lose(s.adopt(string(bytes.ReplaceAll(match[1], []byte(`\/`), []byte("/")))), why)
+		s.lose(s.uris.adopt(string(bytes.ReplaceAll(match[1], []byte(`\/`), []byte("/")))), why)
 		return
 	}
-	for _, d := range s.documents {
-		s.lose(d, why)
+	for _, b := range s.uris.byURI {
+		s.lose(b, why)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"opencode-lsp/actions"
+	"opencode-lsp/actions/prompt"
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/config"
@@ -75,7 +75,7 @@ func doctor(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 func (c *checkup) settings(root string) config.Settings {
 	before := c.faults
 	report := func(p config.Problem) { c.fail("Settings", p.String()) }
-	settings := config.NewStore(actions.Configurable(), report).Get(root)
+	settings := config.NewStore(prompt.Configurable(), report).Get(root)
 	files := slices.DeleteFunc([]string{config.UserFile(), config.ProjectFile(root)}, func(path string) bool {
 		_, err := os.Stat(path)
 		return err != nil
@@ -112,7 +112,7 @@ func (c *checkup) openCode(ctx context.Context, root string, settings config.Set
 }
 
 // choices checks the overall choice, and each action's where that differs.
-func (c *checkup) choices(ctx context.Context, a agent.Agent, root string, settings config.Settings) {
+func (c *checkup) choices(ctx context.Context, a agent.Checker, root string, settings config.Settings) {
 	for _, action := range append([]string{""}, slices.Sorted(maps.Keys(settings.Actions))...) {
 		choice, label := settings.For(action), ""
 		if action != "" {
@@ -121,7 +121,7 @@ func (c *checkup) choices(ctx context.Context, a agent.Agent, root string, setti
 			}
 			label = "actions." + action + ": "
 		}
-		model, err := a.(agent.Checker).Check(ctx, agent.Request{Dir: root, Model: choice.Model, Agent: choice.Agent, Variant: choice.Variant})
+		model, err := a.Check(ctx, agent.Request{Dir: root, Model: choice.Model, Agent: choice.Agent, Variant: choice.Variant})
 		if err != nil {
 			c.fail("Model", label+err.Error())
 		} else {

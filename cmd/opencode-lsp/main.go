@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"opencode-lsp/actions"
+	"opencode-lsp/actions/backend"
+	"opencode-lsp/actions/prompt"
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/store"
@@ -40,7 +42,7 @@ Usage:
   opencode-lsp setup helix [--write]  print the Helix config, or merge it into yours
   opencode-lsp --version | --help
 
-ACTION is one of ` + strings.Join(actions.Actions(), ", ") + `,
+ACTION is one of ` + strings.Join(prompt.Names(), ", ") + `,
 one of your own actions, or /NAME for an OpenCode command. One LINE means the
 definition around it. The agent and review actions need no FILE.
 
@@ -88,7 +90,13 @@ func misused(stderr io.Writer, err error) int {
 
 func engineOptions() (actions.Options, error) {
 	cache, err := store.Cache()
-	return actions.Options{Cache: store.Dir(workspace.Resolve(string(cache))), Connect: func(o opencode.Options) agent.Agent { return opencode.New(o) }}, err
+	cache = store.Dir(workspace.Resolve(string(cache)))
+	return actions.Options{Cache: cache, Driver: backend.Driver{
+		New: func(path, url string) agent.Agent {
+			return opencode.New(opencode.Options{Path: path, URL: url, State: cache})
+		},
+		Commands: opencode.Commands,
+	}}, err
 }
 
 func serve(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) int {

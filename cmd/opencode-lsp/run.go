@@ -1,17 +1,22 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"opencode-lsp/actions"
+	"opencode-lsp/actions/change"
+	"opencode-lsp/actions/command"
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/task"
 	"opencode-lsp/internal/workspace"
 )
 
@@ -41,15 +46,15 @@ func parseRun(args []string) (a runArguments, err error) {
 		return a, errors.New("run needs an action")
 	}
 	a.action, words = words[0], words[1:]
-	var place []string
+	var lines []string
 	if len(words) > 0 {
-		place = regexp.MustCompile(`^(.+):(\d{1,9})(?:-(\d{1,9}))?$`).FindStringSubmatch(words[0])
+		lines = regexp.MustCompile(`^(.+):(\d{1,9})(?:-(\d{1,9}))?$`).FindStringSubmatch(words[0])
 	}
-	if place != nil {
-		a.file, words = place[1], words[1:]
-		a.first, _ = strconv.Atoi(place[2]) // the pattern has let only digits through
-		if a.last = a.first; place[3] != "" {
-			a.last, _ = strconv.Atoi(place[3])
+	if lines != nil {
+		a.file, words = lines[1], words[1:]
+		a.first, _ = strconv.Atoi(lines[2]) // the pattern has let only digits through
+		if a.last = a.first; lines[3] != "" {
+			a.last, _ = strconv.Atoi(lines[3])
 		}
 	} else if a.action != "agent" && a.action != "review" && !strings.HasPrefix(a.action, "/") {
 		return a, fmt.Errorf("%s needs a place, as FILE:LINE or FILE:LINE-LINE", a.action)
@@ -74,34 +79,31 @@ func run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int
 	screen := newTerminal(workspace.Resolve(cwd), stdin, stdout, stderr)
 	engine := actions.New(screen, opts)
 	defer engine.Close()
-	engine.SetFolders([]string{projectRoot(screen.dir)})
+	engine.Documents.SetFolders([]string{projectRoot(screen.dir)})
 	engine.Settings.SetEditor([]byte(`{"edits": "apply"}`)) // --write is the user's review
 
-	var cmd actions.Command
+	var at document.Location
 	if a.file != "" {
-		path, _ := filepath.Abs(a.file) // the working folder is known
-		if cmd, err = engine.AtLines(workspace.Resolve(path), a.first, a.last); err != nil {
-			screen.Tell(actions.Error, err.Error())
-			return exitUsage
-		}
+		at, err = engine.Documents.AtLines(workspace.ResolveIn(cwd, a.file), a.first, a.last)
 	}
-	if cmd.Name, cmd.Instruction = a.action, a.instruction; !slices.Contains(actions.Actions(), a.action) {
-		cmd.Name, cmd.ID = "run", a.action
+	raw, _ := json.Marshal(command.Run{Action: a.action}) // a string always encodes
+	cmd, decodeErr := command.Decode("run", a.instruction, raw)
+	if err = cmp.Or(err, decodeErr); err == nil {
+		err = engine.Run(ctx, at, cmd)
 	}
-	told, err := engine.Run(ctx, cmd)
 	screen.printFindings(engine)
 	switch {
 	case err == nil:
 		return exitOK
-	case errors.Is(err, actions.ErrHeld):
+	case errors.Is(err, change.ErrHeld):
 		if a.write {
-			_, _ = engine.Run(ctx, actions.Command{Name: "diff"}) // the exit code says enough if this fails
+			_ = engine.Run(ctx, document.Location{}, command.Diff{}) // the exit code says enough if this fails
 		}
 		return exitHeld
-	case errors.Is(err, actions.ErrCancelled):
+	case errors.Is(err, task.ErrCancelled):
 		return exitCancelled
-	case !told: // refused before any task began
-		screen.Tell(actions.Error, err.Error())
+	case !errors.As(err, new(editor.ShownError)): // refused before any task began
+		screen.Tell(editor.Error, err.Error())
 		return exitUsage
 	}
 	return exitFailed

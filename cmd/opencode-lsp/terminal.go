@@ -16,12 +16,15 @@ import (
 	"golang.org/x/term"
 
 	"opencode-lsp/actions"
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 )
 
-// A terminal is the command line's actions.Editor: results go to stdout, all else to stderr, and edits to the disk.
+// A terminal is the command line's editor.Editor: results go to stdout, all else to stderr, and edits to the disk.
 type terminal struct {
 	dir                   string
 	stdin, stdout, stderr *os.File
@@ -34,12 +37,12 @@ type terminal struct {
 func newTerminal(dir string, stdin, stdout, stderr *os.File) *terminal {
 	return &terminal{dir: dir, stdin: stdin, stdout: stdout, stderr: stderr, lines: sync.OnceValue(func() <-chan string {
 		lines := make(chan string)
-		go func() {
+		safe.Go(func() {
 			defer close(lines)
 			for scanner := bufio.NewScanner(stdin); scanner.Scan(); {
 				lines <- scanner.Text()
 			}
-		}()
+		})
 		return lines
 	})}
 }
@@ -64,26 +67,28 @@ func (t *terminal) print(to *os.File, s string) {
 	fmt.Fprint(to, s)
 }
 
-func (t *terminal) Edit(_ context.Context, file workspace.File, edits []text.Edit) (actions.Receipt, error) {
+func (t *terminal) Edit(_ context.Context, file document.Snapshot, edits []text.Edit) (editor.Receipt, error) {
 	raw, err := workspace.ReadDisk(file.Path)
 	if err != nil {
-		return actions.Written, err
+		return editor.Written, err
 	}
 	info, err := os.Stat(file.Path)
 	if err != nil {
-		return actions.Written, err
+		return editor.Written, err
 	}
-	if text.Plain(raw) != file.Text || info.Mode()&0o200 == 0 {
-		return actions.Written, errors.New("it has just changed, or is read-only")
+	if text.Plain(raw) != file.Text.String() || info.Mode()&0o200 == 0 {
+		return editor.Written, errors.New("it has just changed, or is read-only")
 	}
-	return actions.Written, store.Replace(file.Path, []byte(text.Respell(raw, text.Apply(file.Text, edits...))), info.Mode().Perm())
+	return editor.Written, store.Replace(file.Path, []byte(text.Respell(raw, text.Apply(file.Text.String(), edits...))), info.Mode().Perm())
 }
 
-func (t *terminal) Delete(_ context.Context, file workspace.File) error { return os.Remove(file.Path) }
+func (t *terminal) Delete(_ context.Context, file document.Snapshot) error {
+	return os.Remove(file.Path)
+}
 
 func (t *terminal) Open(context.Context, string, int) error { return errors.ErrUnsupported }
 
-func (t *terminal) Begin(_, title string) actions.Progress {
+func (t *terminal) Begin(_, title string) editor.Progress {
 	t.title = title
 	t.Report("starting")
 	return t
@@ -99,16 +104,16 @@ func (t *terminal) Report(activity string) {
 // End prints nothing, as Tell follows with the same outcome.
 func (t *terminal) End(string) {}
 
-func (t *terminal) Tell(_ actions.Level, message string, _ ...actions.Offer) {
+func (t *terminal) Tell(_ editor.Level, message string, _ ...editor.Offer) {
 	t.print(t.stderr, message+"\n")
 }
 
 func (t *terminal) CanType() bool { return false }
 
 // Ask takes numbers, or text where that is allowed. With nobody to ask, the answer is no.
-func (t *terminal) Ask(ctx context.Context, q actions.Question) (answer []string, err error) {
+func (t *terminal) Ask(ctx context.Context, q editor.Question) (answer []string, err error) {
 	if !isTerminal(t.stdin) || !isTerminal(t.stderr) {
-		t.Tell(actions.Info, "Refused, as there is no terminal to ask on: "+q.Message)
+		t.Tell(editor.Info, "Refused, as there is no terminal to ask on: "+q.Message)
 		return nil, nil
 	}
 	t.dropTypeAhead()
@@ -144,7 +149,7 @@ func (t *terminal) dropTypeAhead() {
 	}
 }
 
-func (t *terminal) Page(p actions.Page) bool {
+func (t *terminal) Page(p editor.Page) bool {
 	if !p.Partial {
 		t.print(t.stdout, p.Text)
 	}
@@ -162,7 +167,7 @@ func (t *terminal) Diff(_ string, changes []workspace.Change) bool {
 		}
 		spelled[i] = c
 	}
-	t.print(t.stdout, actions.Unified(t.dir, spelled))
+	t.print(t.stdout, workspace.Unified(t.dir, spelled))
 	return true
 }
 
@@ -171,11 +176,11 @@ func (t *terminal) Refresh() {}
 // printFindings prints a review's findings as compilers print errors.
 func (t *terminal) printFindings(engine *actions.Engine) {
 	for _, path := range engine.Marked() {
-		marks, in := engine.Marks(path)
+		doc, _ := engine.Documents.Snapshot(path) // the review has just read it
 		name, _ := workspace.Rel(t.dir, path)
-		for _, m := range slices.Backward(marks) {
-			if m.Kind == actions.MarkFinding {
-				t.print(t.stdout, fmt.Sprintf("%s:%d: %s\n", name, in.Line(m.Head.Start)+1, m.Message))
+		for _, m := range slices.Backward(engine.Marks(doc)) {
+			if m.Kind == editor.MarkFinding {
+				t.print(t.stdout, fmt.Sprintf("%s:%d: %s\n", name, doc.Text.Line(m.Head.Start)+1, m.Message))
 			}
 		}
 	}

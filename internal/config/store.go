@@ -45,6 +45,9 @@ type layer struct {
 
 // A Store holds the settings of every workspace. It is safe for concurrent use.
 type Store struct {
+	// Reloaded is called when Reload has found a change, whoever called that.
+	Reloaded func()
+
 	builtIns []string
 	report   func(Problem)
 
@@ -101,12 +104,16 @@ func (s *Store) Get(root string) Settings {
 
 // Reload reads the files again, and reports whether a workspace's settings changed.
 func (s *Store) Reload() (changed bool) {
-	return s.update(func() {
+	changed = s.update(func() {
 		s.readUser()
 		for _, project := range s.projects {
 			s.read(project)
 		}
 	})
+	if changed && s.Reloaded != nil {
+		s.Reloaded()
+	}
+	return changed
 }
 
 // update runs change under the lock, and works out every workspace's settings again.

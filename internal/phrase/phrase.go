@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"unicode"
 )
 
 // An Error is already a sentence for its reader.
@@ -22,6 +23,12 @@ func Line(s string, size int) string {
 		return string(runes[:size-1]) + "…"
 	}
 	return string(runes)
+}
+
+// Slug returns a title as part of a file's name.
+func Slug(title string) string {
+	words := strings.FieldsFunc(Line(title, 40), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return cmp.Or(strings.ToLower(strings.Join(words, "-")), "chat")
 }
 
 // Head returns at most size bytes from the start of s: whole lines, unless the first is longer than that.

@@ -3,13 +3,16 @@ package store
 
 import (
 	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -29,6 +32,14 @@ func Cache() (Dir, error) {
 func Key(s string) string {
 	sum := sha256.Sum256([]byte(s))
 	return hex.EncodeToString(sum[:8])
+}
+
+// NewID returns a name that no other server, before or after, gives to anything.
+func NewID() string { return strings.ToLower(rand.Text()[:10]) }
+
+// Unwritable puts a failed write to the cache in words for the user.
+func Unwritable(err error) error {
+	return fmt.Errorf("The cache folder cannot be written (%w); make it writable and try again.", err)
 }
 
 // Sub returns a folder inside d.

@@ -154,3 +154,10 @@ func (t *Text) LineSpan(line int) Span {
 	}
 	return Span{t.LineStart(line), t.LineStart(line+1) - 1}
 }
+
+// FirstLine returns the part of span that is on its first line, without the indentation.
+func (t *Text) FirstLine(span Span) Span {
+	span.End = max(span.Start, min(span.End, t.LineSpan(t.Line(span.Start)).End))
+	span.Start = span.End - len(strings.TrimLeft(t.Slice(span.Start, span.End), " \t"))
+	return span
+}

@@ -58,6 +58,14 @@ func Resolve(path string) string {
 	return path
 }
 
+// ResolveIn is Resolve for a name that may be relative to root.
+func ResolveIn(root, name string) string {
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(root, name)
+	}
+	return Resolve(name)
+}
+
 // Rel returns path relative to root, with forward slashes, and whether it is
 // inside root. A path outside comes back whole.
 func Rel(root, path string) (string, bool) {

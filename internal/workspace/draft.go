@@ -30,12 +30,13 @@ type Change struct {
 	Created bool        // there was no file
 	Deleted bool        // there should be no file
 	From    string      // the path that a created file was renamed from
-	Mode    fs.FileMode // permissions of a created or deleted file; 0 is the default
+	Mode    fs.FileMode // permissions of a created or deleted file, where 0 is the default; or new ones, with OldMode
+	OldMode fs.FileMode // of a file that stays, if its permissions change
 	Like    string      // for such a file, bytes whose line ends and byte order mark it has, unless those are plain
 }
 
 // Idle reports whether the change leaves the file as it was.
-func (c Change) Idle() bool { return c.Created == c.Deleted && c.Base == c.Text }
+func (c Change) Idle() bool { return c.Created == c.Deleted && c.Base == c.Text && c.OldMode == 0 }
 
 // A Draft is one task's view: its own changes over buffers over the disk.
 // A file stays as the task first read it, so Base is always text that the model
@@ -114,6 +115,21 @@ func (d *Draft) Write(path, content string) error {
 	return d.put(c)
 }
 
+// Chmod gives a file, new or not, its permissions.
+func (d *Draft) Chmod(path string, mode fs.FileMode) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	c, err := d.existing(path)
+	if err != nil {
+		return err
+	}
+	c.Mode, c.OldMode = mode, 0
+	if info, err := os.Stat(path); err == nil && !c.Created && info.Mode().Perm() != mode {
+		c.OldMode = info.Mode().Perm()
+	}
+	return d.put(c)
+}
+
 // Delete removes a file.
 func (d *Draft) Delete(path string) error {
 	d.mu.Lock()
@@ -152,7 +168,7 @@ func deleted(c Change) Change {
 	if raw, err := ReadDisk(c.Path); err == nil && raw != text.Plain(raw) {
 		c.Like = raw
 	}
-	c.Text, c.Deleted = "", true
+	c.Text, c.Deleted, c.OldMode = "", true, 0
 	return c
 }
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"opencode-lsp/agent"
 	"opencode-lsp/agent/opencode"
+	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/testenv/editor"
 	"opencode-lsp/internal/testenv/model"
 	"opencode-lsp/internal/testenv/opencodetest"
@@ -50,10 +50,7 @@ func TestResourcesStayFlatThroughTheRealOpenCode(t *testing.T) {
 
 	// Python, so that each key and each result goes through tree-sitter's C.
 	source := "def target():\n    return 'a'\n" + strings.Repeat("\n\ndef other(x):\n    return [x + n for n in range(3)]\n", 200)
-	e, b := serve(t, editor.Options{Profile: editor.VSCode}, func(o opencode.Options) agent.Agent {
-		o.Env = box.Env()
-		return opencode.New(o)
-	}, "p.py", source)
+	e, b := serve(t, editor.Options{Profile: editor.VSCode}, opencode.New(opencode.Options{Env: box.Env(), State: store.Dir(t.TempDir())}), "p.py", source)
 	e.OnPrompt(func(p editor.Prompt) []string {
 		if strings.Contains(p.Message, "echo") {
 			return []string{"Allow once"}

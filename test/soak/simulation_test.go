@@ -22,9 +22,9 @@ import (
 
 	"opencode-lsp/actions"
 	"opencode-lsp/agent"
-	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/fake"
 	"opencode-lsp/lsp"
 )
 
@@ -36,13 +36,13 @@ func length(short, full int) int {
 }
 
 // serve starts a server in this process, on a project of one file.
-func serve(t *testing.T, options editor.Options, connect func(opencode.Options) agent.Agent, name, content string) (*editor.Editor, *editor.Buffer) {
+func serve(t *testing.T, options editor.Options, backend agent.Agent, name, content string) (*editor.Editor, *editor.Buffer) {
 	t.Helper()
 	dir, cache := t.TempDir(), store.Dir(t.TempDir())
 	require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	options.Folders = []string{dir}
 	e := editor.Start(t, editor.InProcess(func(in io.Reader, out io.Writer) error {
-		return lsp.Serve(context.Background(), in, out, lsp.Options{Engine: actions.Options{Cache: cache, Connect: connect}})
+		return lsp.Serve(context.Background(), in, out, lsp.Options{Engine: actions.Options{Cache: cache, Driver: fake.Driver(backend)}})
 	}), options)
 	return e, e.Open(name)
 }
@@ -168,7 +168,7 @@ func TestNoKeyIsLostAndNoEditMisplaced(t *testing.T) {
 				options := editor.Options{Profile: profile, Debounce: time.Duration(u.intN(3)) * 75 * time.Millisecond}
 				model := &renumberer{}
 				var e *editor.Editor
-				e, u.Buffer = serve(t, options, func(opencode.Options) agent.Agent { return model }, "p.go", program(u.eol))
+				e, u.Buffer = serve(t, options, model, "p.go", program(u.eol))
 				for _, task := range session(t, e, u, tasksPerSession) {
 					outcomes[strings.Fields(task.End)[0]]++
 				}

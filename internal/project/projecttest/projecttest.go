@@ -88,10 +88,10 @@ type Buffers map[string]string
 // Read implements workspace.Files.
 func (b Buffers) Read(path string) (workspace.File, error) {
 	if content, open := b[path]; open {
-		return workspace.File{Path: path, Text: content, Open: true}, nil
+		return workspace.File{Text: content}, nil
 	}
 	raw, err := workspace.ReadDisk(path)
-	return workspace.File{Path: path, Text: text.Plain(raw)}, err
+	return workspace.File{Text: text.Plain(raw)}, err
 }
 
 // OpenPaths implements workspace.Files.

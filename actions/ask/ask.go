@@ -1,0 +1,146 @@
+// Package ask owns the questions that wait for the user. Permissions, the agent's
+// questions and pickers are one mechanism: each goes to the editor's prompt and
+// to a mark with code actions, which is all that some editors have. It does not
+// know what is done with an answer.
+package ask
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/safe"
+	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/xslices"
+)
+
+// After these waits, silence is a no: to a task's question, and to a menu that the user opened.
+const taskTimeout, menuTimeout = 15 * time.Minute, 2 * time.Minute
+
+// A Question is an editor.Question, with where it comes from.
+type Question struct {
+	editor.Question
+	At           document.Target // where its mark goes
+	Conversation string          // of the task that asks, if one does
+}
+
+// A Broker carries questions to the user and answers back. It is safe for concurrent use.
+type Broker struct {
+	editor  editor.Editor
+	work    *safe.Scope
+	changed func() // marks have changed
+	grants  store.Dir
+	screen  *semaphore.Weighted // held while a task's question is on screen
+
+	mu      sync.Mutex // guards waiting, and the mutable fields of what it holds
+	waiting []*pending // oldest first
+}
+
+type pending struct {
+	Question // only At changes
+	id       string
+	answers  chan []string   // takes the first answer
+	over     <-chan struct{} // closed when it is answered or withdrawn
+	marked   bool
+	ticked   []string
+}
+
+// NewBroker returns a broker that keeps what the user always allows in grants.
+func NewBroker(e editor.Editor, work *safe.Scope, grants store.Dir, changed func()) *Broker {
+	return &Broker{editor: e, work: work, changed: changed, grants: grants, screen: semaphore.NewWeighted(1)}
+}
+
+func (p *pending) give(answer []string) {
+	select {
+	case p.answers <- answer:
+	default:
+	}
+}
+
+func (b *Broker) update(change func()) {
+	defer b.changed()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	change()
+}
+
+// Ask returns the user's answer; none is a no.
+func (b *Broker) Ask(ctx context.Context, q Question) []string {
+	timeout := menuTimeout
+	if q.Unprompted {
+		timeout = taskTimeout
+	}
+	ctx, withdraw := context.WithTimeout(ctx, timeout)
+	defer withdraw()
+	p := &pending{Question: q, id: store.NewID(), answers: make(chan []string, 1), over: ctx.Done(), marked: q.Unprompted}
+	b.update(func() {
+		for _, old := range b.waiting {
+			if !old.Unprompted && !q.Unprompted {
+				old.give(nil) // the user has moved on to another menu
+			}
+		}
+		b.waiting = append(b.waiting, p)
+	})
+	defer b.update(func() { b.waiting = xslices.Without(b.waiting, p) })
+	b.work.Go(func() { b.prompt(ctx, p, q.Question) })
+	select {
+	case answer := <-p.answers:
+		return answer
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// Pick returns the index of the option that the user picks, or -1.
+func (b *Broker) Pick(ctx context.Context, at document.Target, message string, options []string) int {
+	answer := b.Ask(ctx, Question{Question: editor.Question{Message: message, Options: options}, At: at})
+	if len(answer) == 0 {
+		return -1
+	}
+	return slices.Index(options, answer[0])
+}
+
+// prompt puts a question on the screen. Tasks' questions take turns.
+func (b *Broker) prompt(ctx context.Context, p *pending, q editor.Question) {
+	if q.Unprompted {
+		if b.screen.Acquire(ctx, 1) != nil {
+			return
+		}
+		defer b.screen.Release(1)
+	}
+	answer, err := b.editor.Ask(ctx, q)
+	switch {
+	case ctx.Err() != nil:
+	case errors.Is(err, editor.ErrNoPrompt):
+		b.update(func() { p.marked = true })
+		b.editor.Tell(editor.Info, "Open the code actions to answer: "+q.Message)
+	case err != nil:
+		p.give(nil)
+	default:
+		p.give(slices.DeleteFunc(answer, func(a string) bool { return !q.FreeText && !slices.Contains(q.Options, a) }))
+	}
+}
+
+// find returns copies of the waiting questions that match, oldest first.
+func (b *Broker) find(match func(*pending) bool) []pending {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return xslices.Map(xslices.Filter(b.waiting, match), func(p *pending) pending { return *p })
+}
+
+// FromTasks returns how many questions of running tasks wait.
+func (b *Broker) FromTasks() int { return len(b.find(func(p *pending) bool { return p.Unprompted })) }
+
+// WantsText returns the id of the latest question in a conversation that takes free text, or "".
+func (b *Broker) WantsText(conversation string) (id string) {
+	for _, p := range b.find(func(p *pending) bool { return p.FreeText && p.Conversation == conversation }) {
+		id = p.id
+	}
+	return id
+}

@@ -1,0 +1,136 @@
+// Package backend is the only way to an agent.Agent, so that opening a folder
+// runs nothing. It owns the connections, and what each workspace's agent last
+// listed. It does not know which program is behind them.
+package backend
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/agent"
+	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/phrase"
+)
+
+// A Driver reaches one kind of agent.
+type Driver struct {
+	// New returns the agent with that executable or address, without contacting it.
+	New func(path, url string) agent.Agent
+	// Commands returns the user's commands for a workspace. It only reads files.
+	Commands func(root string) []agent.Command
+}
+
+// Known is what has been learnt of a workspace so far.
+type Known struct {
+	Commands []agent.Command // from the user's files
+	Catalog  agent.Catalog
+	Info     agent.Info
+}
+
+// A Pool holds the agents that the settings name. It is safe for concurrent use.
+type Pool struct {
+	Driver   Driver
+	Settings *config.Store
+	Display  editor.Display
+	// Connected is called before an agent is handed out for a workspace.
+	Connected func(a agent.Agent, root string, info agent.Info) error
+
+	mu     sync.Mutex                // guards the fields below
+	agents map[[2]string]agent.Agent // by executable and address
+	known  map[string]Known          // by root
+}
+
+// Connect returns a workspace's agent, ready for use. Only what the user has
+// asked for may call it. If that takes a while, starting is called, or with nil the user is told.
+func (p *Pool) Connect(ctx context.Context, root string, starting func()) (agent.Agent, error) {
+	if starting == nil {
+		starting = func() { p.Display.Tell(editor.Done, "Starting OpenCode…") }
+	}
+	s := p.Settings.Get(root)
+	var a agent.Agent
+	p.update(root, func(*Known) {
+		key := [2]string{s.OpenCodePath, s.OpenCodeURL}
+		if p.agents[key] == nil {
+			p.agents[key] = p.Driver.New(key[0], key[1])
+		}
+		a = p.agents[key]
+	})
+	info, err := a.Connect(ctx, starting)
+	if err != nil {
+		return nil, err
+	}
+	p.update(root, func(k *Known) { k.Info = info })
+	return a, p.Connected(a, root, info)
+}
+
+// As is Connect for one of agent's optional interfaces.
+func As[T any](ctx context.Context, p *Pool, root string) (T, error) {
+	a, err := p.Connect(ctx, root, nil)
+	able, ok := a.(T)
+	if err == nil && !ok {
+		err = phrase.Error("This agent cannot do that.")
+	}
+	return able, err
+}
+
+// Catalog returns what the user can choose from, and remembers it.
+func (p *Pool) Catalog(ctx context.Context, root string) (catalog agent.Catalog, err error) {
+	a, err := p.Connect(ctx, root, nil)
+	if err != nil {
+		return catalog, err
+	}
+	if catalog, err = a.Catalog(ctx, root); err == nil {
+		p.update(root, func(k *Known) { k.Catalog = catalog })
+	}
+	return catalog, err
+}
+
+// ReadCommands reads a workspace's commands again.
+func (p *Pool) ReadCommands(root string) {
+	commands := p.Driver.Commands(root)
+	p.update(root, func(k *Known) { k.Commands = commands })
+}
+
+// Add makes a workspace known, and reports whether it is new.
+func (p *Pool) Add(root string) (isNew bool) {
+	p.update(root, func(*Known) {
+		_, known := p.known[root]
+		isNew = !known
+	})
+	return isNew
+}
+
+func (p *Pool) update(root string, change func(*Known)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.known == nil {
+		p.known, p.agents = map[string]Known{}, map[[2]string]agent.Agent{}
+	}
+	known := p.known[root]
+	change(&known)
+	p.known[root] = known
+}
+
+// Known returns what is known of a workspace, from memory.
+func (p *Pool) Known(root string) Known {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.known[root]
+}
+
+// Roots returns the known workspaces, in order.
+func (p *Pool) Roots() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Sorted(maps.Keys(p.known))
+}
+
+// Close closes the agents. Nothing may connect any more.
+func (p *Pool) Close() {
+	for _, a := range p.agents {
+		a.Close()
+	}
+}

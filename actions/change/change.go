@@ -1,0 +1,80 @@
+// Package change takes a draft to the user's files: it is checked, merged with
+// their typing, delivered, and kept as a result to revert, or as a proposal to
+// apply. It owns the results. It does not know what made a draft.
+package change
+
+import (
+	"errors"
+
+	"golang.org/x/sync/semaphore"
+
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/page"
+	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/safe"
+	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/text"
+)
+
+// ErrHeld is the error of an outcome that waits as a proposal.
+var ErrHeld = errors.New("the result waits as a proposal")
+
+// ErrPlan refuses a change in plan mode.
+const ErrPlan = phrase.Error("The mode is plan, which changes nothing; set mode to build to edit.")
+
+// Options are what a Manager works with.
+type Options struct {
+	Documents *document.Store
+	Editor    editor.Editor
+	Sender    *Sender
+	Pages     *page.Viewer
+	Settings  *config.Store
+	Work      *safe.Scope // an edit that has been sent is followed up until this ends
+	Dir       store.Dir   // for the results
+	Changed   func()      // marks have changed
+	Preview   bool        // show each draft as a diff, and change and store nothing
+}
+
+// A Manager lands drafts, and lets the user decide on them. It is safe for concurrent use.
+type Manager struct {
+	Options
+	history *history
+	// delivering is held while a result is merged, sent and recorded, so that two never merge against the same version.
+	delivering *semaphore.Weighted
+}
+
+// NewManager returns a manager that has read no stored result yet.
+func NewManager(o Options) *Manager {
+	return &Manager{Options: o, history: &history{dir: o.Dir, display: o.Editor, changed: o.Changed}, delivering: semaphore.NewWeighted(1)}
+}
+
+// An Origin is what made a result, and enough to ask for it again after a restart.
+type Origin struct {
+	ID          string `json:"id"`
+	Root        string `json:"root"`
+	Title       string `json:"title"`
+	Action      string `json:"action,omitempty"`
+	Instruction string `json:"instruction,omitempty"`
+	Path        string `json:"path,omitempty"`
+	Target      [2]int `json:"target"` // in the Base of that file
+
+	// These last until a restart.
+	Asked  document.Target `json:"-"` // the target, in a form that can follow typing
+	HasLog bool            `json:"-"` // its task used tools
+}
+
+// another returns the origin of a further result with the same cause.
+func (o Origin) another() Origin {
+	o.ID, o.HasLog = store.NewID(), false
+	return o
+}
+
+// target returns where the result was asked for, in a later snapshot of that file.
+func (o Origin) target(now document.Snapshot) text.Span {
+	if o.Asked.Text == nil {
+		return text.Span{Start: o.Target[0], End: o.Target[1]}
+	}
+	return o.Asked.Follow(now).Head
+}

@@ -1,0 +1,186 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"opencode-lsp/actions/document"
+	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
+)
+
+// maxSends bounds how often an edit chases a user who keeps typing.
+const maxSends = 100
+
+// An obstacle is why changes cannot land, as a clause such as "you changed the same lines of a.go".
+type obstacle struct{ why, path string }
+
+// youChanged starts an obstacle that is a conflict.
+const youChanged = "you changed "
+
+func (o obstacle) Error() string { return o.why }
+
+func blocked(format, path string, args ...any) error {
+	return obstacle{fmt.Sprintf(format, append([]any{filepath.Base(path)}, args...)...), path}
+}
+
+// A delivery is what has really changed: each Base is the text that was there, typing included.
+type delivery struct {
+	changes     []workspace.Change
+	unconfirmed []string // paths
+}
+
+// deliver makes changes, all of them or none. The caller holds m.delivering.
+func (m *Manager) deliver(ctx context.Context, changes []workspace.Change) (delivery, error) {
+	changes = carryTyping(changes, func(path string) (string, bool) {
+		file, err := m.Documents.Read(path)
+		return file.Text, err == nil
+	}, false)
+	for _, c := range changes {
+		if _, _, err := m.rebase(c); err != nil {
+			return delivery{}, err
+		}
+	}
+	// An edit can be taken back exactly and a deletion only roughly, so deletions go last.
+	rank := func(c workspace.Change) int {
+		return slices.Index([]bool{!c.Created && !c.Deleted, c.Created, c.Deleted}, true)
+	}
+	var done delivery
+	for _, c := range slices.SortedStableFunc(slices.Values(changes), func(a, b workspace.Change) int { return rank(a) - rank(b) }) {
+		if err := m.deliverFile(ctx, c, &done); err != nil {
+			return m.rollBack(done), err
+		}
+	}
+	return done, nil
+}
+
+// renameSource returns the index of the deletion that c is the other half of, or -1.
+func renameSource(changes []workspace.Change, c workspace.Change) int {
+	return slices.IndexFunc(changes, func(s workspace.Change) bool { return s.Deleted && s.Path == c.From })
+}
+
+// carryTyping returns changes with what was typed into each renamed file moved
+// to its new name. Where that conflicts, the rename is left as it is unless forced.
+func carryTyping(changes []workspace.Change, textOf func(path string) (string, bool), forced bool) []workspace.Change {
+	changes = slices.Clone(changes)
+	for i, c := range changes {
+		source := renameSource(changes, c)
+		if source < 0 {
+			continue
+		}
+		if now, ok := textOf(c.From); ok {
+			if merged, clean := text.Merge(changes[source].Base, now, c.Text); clean || forced {
+				changes[i].Text, changes[source].Base = merged, now
+			}
+		}
+	}
+	return changes
+}
+
+// rollBack takes a delivery back, and returns what it could not.
+func (m *Manager) rollBack(done delivery) (left delivery) {
+	for _, c := range slices.Backward(done.changes) {
+		var back delivery
+		// Of an edit that was never confirmed, the buffer cannot show that it is gone either.
+		if err := m.deliverFile(m.Work, inverse(c), &back); err != nil || back.unconfirmed != nil || back.changes == nil && slices.Contains(done.unconfirmed, c.Path) {
+			left.changes = append(left.changes, c)
+		}
+	}
+	return left
+}
+
+func inverse(c workspace.Change) workspace.Change {
+	if c.Base, c.Text, c.Created, c.Deleted, c.From = c.Text, c.Base, c.Deleted, c.Created, ""; c.OldMode != 0 {
+		c.Mode, c.OldMode = c.OldMode, c.Mode
+	}
+	return c
+}
+
+// rebase returns a file as it is now, and the change that c is to that text.
+func (m *Manager) rebase(c workspace.Change) (document.Snapshot, workspace.Change, error) {
+	file, err := m.Documents.Snapshot(c.Path)
+	current, missing := file.Text.String(), errors.Is(err, fs.ErrNotExist)
+	switch {
+	case missing && c.Created:
+		return file, c, nil
+	case missing && c.Deleted, err == nil && c.Created && current == c.Text:
+		return file, workspace.Change{Path: c.Path}, nil // already so
+	case missing:
+		return file, c, blocked("%s is gone", c.Path)
+	case c.Created:
+		return file, c, blocked("%s exists now", c.Path)
+	case err != nil:
+		return file, c, blocked("%s cannot be read (%v)", c.Path, err)
+	case m.Sender.hidesEdit(file):
+		return file, c, blocked("%s may have an unsaved change that the server cannot see; save it first", c.Path)
+	case c.Deleted && current != c.Base:
+		return file, c, blocked(youChanged+"%s, which it deletes", c.Path)
+	case c.Deleted:
+		return file, c, nil
+	}
+	merged, clean := text.Merge(c.Base, current, c.Text)
+	if !clean {
+		return file, c, blocked(youChanged+"the same lines of %s", c.Path)
+	}
+	if info, err := os.Stat(c.Path); c.OldMode != 0 && err == nil && info.Mode().Perm() == c.Mode {
+		c.OldMode = 0 // already so
+	}
+	c.Base, c.Text = current, merged
+	return file, c, nil
+}
+
+// deliverFile merges and sends one change, again for as long as typing overtakes it.
+func (m *Manager) deliverFile(ctx context.Context, c workspace.Change, done *delivery) error {
+	for range maxSends {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		file, now, err := m.rebase(c)
+		state := Landed
+		switch {
+		case err != nil || now.Idle():
+			return err
+		case now.Created:
+			err = create(now)
+		case now.Deleted:
+			if err = m.Editor.Delete(m.Work, file); err != nil {
+				err = blocked("the editor would not delete %s", c.Path)
+			}
+		case now.Base != now.Text:
+			state, err = m.Sender.Send(m.Work, file, now.Text)
+		}
+		if err == nil && state != Overtaken && now.OldMode != 0 && os.Chmod(now.Path, now.Mode) != nil {
+			now.OldMode = 0
+			done.changes, err = append(done.changes, now), blocked("the permissions of %s cannot be changed", c.Path)
+		}
+		if err != nil {
+			return err
+		}
+		if state == Unconfirmed {
+			done.unconfirmed = append(done.unconfirmed, c.Path)
+		}
+		if state != Overtaken {
+			done.changes = append(done.changes, now)
+			return nil
+		}
+	}
+	return blocked("%s kept changing", c.Path)
+}
+
+// create writes a new file to disk, since an editor would leave it empty until saved.
+func create(c workspace.Change) error {
+	err := os.MkdirAll(filepath.Dir(c.Path), 0o777)
+	if err == nil {
+		err = store.Create(c.Path, []byte(text.Respell(c.Like, c.Text)), c.Mode)
+	}
+	if err != nil {
+		return blocked("%s cannot be created (%v)", c.Path, errors.Unwrap(err))
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package change
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"opencode-lsp/actions/command"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/codelens"
+	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
+)
+
+// Land is the one way from a draft to the user's files. With a reason to hold
+// the changes, given or found here, they wait as a proposal instead.
+func (m *Manager) Land(ctx context.Context, from Origin, changes []workspace.Change, hold string) editor.Outcome {
+	if i := slices.IndexFunc(changes, breaksSyntax); hold == "" && i >= 0 {
+		hold = blocked("it would break the syntax of %s", changes[i].Path).Error()
+	}
+	m.Settings.Reload() // they may have changed while the task ran
+	switch settings := m.Settings.Get(from.Root); {
+	case m.Preview:
+		return m.preview(ctx, from, changes, hold)
+	case hold != "":
+		return m.propose(from, changes, obstacle{why: hold}, editor.Warning)
+	case settings.Mode == config.Plan:
+		return m.propose(from, changes, obstacle{why: "the mode is plan"}, editor.Info)
+	case settings.Edits == config.Review:
+		return m.propose(from, changes, obstacle{why: "edits is set to review"}, editor.Info)
+	}
+	if err := m.delivering.Acquire(ctx, 1); err != nil {
+		return editor.Outcome{Err: err}
+	}
+	defer m.delivering.Release(1)
+	done, err := m.deliver(ctx, changes)
+	if err != nil {
+		return m.undelivered(from, changes, done, err)
+	}
+	if len(done.unconfirmed) > 0 {
+		// Only what the buffer lacks shows as a proposal, so this fades if the edit did land.
+		m.history.put(newResult(from.another(), changes, "the editor did not confirm it", false))
+	}
+	m.record(from, done.changes, false)
+	return m.summarise("Changed", from, done)
+}
+
+// undelivered holds changes that met an obstacle, and owns up to what was left of them in the files.
+func (m *Manager) undelivered(from Origin, changes []workspace.Change, left delivery, err error) editor.Outcome {
+	m.record(from.another(), left.changes, false)
+	out := editor.Outcome{Err: err}
+	if o, ok := errors.AsType[obstacle](err); ok {
+		out = m.propose(from, changes, o, editor.Warning)
+	}
+	if len(left.changes) > 0 {
+		out.Details = append(out.Details, "But the change to "+Names(from.Root, xslices.Map(left.changes, func(c workspace.Change) string { return c.Path }))+" may not have been taken back; look there.")
+	}
+	return out
+}
+
+func breaksSyntax(c workspace.Change) bool {
+	language := codelens.Detect(c.Path, "")
+	return !c.Created && !c.Deleted && !language.Valid(c.Text) && language.Valid(c.Base)
+}
+
+func (m *Manager) preview(ctx context.Context, from Origin, changes []workspace.Change, hold string) editor.Outcome {
+	out := editor.Outcome{Summary: "Would change " + stat(from.Root, changes), Err: m.Pages.ShowDiff(ctx, from.Title, from.Root, changes)}
+	if hold != "" {
+		out.Details, out.Err = []string{"Beware: " + hold + "."}, ErrHeld
+	}
+	return out
+}
+
+func (m *Manager) propose(from Origin, changes []workspace.Change, o obstacle, level editor.Level) editor.Outcome {
+	r := newResult(from, changes, o.why, false)
+	if file := r.file(o.path); file >= 0 && strings.HasPrefix(o.why, youChanged) {
+		r = m.seeing(r, scope{file, -1}) // the message tells of this conflict, and of no other
+	}
+	m.history.put(r)
+	offers := r.offers(whole, "")
+	return editor.Outcome{
+		Summary: "Proposes to change " + stat(from.Root, changes), Level: level, Err: ErrHeld,
+		Details: []string{"Nothing was applied, as " + o.why + "."},
+		Offers:  []editor.Offer{offers[2], offers[0], offers[1]},
+	}
+}
+
+// summarise says what a delivery did, and what the user still has to do.
+func (m *Manager) summarise(verb string, from Origin, done delivery) editor.Outcome {
+	if len(done.changes) == 0 {
+		return editor.Outcome{Summary: "Found the change already made"}
+	}
+	out := editor.Outcome{Summary: verb + " " + stat(from.Root, done.changes)}
+	var unsaved []string
+	for _, c := range done.changes {
+		if m.Documents.Unsaved(c.Path) {
+			unsaved = append(unsaved, c.Path)
+		}
+	}
+	// That the file in front of the user is unsaved is plain to see.
+	if len(unsaved) == 1 && len(done.changes) == 1 && unsaved[0] == from.Path {
+		out.Summary += ", unsaved"
+	} else if len(unsaved) > 0 {
+		out.Details = append(out.Details, "Left unsaved: "+Names(from.Root, unsaved)+".")
+	}
+	if len(done.unconfirmed) > 0 {
+		out.Details = append(out.Details, "Sent but unconfirmed: "+Names(from.Root, done.unconfirmed)+"; look there, and save.")
+	}
+	out.Offers = []editor.Offer{{Title: "Diff", Command: command.Diff{Result: from.ID}}, {Title: "Revert", Command: command.Revert{Result: from.ID}}}
+	return out
+}
+
+// stat returns the files and lines of changes, such as "a.go, b.go (new), +9 -2".
+func stat(root string, changes []workspace.Change) string {
+	var files []string
+	added, removed := 0, 0
+	for _, c := range changes {
+		name, _ := workspace.Rel(root, c.Path)
+		source := renameSource(changes, c)
+		switch {
+		case c.Deleted && slices.ContainsFunc(changes, func(t workspace.Change) bool { return t.From == c.Path }):
+			continue
+		case source >= 0:
+			from, _ := workspace.Rel(root, c.From)
+			name, c.Base = name+" (was "+from+")", changes[source].Base
+		case c.Created:
+			name += " (new)"
+		case c.Deleted:
+			name += " (deleted)"
+		case c.OldMode != 0:
+			name += fmt.Sprintf(" (mode %o)", c.Mode)
+		}
+		a, r := text.Stat(c.Base, c.Text)
+		files, added, removed = append(files, name), added+a, removed+r
+	}
+	if len(files) > 1 {
+		return fmt.Sprintf("%d files: %s, +%d -%d", len(files), phrase.List(files), added, removed)
+	}
+	return fmt.Sprintf("%s, +%d -%d", phrase.List(files), added, removed)
+}
+
+// Names lists files as the user knows them in a workspace.
+func Names(root string, paths []string) string {
+	return phrase.List(xslices.Map(paths, func(path string) string {
+		name, _ := workspace.Rel(root, path)
+		return name
+	}))
+}
+
+// record remembers changes that have landed, so that they can be reverted.
+func (m *Manager) record(from Origin, changes []workspace.Change, quiet bool) {
+	if len(changes) == 0 {
+		return
+	}
+	// Earlier changes that the user had undone are settled, or making the same one again would bring their marks back.
+	for _, r := range m.history.all() {
+		next := r
+		for _, c := range changes {
+			if i := r.file(c.Path); i >= 0 && !r.proposed() && !r.Files[i].Quiet && r.Files[i].open() && len(r.Files[i].live(c.Base)) == 0 {
+				next = next.settled(scope{i, -1}, false)
+			}
+		}
+		if next != r {
+			m.history.put(next)
+		}
+	}
+	m.history.put(newResult(from, changes, "", quiet))
+}

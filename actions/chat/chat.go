@@ -1,0 +1,208 @@
+// Package chat owns conversations and their documents. Every task is a turn of a
+// conversation, which is one of OpenCode's sessions; OpenCode keeps the history,
+// and a document is only a view of it. It does not know how a turn is run.
+package chat
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"opencode-lsp/actions/command"
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/prompt"
+	"opencode-lsp/actions/task"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/xslices"
+)
+
+const (
+	// Suffix ends the name of a conversation's document.
+	Suffix = ".opencode.md"
+	// keptConversations bounds the idle conversations in memory. OpenCode has them all.
+	keptConversations = 20
+)
+
+// IsDocument reports whether a path is a conversation's document.
+func IsDocument(path string) bool { return strings.HasSuffix(path, Suffix) }
+
+// A Manager holds the conversations. It is safe for concurrent use.
+type Manager struct {
+	*task.Runner
+	Dir store.Dir // for documents and records
+
+	mu            sync.Mutex      // guards conversations
+	conversations []*conversation // latest last; replaced, never changed
+}
+
+func (m *Manager) all() []*conversation {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.conversations
+}
+
+// touch makes c the latest conversation, unless another is the same by that test. It returns the one that stands.
+func (m *Manager) touch(c *conversation, same func(*conversation) bool) *conversation {
+	var idle *conversation
+	if all := m.all(); len(all) >= keptConversations && !slices.Contains(all, c) {
+		if i := slices.IndexFunc(all, func(old *conversation) bool { s := old.get(); return !s.busy && !m.Documents.IsOpen(s.path) }); i >= 0 {
+			idle = all[i]
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if same != nil {
+		c = cmp.Or(xslices.Last(m.conversations, same), c)
+	}
+	m.conversations = append(xslices.Filter(m.conversations, func(old *conversation) bool { return old != c && old != idle }), c)
+	return c
+}
+
+func (m *Manager) byID(id string) *conversation {
+	return xslices.Last(m.all(), func(c *conversation) bool { return c.id == id })
+}
+
+// at returns the conversation whose document is at path, if it is in memory.
+func (m *Manager) at(path string) *conversation {
+	if !IsDocument(path) {
+		return nil
+	}
+	return xslices.Last(m.all(), func(c *conversation) bool { return c.get().path == path })
+}
+
+// At returns the id and the workspace of the conversation whose document is at path, if there is one.
+func (m *Manager) At(path string) (id, root string) {
+	if c := m.at(path); c != nil {
+		return c.id, c.root
+	}
+	return "", ""
+}
+
+// LatestRoot returns the workspace that a command with no place means.
+func (m *Manager) LatestRoot() string {
+	if all := m.all(); len(all) > 0 {
+		return all[len(all)-1].root
+	}
+	root := m.Documents.RootOf("")
+	if known := m.Backends.Roots(); m.Documents.Owns(root) && len(known) > 0 { // the editor has named no folder
+		return known[0]
+	}
+	return root
+}
+
+// AnyOpen reports whether some conversation's document is open.
+func (m *Manager) AnyOpen() bool {
+	return slices.ContainsFunc(m.all(), func(c *conversation) bool { return m.Documents.IsOpen(c.get().path) })
+}
+
+// find returns the conversation that a command means: the one that it names or is
+// given in, the latest about its target, or the workspace's latest. With none, it is nil.
+func (m *Manager) find(ctx context.Context, at document.Target, id string) (c *conversation, err error) {
+	all := m.all()
+	if c = cmp.Or(m.byID(id), m.at(at.Path)); c != nil {
+		return c, nil
+	}
+	if IsDocument(at.Path) {
+		if c, err = m.load(ctx, filepath.Base(filepath.Dir(at.Path))); c == nil && err == nil {
+			err = phrase.Error("This document's conversation is not known any more; find it with the sessions command.")
+		}
+		return c, err
+	}
+	about := xslices.Last(all, func(c *conversation) bool { return at.Range != nil && c.get().target.Touches(at) })
+	if c = cmp.Or(about, xslices.Last(all, func(c *conversation) bool { return c.root == at.Root })); c != nil {
+		return c, nil
+	}
+	return m.load(ctx, latestRecord(at.Root))
+}
+
+// existing is find for a command that needs a conversation.
+func (m *Manager) existing(ctx context.Context, at document.Target) (*conversation, error) {
+	c, err := m.find(ctx, at, "")
+	if c == nil && err == nil {
+		err = phrase.Error("There is no conversation yet; start one with the chat command.")
+	}
+	return c, err
+}
+
+// Start runs a request as the first turn of a new conversation. What it replaces goes once there is a result.
+func (m *Manager) Start(ctx context.Context, req prompt.Request, replaces string) error {
+	c := newConversation(req.Target.Root)
+	c.state = state{title: req.Title, target: req.Target, tools: req.Action.ToolsOf(), busy: true}
+	return m.runTurn(ctx, c, task.Spec{Request: req, Replaces: replaces})
+}
+
+// Retry runs a task again on the current text, in place of its failure or its proposal.
+func (m *Manager) Retry(ctx context.Context, q task.Query) error {
+	t := m.Ended(q)
+	if t != nil && t.InChat {
+		if c := m.byID(t.Conversation); c != nil {
+			return m.say(ctx, c, t.Message())
+		}
+	} else if t != nil {
+		q.ID = t.ID
+	}
+	from, proposed := m.Changes.Proposal(q.At, q.ID)
+	if t != nil && !t.InChat {
+		return m.Start(ctx, prompt.NewRequest(t.Action, t.State().Target, t.Instruction), cmp.Or(from.ID, t.Replaces))
+	} else if !proposed {
+		return phrase.Errorf("There is no task to retry%s.", q.Here())
+	}
+	a, ok := prompt.Lookup(m.Settings.Get(from.Root), from.Action)
+	if !ok {
+		return phrase.Error("The action that made this proposal is not known any more; ask for it anew.")
+	}
+	return m.Start(ctx, prompt.NewRequest(a, from.Asked, from.Instruction), from.ID)
+}
+
+// Open opens the conversation that a command means, and sends the instruction there.
+func (m *Manager) Open(ctx context.Context, at document.Target, cmd command.Chat) error {
+	c, err := m.find(ctx, at, cmd.Conversation)
+	if err != nil {
+		return err
+	}
+	return m.showAndPost(ctx, cmp.Or(c, newConversation(at.Root)), cmd.Instruction)
+}
+
+// OpenNew is Open for a new conversation.
+func (m *Manager) OpenNew(ctx context.Context, root, message string) error {
+	return m.showAndPost(ctx, newConversation(root), message)
+}
+
+// OpenForFile is Open for the one running conversation about a file.
+func (m *Manager) OpenForFile(ctx context.Context, at document.Target, message string) error {
+	if at.Path == "" || IsDocument(at.Path) {
+		return phrase.Error("Run this in the file that you want to talk about.")
+	}
+	id := store.Key(at.Path)
+	c, err := m.load(ctx, id)
+	if c == nil || err != nil { // OpenCode may have lost the session; a new one will say what else is wrong
+		c, err = m.resume(ctx, record{ID: id, Root: at.Root, Title: "Chat about " + filepath.Base(at.Path), Path: at.Path, WholeFile: true})
+	}
+	if err != nil {
+		return err
+	}
+	return m.showAndPost(ctx, c, message)
+}
+
+func (m *Manager) showAndPost(ctx context.Context, c *conversation, message string) error {
+	m.Work.Go(func() { _, _ = m.Backends.Catalog(m.Work, c.root) }) // for completion; a turn will say if OpenCode fails
+	if err := m.show(ctx, c); err != nil || message == "" {
+		return err
+	}
+	return m.post(ctx, c, message, false)
+}
+
+// Add puts a mention of a target, and its diagnostics, where the user writes.
+func (m *Manager) Add(ctx context.Context, at document.Target) error {
+	if at.Path == "" || IsDocument(at.Path) {
+		return phrase.Error("Select some code first, or put the cursor on a diagnostic.")
+	}
+	c := cmp.Or(xslices.Last(m.all(), func(c *conversation) bool { return c.root == at.Root && c.get().path != "" }), newConversation(at.Root))
+	mention := strings.TrimSuffix(prompt.MentionTarget(at)+"\n"+prompt.Diagnostics(at.Diagnostics), "\n")
+	c.update(func(s *state) { s.view.add = append(s.view.add, mention, "") }) // the cursor goes on the blank line
+	return m.show(ctx, c)
+}

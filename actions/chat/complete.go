@@ -1,0 +1,80 @@
+package chat
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/prompt"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/project"
+	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
+)
+
+// maxCompletions is how many files one completion lists.
+const maxCompletions = 100
+
+// A Completion replaces Span with Label.
+type Completion struct {
+	Span          text.Span
+	Label, Detail string
+}
+
+// Complete returns the mentions or commands that fit at a place in a conversation's document. It may read the disk.
+func (m *Manager) Complete(ctx context.Context, doc document.Snapshot, offset int) (found []Completion) {
+	top, _, _ := split(doc.Text.String())
+	input := doc.Text.Slice(len(top)+len(divider), offset)
+	word := input[strings.LastIndexAny(input, " \t\n(")+1:]
+	_, root := m.At(doc.Path)
+	root = cmp.Or(root, doc.Root)
+	add := func(label, detail string) {
+		found = append(found, Completion{text.Span{Start: offset - len(word), End: offset}, label, detail})
+	}
+	known := m.Backends.Known(root)
+	switch {
+	case strings.HasPrefix(word, "/") && strings.TrimSpace(input) == word:
+		commands := map[string]string{}
+		for _, c := range slices.Concat(known.Commands, known.Catalog.Commands) {
+			commands["/"+c.Name] = c.Description
+		}
+		for name, c := range slashCommands() {
+			commands[name] = c.description
+		}
+		for _, name := range slices.Sorted(maps.Keys(commands)) {
+			add(name, commands[name])
+		}
+	case strings.HasPrefix(word, "@"):
+		add("@selection", "The latest selection")
+		add("@diagnostics", "The diagnostics at the latest selection")
+		add("@diff", "The uncommitted changes")
+		add("@agent", "Go on in the agent lane")
+		for _, p := range known.Catalog.Agents {
+			add("@agent:"+p.Name, phrase.Line(p.Description, 80))
+		}
+		for _, name := range m.matchingFiles(ctx, root, strings.TrimLeft(word, `@"`)) {
+			add(prompt.MentionFile(name), "File; add :10-20 for lines")
+		}
+	}
+	return found
+}
+
+// matchingFiles returns a workspace's files whose names hold part, open ones first.
+func (m *Manager) matchingFiles(ctx context.Context, root, part string) (found []string) {
+	var open []string
+	for _, path := range m.Documents.OpenPaths() {
+		if name, inside := workspace.Rel(root, path); inside {
+			open = append(open, name)
+		}
+	}
+	files, _ := project.Files(ctx, root) // the open ones are still worth offering
+	for _, name := range append(open, files...) {
+		if len(found) < maxCompletions && strings.Contains(strings.ToLower(name), strings.ToLower(part)) && !slices.Contains(found, name) {
+			found = append(found, name)
+		}
+	}
+	return found
+}

@@ -1,0 +1,114 @@
+package chat
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+
+	"opencode-lsp/actions/backend"
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/prompt"
+	"opencode-lsp/actions/task"
+	"opencode-lsp/agent"
+	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/xslices"
+)
+
+const recordFormat = 1
+
+// A record is the stored link between a session and what OpenCode does not know of it.
+type record struct {
+	Format    int    `json:"format"`
+	ID        string `json:"id"`
+	Root      string `json:"root"`
+	Title     string `json:"title"`
+	Session   string `json:"session,omitempty"`
+	Tools     string `json:"tools,omitempty"`
+	Path      string `json:"path,omitempty"`
+	Name      string `json:"name,omitempty"`   // of the definition that it is about
+	Offset    int    `json:"offset,omitempty"` // near which that is, as names repeat
+	Document  string `json:"document,omitempty"`
+	WholeFile bool   `json:"wholeFile,omitempty"`
+	// Choice keeps a resumed session under the same agent's rules, and its history with the same provider.
+	Choice config.Choice `json:"choice"`
+}
+
+func (r record) Current() bool { return r.Format == recordFormat }
+
+func latestRecord(root string) string { return "latest-" + store.Key(root) }
+
+// save lets a later server find the session, from its document and as the
+// workspace's latest, and know again what it was about.
+func (m *Manager) save(c *conversation) {
+	s := c.get()
+	r := record{recordFormat, c.id, c.root, s.title, s.session, s.tools, s.target.Path, s.target.Name, s.target.Head.Start, s.path, s.wholeFile, s.choice}
+	var names []string
+	if r.Document != "" {
+		names = append(names, c.id)
+	}
+	if r.Session != "" && !m.Changes.Preview {
+		names = append(names, latestRecord(c.root), store.Key(r.Session))
+	}
+	for _, name := range names {
+		if err := m.Dir.WriteJSON(name+".json", r); err != nil {
+			slog.Warn("a conversation's record cannot be stored", "error", err)
+		}
+	}
+}
+
+// load returns the conversation of a stored record, or nil if there is no such record.
+func (m *Manager) load(ctx context.Context, name string) (c *conversation, err error) {
+	if r, ok := store.ReadJSON[record](m.Dir, name+".json"); ok {
+		c, err = m.resume(ctx, r)
+	}
+	return c, err
+}
+
+// resume returns a record's conversation, from memory or with OpenCode's history of it.
+func (m *Manager) resume(ctx context.Context, r record) (*conversation, error) {
+	if c := xslices.Last(m.all(), func(c *conversation) bool { return c.id == r.ID || r.Session != "" && c.get().session == r.Session }); c != nil {
+		return c, nil
+	}
+	s := state{title: r.Title, session: r.Session, path: r.Document, tools: r.Tools, wholeFile: r.WholeFile, choice: r.Choice, target: document.Workspace(r.Root)}
+	if r.Path != "" {
+		at := document.Location{Path: r.Path, Definition: r.Name}
+		if r.Name != "" {
+			at.Span = &text.Span{Start: r.Offset, End: r.Offset}
+		}
+		if target, err := m.Documents.Locate(at); err == nil {
+			s.target, s.wholeFile = target, r.Name == ""
+		}
+	}
+	if r.Session != "" {
+		sessions, err := backend.As[agent.SessionStore](ctx, m.Backends, r.Root)
+		if err != nil {
+			return nil, err
+		}
+		messages, err := sessions.History(ctx, r.Root, r.Session)
+		if err != nil {
+			return nil, err
+		}
+		s.addHistory(messages)
+	}
+	return m.touch(&conversation{id: r.ID, root: r.Root, state: s}, func(c *conversation) bool { return c.id == r.ID }), nil
+}
+
+func (s *state) addHistory(messages []agent.Message) {
+	for _, message := range messages {
+		if message.User {
+			s.turns = append(s.turns, task.NewLog(prompt.MessageIn(message.Text)))
+			continue
+		} else if len(s.turns) == 0 {
+			s.turns = append(s.turns, task.NewLog(""))
+		}
+		said := []agent.Event{{Kind: agent.Stepped}, {Kind: agent.Reasoned, Text: message.Reasoning}, {Kind: agent.Wrote, Text: message.Text}}
+		for _, event := range slices.Concat(said, message.Tools) {
+			if event.Text != "" || event.Kind == agent.ToolStarted || event.Kind == agent.Stepped {
+				s.turns[len(s.turns)-1].Add(event)
+			}
+		}
+		s.addUsage(message.Usage)
+	}
+}

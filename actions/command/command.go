@@ -1,0 +1,183 @@
+// Package command has the arguments of everything that a user can ask for, one
+// struct each. It knows nothing of how a command is carried out.
+//
+// A struct's name, starting in lower case, is its command's. The list in
+// docs/protocol.md is generated from the comments here: go test ./actions/command -update
+package command
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/xslices"
+)
+
+// MaxInstruction is the size in bytes of the longest instruction or message.
+const MaxInstruction = 256 << 10
+
+// A Command is one of the structs here. Where it was given travels beside it.
+type Command interface{ isCommand() }
+
+type none struct{ marker }
+
+type marker struct{}
+
+func (marker) isCommand() {}
+
+// An Action runs the built-in action that is its Name.
+type Action struct {
+	marker
+	Name        string `json:"-"`
+	Instruction string `json:"instruction,omitempty"`
+	Comment     bool   `json:"comment,omitempty"`     // the instruction is an "ai:" comment's, and so is the target
+	Finding     string `json:"finding,omitempty"`     // the one to fix
+	Question    bool   `json:"question,omitempty"`    // ask the user what they want to know
+	Uncommitted bool   `json:"uncommitted,omitempty"` // work on the uncommitted changes, wherever the cursor is
+}
+
+// Hunks names a result, one of its files, or one hunk of that. Both count from 1, and 0 means all.
+type Hunks struct {
+	marker
+	Result string `json:"id,omitempty"`
+	File   int    `json:"file,omitempty"`
+	Hunk   int    `json:"hunk,omitempty"`
+}
+
+// A Pick chooses a setting for the action that the instruction names, or for all.
+type Pick struct {
+	marker
+	Instruction string `json:"instruction,omitempty"`
+	AskAction   bool   `json:"askAction,omitempty"` // ask the user for which action
+	Retry       string `json:"retry,omitempty"`     // a failed task to run again afterwards
+}
+
+type onTask struct {
+	marker
+	Task string `json:"id,omitempty"`
+}
+
+type instructed struct {
+	marker
+	Instruction string `json:"instruction,omitempty"`
+}
+
+// The commands.
+type (
+	// Run runs the user's action, or OpenCode command (`/name`), that `id` or the instruction's first word names.
+	Run struct {
+		marker
+		Action      string `json:"id,omitempty"`
+		Instruction string `json:"instruction,omitempty"`
+	}
+	// More offers everything that the code action menu leaves out.
+	More none
+	// Cancel stops the task at the range, or the latest.
+	Cancel onTask
+	// Retry runs the task at the range again, or the latest.
+	Retry onTask
+	// Log shows the log of the task at the range, or of the latest.
+	Log onTask
+	// Keep accepts the change at the range, or the latest. Keeping a proposal applies it.
+	Keep Hunks
+	// Revert takes back the change at the range, or the latest. Reverting a proposal discards it.
+	Revert Hunks
+	// Diff shows the change or proposal at the range, or the latest.
+	Diff Hunks
+	// Answer answers the oldest open question with the instruction: an option's title or number, or free text. With none, asks it again.
+	Answer struct {
+		marker
+		Question    string `json:"id,omitempty"`
+		Instruction string `json:"instruction,omitempty"`
+		Option      int    `json:"option,omitempty"`  // counted from 1; where several may be chosen, it is ticked
+		Done        bool   `json:"done,omitempty"`    // answer with those that are ticked
+		Decline     bool   `json:"decline,omitempty"` // give no answer
+	}
+	// Dismiss removes the findings and failures' marks at the range, or all of them.
+	Dismiss struct {
+		marker
+		Mark string `json:"id,omitempty"`
+	}
+	// Model picks the model from OpenCode's list. With an action's name as the instruction, the pick is for that action alone.
+	Model Pick
+	// PickAgent picks OpenCode's agent in the same way.
+	PickAgent Pick
+	// Variant picks the model's variant in the same way.
+	Variant Pick
+	// Permissions lists what is always allowed in the workspace, to revoke it.
+	Permissions none
+	// Chat opens the latest conversation; with an instruction, sends that as a follow-up.
+	Chat struct {
+		marker
+		Conversation string `json:"id,omitempty"`
+		Instruction  string `json:"instruction,omitempty"`
+	}
+	// NewChat opens an empty conversation.
+	NewChat instructed
+	// FileChat opens the file's running conversation.
+	FileChat instructed
+	// AddToChat adds the selection, or the diagnostics, to the message being written.
+	AddToChat none
+	// Send sends what is written below the transcript of the conversation at `uri`.
+	Send struct {
+		marker
+		Queue bool `json:"queue,omitempty"` // wait for the running turn, rather than steer it
+		Agent bool `json:"agent,omitempty"` // go on with all of the agent's tools
+	}
+	// Withdraw takes back the last queued message of the conversation at `uri`, or of the latest.
+	Withdraw none
+	// RetryTurn sends that conversation's last message again.
+	RetryTurn none
+	// Export writes that conversation to a Markdown file in the workspace.
+	Export none
+	// HandOver readies that conversation for OpenCode's terminal UI.
+	HandOver none
+	// ApplyBlock applies the code block at the range in a conversation.
+	ApplyBlock struct {
+		marker
+		Block string `json:"id,omitempty"` // a hash of its code
+	}
+	// Open shows the `path:line` in the instruction.
+	Open instructed
+	// Sessions lists the workspace's sessions, to resume one.
+	Sessions none
+	// Status shows tasks, spend and MCP servers.
+	Status none
+)
+
+// All returns every command but Action, without arguments.
+func All() []Command {
+	return []Command{
+		Run{}, More{}, Cancel{}, Retry{}, Log{}, Keep{}, Revert{}, Diff{}, Answer{}, Dismiss{}, Model{}, PickAgent{}, Variant{}, Permissions{},
+		Chat{}, NewChat{}, FileChat{}, AddToChat{}, Send{}, Withdraw{}, RetryTurn{}, Export{}, HandOver{}, ApplyBlock{}, Open{}, Sessions{}, Status{},
+	}
+}
+
+// Name returns a command's name.
+func Name(c Command) string {
+	if a, ok := c.(Action); ok {
+		return a.Name
+	}
+	name := reflect.TypeOf(c).Name()
+	return strings.ToLower(name[:1]) + name[1:]
+}
+
+// Decode returns the named command, with an instruction and the other fields of
+// a JSON object, which may be nil. A name that no struct has is an Action's.
+func Decode(name, instruction string, fields []byte) (Command, error) {
+	if instruction = strings.TrimSpace(instruction); len(instruction) > MaxInstruction {
+		return nil, phrase.Errorf("The instruction is longer than %d KB; shorten it.", MaxInstruction>>10)
+	}
+	c := xslices.Last(slices.Insert(All(), 0, Command(Action{Name: name})), func(c Command) bool { return Name(c) == name })
+	arguments := reflect.New(reflect.TypeOf(c))
+	arguments.Elem().Set(reflect.ValueOf(c))
+	if fields != nil && json.Unmarshal(fields, arguments.Interface()) != nil {
+		return nil, phrase.Errorf("The arguments of %s cannot be read.", name)
+	}
+	if field := arguments.Elem().FieldByName("Instruction"); field.IsValid() {
+		field.SetString(instruction)
+	}
+	return arguments.Elem().Interface().(Command), nil
+}

@@ -1,0 +1,163 @@
+package actions
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"opencode-lsp/actions/ask"
+	"opencode-lsp/actions/chat"
+	"opencode-lsp/actions/command"
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/prompt"
+	"opencode-lsp/actions/task"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/xslices"
+)
+
+// Commands returns the name of every command.
+func Commands() []string { return append(prompt.Names(), xslices.Map(command.All(), command.Name)...) }
+
+// Execute fixes a command's target in the text of this moment, starts the
+// command and returns. Its outcome reaches the user through the editor.
+func (e *Engine) Execute(where document.Location, cmd command.Command) {
+	at, err := e.locate(where, cmd)
+	e.Work.Go(func() {
+		if err == nil {
+			err = e.dispatch(e.Work, at, cmd)
+		}
+		if e.Work.Err() == nil {
+			editor.Warn(e.Editor, err)
+		}
+	})
+}
+
+// Run carries out a command. An error that the editor has been told is an editor.ShownError.
+func (e *Engine) Run(ctx context.Context, where document.Location, cmd command.Command) error {
+	at, err := e.locate(where, cmd)
+	if err != nil {
+		return err
+	}
+	return e.dispatch(ctx, at, cmd)
+}
+
+func (e *Engine) locate(where document.Location, cmd command.Command) (document.Target, error) {
+	if where.Path == "" {
+		return document.Workspace(e.Chats.LatestRoot()), nil
+	}
+	if a, ok := cmd.(command.Action); ok && a.Comment {
+		where.Comment = &a.Instruction
+	}
+	if !chat.IsDocument(where.Path) {
+		e.Documents.Select(where)
+	}
+	at, err := e.Documents.Locate(where)
+	_, root := e.Chats.At(where.Path)
+	at.Root = cmp.Or(root, at.Root)
+	return at, err
+}
+
+func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.Command) error {
+	e.Settings.Reload()
+	query := func(id string) task.Query {
+		conversation, _ := e.Chats.At(at.Path)
+		return task.Query{ID: id, Conversation: conversation, At: at}
+	}
+	switch c := cmd.(type) {
+	case command.Action:
+		if a, ok := prompt.Builtin(c.Name); ok {
+			return e.start(ctx, at, a, c)
+		}
+	case command.Run:
+		if c.Action == "" {
+			c.Action, c.Instruction, _ = strings.Cut(c.Instruction, " ")
+		}
+		if a, ok := prompt.Lookup(e.Settings.Get(at.Root), c.Action); ok {
+			return e.start(ctx, at, a, command.Action{Instruction: c.Instruction})
+		}
+		return phrase.Errorf("There is no action named %q; use a built-in one, one from the actions setting, or /COMMAND.", c.Action)
+	case command.More:
+		return e.more(ctx, at)
+	case command.Cancel:
+		return e.tasks.Cancel(query(c.Task))
+	case command.Retry:
+		return e.Chats.Retry(ctx, query(c.Task))
+	case command.Log:
+		return e.tasks.ShowLog(ctx, query(c.Task))
+	case command.Keep:
+		return e.Changes.Decide(ctx, at, command.Hunks(c), true)
+	case command.Revert:
+		return e.Changes.Decide(ctx, at, command.Hunks(c), false)
+	case command.Diff:
+		return e.Changes.Diff(ctx, at, command.Hunks(c))
+	case command.Answer:
+		return e.Questions.Answer(ctx, at, c)
+	case command.Dismiss:
+		e.tasks.Dismiss(at, c.Mark)
+		return nil
+	case command.Model:
+		return e.pick(ctx, at, "model", command.Pick(c))
+	case command.PickAgent:
+		return e.pick(ctx, at, "agent", command.Pick(c))
+	case command.Variant:
+		return e.pick(ctx, at, "variant", command.Pick(c))
+	case command.Permissions:
+		return e.Questions.Permissions(ctx, at)
+	case command.Chat:
+		return e.Chats.Open(ctx, at, c)
+	case command.NewChat:
+		return e.Chats.OpenNew(ctx, at.Root, c.Instruction)
+	case command.FileChat:
+		return e.Chats.OpenForFile(ctx, at, c.Instruction)
+	case command.AddToChat:
+		return e.Chats.Add(ctx, at)
+	case command.Send:
+		return e.Chats.Send(ctx, at, c)
+	case command.Withdraw:
+		return e.Chats.Withdraw(ctx, at)
+	case command.RetryTurn:
+		return e.Chats.RetryTurn(ctx, at)
+	case command.Export:
+		return e.Chats.Export(ctx, at)
+	case command.HandOver:
+		return e.Chats.HandOver(ctx, at)
+	case command.ApplyBlock:
+		return e.Chats.ApplyBlock(ctx, at, c)
+	case command.Open:
+		return e.Chats.OpenLink(ctx, at.Root, c.Instruction)
+	case command.Sessions:
+		return e.Chats.PickSession(ctx, at)
+	case command.Status:
+		return e.showStatus(ctx, at.Root)
+	}
+	return phrase.Errorf("There is no command named %q.", command.Name(cmd))
+}
+
+// start checks that a command has what its action needs, and runs it as a new conversation.
+func (e *Engine) start(ctx context.Context, at document.Target, a prompt.Action, c command.Action) error {
+	if finding, ok := e.tasks.Finding(c.Finding); ok {
+		at = finding
+	} else if a.OrChanges && (at.Span.Empty() || c.Uncommitted) {
+		at = document.Workspace(at.Root)
+	}
+	if c.Question {
+		a.Asks = "What would you like to know?"
+	}
+	switch placeless, asks := at.Path == "" && (!a.Anywhere || a.Lane == prompt.EditLane), a.Asks != "" && c.Instruction == ""; {
+	case placeless && e.Editor.CanType():
+		return phrase.Errorf("%s needs a place: open a file, and put the cursor there.", a.Title)
+	case placeless:
+		return phrase.Errorf(`%s needs a place: run it from a code action, or pass "FILE" LINE before the instruction.`, a.Title)
+	case at.Span.Empty() && !a.Anywhere:
+		return phrase.Errorf("%s needs a target: select some text, or put the cursor in a definition.", a.Title)
+	case asks && !e.Editor.CanType():
+		return phrase.Errorf("%s needs an instruction: pass it as an argument, or write it in a comment that starts with \"ai:\".", a.Title)
+	case asks:
+		answer := e.Questions.Ask(ctx, ask.Question{Question: editor.Question{Message: a.Asks, FreeText: true}, At: at})
+		if c.Instruction = strings.TrimSpace(strings.Join(answer, " ")); c.Instruction == "" {
+			return nil
+		}
+	}
+	return e.Chats.Start(ctx, prompt.NewRequest(a, at, c.Instruction), c.Finding)
+}

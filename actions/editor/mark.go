@@ -1,0 +1,49 @@
+package editor
+
+import (
+	"opencode-lsp/actions/command"
+	"opencode-lsp/actions/document"
+	"opencode-lsp/internal/text"
+)
+
+// An Offer is a command for the user to pick, at the place where it is shown.
+type Offer struct {
+	Title   string
+	Command command.Command
+}
+
+// A Lens is a row of offers on the line of Span.
+type Lens struct {
+	Span       text.Span
+	Definition string // the name of the one that it stands on
+	Offers     []Offer
+}
+
+// The kinds of Mark.
+const (
+	MarkTask     = "task"
+	MarkChange   = "change"
+	MarkProposal = "proposal"
+	MarkQuestion = "question"
+	MarkFailure  = "failure"
+	MarkFinding  = "finding"
+)
+
+// A Mark is a place where something runs or waits.
+type Mark struct {
+	ID      string // of that task, result, question or finding
+	Kind    string
+	Level   Level
+	Message string
+	Span    text.Span // where its offers apply
+	Head    text.Span // where it is shown
+	Offers  []Offer
+	Wider   []Offer // for all of the file or the task; repeated on each of their marks
+}
+
+// At returns the mark on a target, in a later snapshot of its file.
+func (m Mark) At(target document.Target, now document.Snapshot) Mark {
+	target = target.Follow(now)
+	m.Span, m.Head = target.Span, now.Text.FirstLine(target.Head)
+	return m
+}

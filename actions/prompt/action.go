@@ -1,0 +1,148 @@
+// Package prompt has the table of actions, and turns a request into what the
+// model is told. It is pure: it reads no file, and decides nothing about what may be sent.
+package prompt
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"opencode-lsp/agent"
+	"opencode-lsp/codelens"
+	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/xslices"
+)
+
+// A Lane is how an action talks to the model, and what comes of it.
+type Lane int
+
+// The lanes.
+const (
+	AnswerLane Lane = iota // one request, shown as a page
+	EditLane               // one request, which changes the target
+	ChatLane               // one request, shown in a conversation, which may change the target
+	ToolLane               // OpenCode's loop with our tools
+)
+
+// An Action is something to ask the model for.
+type Action struct {
+	Name, Title string
+	Lane        Lane
+	Tools       []string // ours, for ToolLane
+	Reach       agent.Reach
+	Asks        string // what to ask the user, if it needs an instruction
+	Anywhere    bool   // it works without a target: at the cursor, or on the project
+	OrChanges   bool   // with no target it works on the uncommitted changes
+	Command     string // one of the user's OpenCode commands
+
+	linker          string // what joins the title to the target, if it is no verb
+	prompt          string // its instructions: templates/NAME.md, unless set
+	withInstruction string // the template that replaces its own when the user adds an instruction
+	languages       []string
+	followsUp       bool // it is a later turn, with no instructions but the user's
+}
+
+const (
+	// FullAgent is the action that has every tool.
+	FullAgent = "agent"
+	// FindingTool is the tool with which a review reports.
+	FindingTool = "finding"
+)
+
+// ReadTools are the tools that change nothing.
+var ReadTools = []string{"read", "grep", "glob"}
+
+// Builtins are the actions that need no setting, in the menu's order. Each is a
+// command, and has its instructions in templates/NAME.md.
+var Builtins = []Action{
+	{Name: "explain", Title: "Explain", Lane: AnswerLane, withInstruction: "question"},
+	{Name: "refactor", Title: "Refactor", Lane: EditLane},
+	{Name: "tests", Title: "Tests", linker: " for ", Lane: ToolLane, Tools: []string{"read", "grep", "glob", "edit", "write", "shell"}},
+	{Name: "fix", Title: "Fix", Lane: EditLane},
+	{Name: "document", Title: "Document", Lane: EditLane},
+	{Name: "edit", Title: "Edit", Lane: EditLane, Asks: "What should change?", Anywhere: true},
+	{Name: FullAgent, Title: "Agent", Lane: ToolLane, Tools: []string{"read", "grep", "glob", "edit", "write", "shell", "delete", "rename"},
+		Reach: agent.Everything, Asks: "What should the agent do?", Anywhere: true},
+	{Name: "review", Title: "Review", Lane: ToolLane, Tools: []string{FindingTool, "read", "grep", "glob"}, Anywhere: true, OrChanges: true},
+}
+
+// Names returns the names of the built-in actions.
+func Names() []string { return xslices.Map(Builtins, func(a Action) string { return a.Name }) }
+
+// Configurable returns the names that settings may choose a model for.
+func Configurable() []string { return append(Names(), FollowUp("").Name) }
+
+// Has reports whether the action has one of our tools.
+func (a Action) Has(tool string) bool { return slices.Contains(a.Tools, tool) }
+
+// Edits reports whether changing files is the whole point of the action, so that plan mode has no use for it.
+func (a Action) Edits() bool {
+	return a.Lane == EditLane || !a.followsUp && a.Reach == agent.OnlyOurs && a.Has("edit")
+}
+
+// ToolsOf names the built-in action whose tools a has, or is "" if it has none.
+func (a Action) ToolsOf() string {
+	if _, ok := Builtin(a.Name); a.Lane != ToolLane {
+		return ""
+	} else if ok {
+		return a.Name
+	}
+	return FullAgent
+}
+
+// FollowUp returns the action of a later turn, which has no more tools than the first had.
+func FollowUp(toolsOf string) Action {
+	a := Action{Name: "chat", Title: "Chat", Lane: ChatLane, followsUp: true}
+	if first, ok := Builtin(toolsOf); ok {
+		a.Lane, a.Tools, a.Reach = ToolLane, xslices.Without(first.Tools, FindingTool), first.Reach
+	}
+	return a
+}
+
+// Fits reports whether to offer the action in a file.
+func (a Action) Fits(s config.Settings, language *codelens.Language) bool {
+	return (s.Mode != config.Plan || !a.Edits()) && (a.languages == nil || slices.ContainsFunc(a.languages, language.Is))
+}
+
+// Builtin returns the built-in action of a name.
+func Builtin(name string) (Action, bool) {
+	a := xslices.Last(Builtins, func(a Action) bool { return a.Name == name })
+	return a, a.Name != ""
+}
+
+// Lookup returns a built-in action, one of the user's own, or for "/name" an OpenCode command.
+func Lookup(s config.Settings, name string) (Action, bool) {
+	if a, ok := Builtin(name); ok {
+		return a, true
+	}
+	a, _ := Builtin(FullAgent)
+	a.Name, a.Title, a.Asks = name, name, ""
+	if command, ok := strings.CutPrefix(name, "/"); ok {
+		a.Command = command
+		return a, command != ""
+	}
+	own := s.Actions[name]
+	switch own.Lane {
+	case config.Agent:
+	case config.Answer:
+		a = Action{Name: name, Lane: AnswerLane}
+	default:
+		a = Action{Name: name, Lane: EditLane}
+	}
+	a.Title, a.prompt = cmp.Or(own.Title, name), own.Prompt
+	if len(own.Languages) > 0 {
+		a.languages = own.Languages
+	}
+	return a, own.Prompt != ""
+}
+
+// Own returns the user's own actions, by name.
+func Own(s config.Settings) (own []Action) {
+	for _, name := range slices.Sorted(maps.Keys(s.Actions)) {
+		if a, ok := Lookup(s, name); ok && a.prompt != "" {
+			own = append(own, a)
+		}
+	}
+	return own
+}

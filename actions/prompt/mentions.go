@@ -1,0 +1,60 @@
+package prompt
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"opencode-lsp/actions/document"
+	"opencode-lsp/internal/markdown"
+	"opencode-lsp/internal/workspace"
+)
+
+var mentionPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[\s(])@(?:"([^"\n]+)"|([^\s:"]*[^\s:".,;!?)]))(?::(\d{1,9})(?:-(\d{1,9}))?|:([\w-]+))?`)
+})
+
+// A Mention is "@name", "@name:first-last" or "@agent:which". A name with spaces is in quotes.
+type Mention struct {
+	Name        string
+	First, Last int // lines, counted from 1; 0 for all
+	Which       string
+}
+
+// Mentions returns those in a message's prose, each once.
+func Mentions(message string) (found []Mention) {
+	seen := map[Mention]bool{}
+	markdown.Prose(message, func(prose string) string {
+		for _, match := range mentionPattern().FindAllStringSubmatch(prose, -1) {
+			m := Mention{Name: match[1] + match[2], Which: match[5]}
+			m.First, _ = strconv.Atoi(match[3]) // absent means 0
+			m.Last, _ = strconv.Atoi(match[4])
+			if m.Last = max(m.First, m.Last); !seen[m] {
+				seen[m], found = true, append(found, m)
+			}
+		}
+		return ""
+	})
+	return found
+}
+
+// MentionFile returns the mention of a file's name.
+func MentionFile(name string) string {
+	if strings.ContainsAny(name, " :\t") {
+		return `@"` + name + `"`
+	}
+	return "@" + name
+}
+
+// MentionTarget returns the text that brings a target into a message.
+func MentionTarget(t document.Target) string {
+	name, inside := workspace.Rel(t.Root, t.Path)
+	switch {
+	case !inside:
+		return markdown.Fenced(t.Language.ID, t.Code())
+	case t.Span.Empty():
+		return MentionFile(name)
+	}
+	return MentionFile(name) + ":" + t.Lines()
+}

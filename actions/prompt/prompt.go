@@ -1,0 +1,184 @@
+package prompt
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+
+	"opencode-lsp/actions/document"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/text"
+)
+
+//go:embed templates
+var templates embed.FS
+
+const (
+	// contextOpen ends the user's own message in a prompt; a transcript shows only that.
+	contextOpen = "\n\n<editor>\n"
+	// aroundQuick and aroundTools are the bytes sent on each side of a target.
+	// With tools, the model can read the rest.
+	aroundQuick, aroundTools = 24 << 10, 2 << 10
+	// fileTop is how much of a long file's start is sent, for its imports.
+	fileTop = 4 << 10
+	// longTarget is the number of lines from which resending a target is a waste.
+	longTarget = 30
+)
+
+// A Request is what the user has asked for.
+type Request struct {
+	Action      Action
+	Target      document.Target
+	Instruction string
+	Title       string
+}
+
+// An Attachment is context besides the target.
+type Attachment struct{ Kind, Name, Text string }
+
+// template returns the text of templates/NAME.md.
+func template(name string) string {
+	data, err := templates.ReadFile("templates/" + name + ".md")
+	if err != nil {
+		panic(err) // the names are ours, and the tests use each
+	}
+	return strings.TrimSpace(string(data))
+}
+
+// Attached returns attachments as the model reads them.
+func Attached(attachments []Attachment) string {
+	var b strings.Builder
+	for _, a := range attachments {
+		if b.WriteString("<" + a.Kind); a.Name != "" {
+			fmt.Fprintf(&b, " name=%q", a.Name)
+		}
+		fmt.Fprintf(&b, ">\n%s\n</%s>\n", a.Text, a.Kind)
+	}
+	return b.String()
+}
+
+// WithContext returns the user's message with what the editor adds to it.
+func WithContext(message, context string) string {
+	return message + contextOpen + context + "</editor>"
+}
+
+// MessageIn returns the part of a stored prompt that the user wrote.
+func MessageIn(prompt string) string {
+	message, _, _ := strings.Cut(prompt, contextOpen)
+	return message
+}
+
+// Continue returns the prompt that resumes a run which its budget paused.
+func Continue() string { return WithContext("Continue.", "") + "\n\n" + template("continue") }
+
+// excerpt returns the file with its target marked, cut to some bytes around that.
+func excerpt(t document.Target, around int, numbered bool) string {
+	whole, span := t.Shown()
+	before, after := whole[:span.Start], whole[span.End:]
+	if top := min(fileTop, around/2); len(before) > around+top {
+		head, tail := phrase.Head(before, top), phrase.Tail(before, around)
+		before = head + leftOut(before[len(head):len(before)-len(tail)]) + tail
+	}
+	if head := phrase.Head(after, around); head != after {
+		after = head + leftOut(after[len(head):])
+	}
+	attributes := fmt.Sprintf("path=%q language=%q", t.File(), t.Language.ID)
+	if numbered {
+		t.Text, t.Span = text.New(whole), span
+		attributes += fmt.Sprintf(" target-lines=%q", t.Lines())
+	}
+	return fmt.Sprintf("<file %s>\n%s<target>%s</target>%s\n</file>\n", attributes, before, whole[span.Start:span.End], strings.TrimSuffix(after, "\n"))
+}
+
+func leftOut(s string) string { return fmt.Sprintf("[%d lines left out]\n", text.CountLines(s)) }
+
+// Prompt returns what the model is told: the user's message, then the context,
+// then the instructions and the form of the reply. In plan mode nothing may change.
+func (r Request) Prompt(attachments []Attachment, plan bool) string {
+	a, context := r.Action, Attached(attachments)
+	if len(r.Target.Diagnostics) > 0 {
+		context = Attached([]Attachment{{Kind: "diagnostics", Text: Diagnostics(r.Target.Diagnostics)}}) + context
+	}
+	if around := aroundQuick; r.Target.Path != "" {
+		if a.Lane == ToolLane {
+			around = aroundTools
+		}
+		// Small models take line numbers for a way to name what they replace.
+		context = excerpt(r.Target, around, a.Lane != EditLane) + context
+	}
+	parts := []string{WithContext(r.Message(), context)}
+	switch {
+	case a.Command != "", a.followsUp:
+	case a.prompt != "":
+		parts = append(parts, a.prompt)
+	case a.withInstruction != "" && r.Instruction != "":
+		parts = append(parts, template(a.withInstruction))
+	default:
+		parts = append(parts, template(a.Name))
+	}
+	if a.Lane == EditLane && r.Instruction != "" {
+		parts = append(parts, "The request: "+phrase.Line(r.Instruction, 300)) // by now it may be far above
+	}
+	for _, name := range r.forms(plan) {
+		parts = append(parts, template(name))
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+// forms names the templates that say how to reply.
+func (r Request) forms(plan bool) []string {
+	switch lane, t := r.Action.Lane, r.Target; {
+	case lane == EditLane && t.Text.Line(t.Span.End)-t.Text.Line(t.Span.Start) >= longTarget:
+		return []string{"form-edit", "form-long"}
+	case lane == EditLane:
+		return []string{"form-edit"}
+	case lane == ChatLane && (plan || t.Path == ""):
+		return []string{"form-chat"}
+	case lane == ChatLane:
+		return []string{"form-chat", "form-chat-edit"}
+	case lane == ToolLane && (plan || !r.Action.Has("edit")):
+		return []string{"form-tools-read", "form-tools"}
+	case lane == ToolLane:
+		return []string{"form-tools-write", "form-tools"}
+	}
+	return []string{"form-answer"}
+}
+
+// Message returns the request as the user would say it.
+func (r Request) Message() string {
+	switch a := r.Action; {
+	case a.Command != "":
+		return strings.TrimSpace(a.Name + " " + r.Instruction)
+	case r.Instruction == "":
+		return r.Title + "."
+	case a.Asks != "" || a.withInstruction != "" || a.followsUp:
+		return r.Instruction
+	}
+	return r.Action.Title + ": " + r.Instruction
+}
+
+// NewRequest returns a request with a title that tells it apart: by the instruction, or else the target.
+func NewRequest(a Action, target document.Target, instruction string) Request {
+	title := a.Title + " " + target.String()
+	switch {
+	case a.OrChanges && target.Path == "":
+		title += "uncommitted changes"
+	case a.linker != "":
+		title = a.Title + a.linker + target.String()
+	case instruction == "":
+	case a.Lane == ToolLane || target.Path == "":
+		title = a.Title + ` "` + phrase.Line(instruction, 40) + `"`
+	default:
+		title += ` "` + phrase.Line(instruction, 30) + `"`
+	}
+	return Request{a, target, instruction, strings.TrimSpace(title)}
+}
+
+// Diagnostics returns the first of some diagnostics, a line each.
+func Diagnostics(diagnostics []document.Diagnostic) string {
+	var lines []string
+	for _, d := range diagnostics[:min(len(diagnostics), 50)] {
+		lines = append(lines, fmt.Sprintf("line %d, `%s`: %s", d.Line+1, phrase.Line(d.Code, 120), phrase.Line(d.Message, 2000)))
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,106 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"opencode-lsp/actions/change"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/prompt"
+	"opencode-lsp/actions/reply"
+	"opencode-lsp/agent"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/workspace"
+)
+
+// conclude turns a complete reply into what the action is for.
+func (t *Task) conclude(ctx context.Context, rules agent.Rules, said string) editor.Outcome {
+	switch lane := t.Action.Lane; {
+	case lane == prompt.AnswerLane, lane == prompt.ChatLane && t.State().Target.Path == "":
+		return t.showAnswer(ctx, said)
+	case lane != prompt.ToolLane:
+		return t.rewrite(ctx, rules, said)
+	case t.Action.Has(prompt.FindingTool):
+		return t.showFindings(ctx, said)
+	case len(t.changes()) == 0:
+		out := t.showAnswer(ctx, said)
+		if !t.InChat {
+			out.Summary = "Changed nothing; see the reply"
+		}
+		return out
+	case !t.InChat && said != "":
+		t.runner.Editor.Tell(editor.Done, "The agent says: "+phrase.Line(said, 500))
+	}
+	out := t.land(ctx, "")
+	out.Offers = append(out.Offers, t.showLog())
+	return out
+}
+
+// changes returns the draft's changes, unless all they do is remove the "ai!" comment.
+func (t *Task) changes() []workspace.Change {
+	changes, target := t.draft.Changes(), t.State().Target
+	if len(changes) == 1 && !target.Comment.Empty() && changes[0].Path == target.Path {
+		if shown, _ := target.Shown(); changes[0].Text == shown {
+			return nil
+		}
+	}
+	return changes
+}
+
+// land hands the draft over, to be held if there is a reason to.
+func (t *Task) land(ctx context.Context, hold string) editor.Outcome {
+	target := t.State().Target
+	from := change.Origin{
+		ID: t.ID, Root: target.Root, Title: t.Title, Instruction: t.Instruction, Path: target.Path,
+		Target: [2]int{target.Span.Start, target.Span.End}, Asked: target, HasLog: t.Action.Lane == prompt.ToolLane,
+	}
+	if !t.InChat {
+		from.Action = t.Action.Name
+	}
+	return t.runner.Changes.Land(ctx, from, t.draft.Changes(), hold)
+}
+
+// showAnswer shows a reply that changes nothing.
+func (t *Task) showAnswer(ctx context.Context, said string) editor.Outcome {
+	switch {
+	case strings.TrimSpace(said) == "":
+		return unusable(reply.ErrEmpty)
+	case t.InChat:
+		return editor.Outcome{Summary: "Answered"}
+	}
+	return editor.Outcome{Summary: "Answered", Err: t.answer.show(ctx, said)}
+}
+
+// rewrite applies a quick-lane reply to the target.
+func (t *Task) rewrite(ctx context.Context, rules agent.Rules, said string) editor.Outcome {
+	at := t.State().Target
+	target := reply.Target{Language: at.Language}
+	target.Text, target.Span = at.Shown()
+	apply := target.Apply
+	if t.InChat {
+		apply = target.ApplyTagged
+	}
+	after, err := apply(said)
+	switch {
+	case t.InChat && (errors.Is(err, reply.ErrNoCode) || t.plans()):
+		return t.showAnswer(ctx, said)
+	case err != nil:
+		t.showAnswer(ctx, said) // the failure is the news, whether or not the reply could be shown
+		return unusable(err)
+	case after == target.Text:
+		return editor.Outcome{Summary: "Found nothing to change", Level: editor.Info}
+	case t.InChat:
+		if err := t.gate.Edit(ctx, rules, at.Path); err != nil {
+			return editor.Outcome{Err: err}
+		}
+	}
+	if err := t.draft.Write(at.Path, after); err != nil {
+		return editor.Outcome{Err: phrase.Errorf("The result is too large: %v.", err)}
+	}
+	return t.land(ctx, "")
+}
+
+func unusable(why error) editor.Outcome {
+	return editor.Outcome{Err: phrase.Errorf("The model's reply %v, so nothing was changed; retry, or change the model.", why)}
+}

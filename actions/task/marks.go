@@ -1,0 +1,86 @@
+package task
+
+import (
+	"slices"
+
+	"opencode-lsp/actions/command"
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/xslices"
+)
+
+// keptNotes bounds the marks of failures and findings.
+const keptNotes = 200
+
+// A note is the mark of a failure or a finding, which stays until it is dealt with. It is immutable.
+type note struct {
+	editor.Mark
+	at     document.Target
+	failed *Task // nil for a finding
+}
+
+func newNote(m editor.Mark, at document.Target, failed *Task) *note {
+	m.Offers = append(slices.Clip(m.Offers), editor.Offer{Title: "Dismiss", Command: command.Dismiss{Mark: m.ID}})
+	return &note{m, at, failed}
+}
+
+func (b *books) addNotes(notes []*note) {
+	b.notes = slices.Concat(b.notes[max(0, len(b.notes)+len(notes)-keptNotes):], notes)
+}
+
+func (r *Runner) note(id string) *note {
+	return xslices.Last(r.read().notes, func(n *note) bool { return n.ID == id })
+}
+
+func (r *Runner) dropNotes(match func(*note) bool) {
+	gone := xslices.Filter(r.read().notes, match)
+	r.update(func(b *books) {
+		b.notes = xslices.Filter(b.notes, func(n *note) bool { return !slices.Contains(gone, n) })
+	})
+}
+
+// Dismiss removes a finding or a failure's mark: by its id, at the target's range, or all of them.
+func (r *Runner) Dismiss(at document.Target, id string) {
+	r.dropNotes(func(n *note) bool { return n.ID == id || id == "" && (at.Range == nil || n.at.Touches(at)) })
+}
+
+// Saved takes the marks of failures off a file.
+func (r *Runner) Saved(path string) {
+	r.dropNotes(func(n *note) bool { return n.failed != nil && n.at.Path == path })
+}
+
+// HasMarks reports whether a file has the mark of a task, a failure or a finding.
+func (r *Runner) HasMarks(path string) bool {
+	b := r.read()
+	return slices.ContainsFunc(b.active, func(t *Task) bool { return t.Target.Path == path }) ||
+		slices.ContainsFunc(b.notes, func(n *note) bool { return n.at.Path == path })
+}
+
+// WithFindings returns the files that have a finding, each once.
+func (r *Runner) WithFindings() []string { return filesOf(r.read().notes) }
+
+func filesOf(notes []*note) (paths []string) {
+	for _, n := range notes {
+		if n.failed == nil && !slices.Contains(paths, n.at.Path) {
+			paths = append(paths, n.at.Path)
+		}
+	}
+	return paths
+}
+
+// Marks returns the marks of a file's tasks, then of its failures and findings, each newest first.
+func (r *Runner) Marks(now document.Snapshot) (marks []editor.Mark) {
+	b := r.read()
+	for _, t := range slices.Backward(b.active) {
+		if t.Target.Path == now.Path {
+			offers := []editor.Offer{{Title: "Cancel " + t.Action.Title, Command: command.Cancel{Task: t.ID}}, t.showLog()}
+			marks = append(marks, editor.Mark{ID: t.ID, Kind: editor.MarkTask, Level: editor.Info, Message: t.Title + ": working…", Offers: offers}.At(t.Target, now))
+		}
+	}
+	for _, n := range slices.Backward(b.notes) {
+		if n.at.Path == now.Path {
+			marks = append(marks, n.At(n.at, now))
+		}
+	}
+	return marks
+}

@@ -1,0 +1,165 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"opencode-lsp/actions/backend"
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/prompt"
+	"opencode-lsp/agent"
+	"opencode-lsp/agent/tools"
+	"opencode-lsp/internal/phrase"
+)
+
+// work waits for the task's turn, runs it, and does with the reply what the action is for.
+func (t *Task) work(ctx context.Context) editor.Outcome {
+	select {
+	case <-t.admitted:
+	default:
+		t.report("waiting for its turn")
+	}
+	select {
+	case <-t.admitted:
+	case <-ctx.Done():
+		return editor.Outcome{Err: ErrCancelled}
+	}
+	a, err := t.runner.Backends.Connect(ctx, t.Target.Root, func() { t.report("starting OpenCode") })
+	if err != nil {
+		return editor.Outcome{Err: err}
+	}
+	rules, err := a.Rules(ctx, t.Target.Root, t.Choice.Agent)
+	if err != nil {
+		return editor.Outcome{Err: err}
+	}
+	set := tools.NewSet(t.gate, t.draft, t.runner.Scratch)
+	defer set.Close()
+	req, err := t.prepare(ctx, rules, set)
+	if err != nil {
+		return editor.Outcome{Err: err}
+	}
+	t.report("thinking")
+	result, err := t.runWithinBudget(ctx, a, req)
+	var out editor.Outcome
+	switch {
+	case ctx.Err() != nil:
+		return editor.Outcome{Err: ErrCancelled}
+	case errors.Is(err, errBudget):
+		out = t.holdAtBudget(ctx)
+	case err != nil:
+		return editor.Outcome{Err: err}
+	default:
+		out = t.conclude(ctx, rules, result.Text)
+	}
+	out.Details = append(out.Details, t.verdicts(set)...)
+	return out
+}
+
+// prepare gathers a task's context, as far as the user's rules let it be sent.
+func (t *Task) prepare(ctx context.Context, rules agent.Rules, set *tools.Set) (req agent.Request, err error) {
+	asked := t.Request
+	if asked.Target, err = t.pinTarget(ctx, rules); err != nil {
+		return req, err
+	}
+	mentions := prompt.Mentions(t.Instruction)
+	if t.Action.OrChanges && asked.Target.Path == "" && !slices.Contains(mentions, prompt.Mention{Name: "diff"}) {
+		mentions = append(mentions, prompt.Mention{Name: "diff"})
+	}
+	attachments, err := t.attach(ctx, rules, mentions)
+	if err != nil {
+		return req, err
+	}
+	req = agent.Request{
+		Dir: t.Target.Root, Session: t.Session, Title: t.SessionTitle, Model: t.Choice.Model, Agent: t.Choice.Agent, Variant: t.Choice.Variant,
+		Prompt: agent.Text(asked.Prompt(attachments, t.plans())), Reach: t.Action.Reach, Tools: t.tools(set), Permit: t.gate.Permit, Answer: t.relay,
+	}
+	if t.Action.Command != "" {
+		req.Command = &agent.Invocation{Name: t.Action.Command, Arguments: t.Instruction}
+	}
+	return req, nil
+}
+
+// pinTarget moves a task to the current text, which may be newer than the
+// request if it waited, and makes that text the start of its draft.
+func (t *Task) pinTarget(ctx context.Context, rules agent.Rules) (document.Target, error) {
+	now, err := t.runner.Documents.Current(t.Target)
+	switch {
+	case err != nil && t.InChat:
+		now = document.Workspace(t.Target.Root) // a conversation outlives its target
+	case err != nil:
+		return now, err
+	case now.Span.Empty() && !t.Target.Span.Empty() && !t.InChat:
+		return now, phrase.Errorf("The target is no longer in %s; ask again where it is now.", now.File())
+	}
+	if t.update(func(s *State) { s.Target = now }); now.Path == "" {
+		return now, nil
+	}
+	err = t.gate.Send(ctx, rules, now.Path, now.Text.String())
+	if err == nil && t.Action.Lane == prompt.EditLane {
+		err = t.gate.Edit(ctx, rules, now.Path)
+	}
+	if err != nil {
+		return now, err
+	}
+	t.draft.Pin(now.Path, now.Text.String())
+	if t.Action.Lane == prompt.ToolLane && !now.Comment.Empty() && !t.plans() && t.gate.Effect(rules, agent.ActionEdit, now.Path) == agent.Allow {
+		shown, _ := now.Shown()
+		err = t.draft.Write(now.Path, shown)
+	}
+	return now, err
+}
+
+func (t *Task) tools(set *tools.Set) []agent.Tool {
+	names := t.Action.Tools
+	if len(names) == 0 {
+		return nil
+	} else if t.plans() {
+		names = prompt.ReadTools
+	}
+	if t.Action.Has(prompt.FindingTool) {
+		return append(set.Tools(names...), tools.Define(prompt.FindingTool, "Report one problem to the user, on its line.", t.addFinding))
+	}
+	return set.Tools(names...)
+}
+
+// relay puts one of the agent's questions to the user.
+func (t *Task) relay(ctx context.Context, q agent.Question) ([]string, error) {
+	answer := t.ask(ctx, "answer", editor.Question{Message: q.Text, Options: q.Options, Multiple: q.Multiple, FreeText: q.FreeText || len(q.Options) == 0})
+	if len(answer) == 0 {
+		return nil, phrase.Error("The user gave no answer.")
+	}
+	return answer, nil
+}
+
+// Steer adds a message to a running task, and reports whether it could.
+func (t *Task) Steer(ctx context.Context, message string) bool {
+	root, session := t.Target.Root, t.State().Session
+	// A quick action's reply must stay one whole answer to one prompt.
+	if session == "" || !t.InChat && t.Action.Lane != prompt.ToolLane || !t.runner.Backends.Known(root).Info.CanSteer {
+		return false
+	}
+	a, err := backend.As[interface {
+		agent.Agent
+		agent.Steerer
+	}](ctx, t.runner.Backends, root)
+	if err != nil {
+		return false
+	}
+	rules, err := a.Rules(ctx, root, t.Choice.Agent)
+	if err != nil {
+		return false
+	}
+	attachments, err := t.attach(ctx, rules, prompt.Mentions(message))
+	sent := message
+	if len(attachments) > 0 {
+		sent = prompt.WithContext(message, prompt.Attached(attachments))
+	}
+	if err != nil || a.Steer(ctx, root, session, agent.Text(sent)) != nil {
+		return false
+	}
+	t.Log.Add(agent.Event{Kind: agent.Started, Text: message})
+	t.Progressed()
+	return true
+}
