@@ -19,7 +19,7 @@ SHA256 = $(shell command -v sha256sum || echo shasum -a 256)
 VSCODE = clients/vscode
 
 .DELETE_ON_ERROR:
-.PHONY: build install demo test test-versions test-editors test-dist lint bench soak eval accuracy vsix dist clean
+.PHONY: build install demo test test-versions test-editors test-dist lint bench soak eval replay accuracy vsix dist clean
 
 build:
 	go build $(LDFLAGS) -o bin/ ./cmd/opencode-lsp
@@ -58,6 +58,9 @@ soak: $(OPENCODE)
 
 eval: build $(OPENCODE) .tools/typescript/node_modules
 	go run ./test/eval $(EVALFLAGS)
+
+replay: build $(OPENCODE)
+	go run ./test/replay -repo "$(REPO)" $(REPLAYFLAGS)
 
 accuracy:
 	go test -tags accuracy -count 1 -v -run Accuracy ./codelens/...
