@@ -58,7 +58,7 @@ func New(t *testing.T) *Engine {
 		e.Type(file.Path, edits...)
 		return editor.Accepted, nil
 	}
-	e.Engine = actions.New(fakeEditor{e}, actions.Options{Cache: e.Cache, Driver: Driver(fakeAgent{e})})
+	e.Engine = actions.New(fakeEditor{e}, actions.Options{Cache: e.Cache, Driver: Driver(fakeAgent{e: e})})
 	e.Documents.SetFolders([]string{e.Root})
 	t.Cleanup(e.Close)
 	return e
@@ -161,7 +161,13 @@ func (fakeEditor) CanType() bool                                                
 func (fakeEditor) Diff(string, []workspace.Change) bool                         { return true }
 func (fakeEditor) Open(context.Context, string, int) error                      { return nil }
 
-type fakeAgent struct{ e *Engine }
+type fakeAgent struct {
+	agent.SessionStore // with no sessions
+	e                  *Engine
+}
+
+func (fakeAgent) History(context.Context, string, string) ([]agent.Message, error) { return nil, nil }
+func (fakeAgent) Sessions(context.Context, string) ([]agent.Session, error)        { return nil, nil }
 
 func (fakeAgent) Connect(context.Context, func()) (agent.Info, error)    { return agent.Info{}, nil }
 func (fakeAgent) Catalog(context.Context, string) (agent.Catalog, error) { return agent.Catalog{}, nil }
