@@ -75,8 +75,22 @@ type Info struct {
 	CanBridge  bool
 }
 
-// ErrModel is matched by failures that another model may not have.
-var ErrModel = errors.New("the model failed")
+// The kinds of failure that have a step which mends them. Test for them with
+// errors.Is: a failure may be of several, and one of none is worth a retry.
+var (
+	// ErrNotInstalled means that there is no OpenCode. An Installer mends it.
+	ErrNotInstalled = errors.New("OpenCode is not installed")
+	// ErrSignIn means no provider, a rejected key or the free tier. An Authenticator mends it.
+	ErrSignIn = errors.New("no provider accepts the user")
+	// ErrFreeTier means that the model is of OpenCode's free tier, which refuses
+	// sessions like ours. Such a failure is also an ErrSignIn.
+	ErrFreeTier = errors.New("the free tier refuses this session")
+	// ErrModel means that another model may not fail.
+	ErrModel = errors.New("the model failed")
+	// ErrStepLimit means that the agent used all the steps that its own settings allow, so
+	// its work may be half done. Result.Text is its account. A message to the session continues it.
+	ErrStepLimit = errors.New("the agent reached its limit of steps")
+)
 
 // Content is a prompt, or a tool's result.
 type Content []Part
@@ -144,7 +158,7 @@ type Invocation struct{ Name, Arguments string }
 type Result struct {
 	Session string
 	Model   string // the one that answered
-	Text    string // the last message, with which the Wrote events end
+	Text    string // the last message without its commentary, with which the Wrote events end
 	Usage   Usage
 }
 
@@ -164,7 +178,7 @@ const (
 	Started     EventKind = iota // Text is the session's id
 	Wrote                        // Text is more of the reply
 	Restarted                    // the reply begins again: drop what this session wrote since its last Stepped
-	Reasoned                     // Text is more of the reasoning
+	Reasoned                     // Text is more of the reasoning, or of the commentary before the reply
 	ToolStarted                  // Tool is its name, without our prefix, and Text what it works on
 	ToolEnded                    // Text is its output, or its error if Failed
 	Planned                      // Text is the to-do list, as Markdown
@@ -250,6 +264,13 @@ type Catalog struct {
 	Models       []Model
 	Agents       []Profile
 	Commands     []Command
+
+	// Readable are the folders whose files OpenCode points the model to: each skill's,
+	// and that of saved tool output. They are absolute, and Rules still apply in them.
+	Readable     []string
+	Instructions Instructions
+	// Notices are sentences about those of the user's OpenCode settings that may surprise them here.
+	Notices []string
 }
 
 // A Model is one that the user can use.
