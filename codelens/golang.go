@@ -1,13 +1,18 @@
 package codelens
 
 import (
+	"errors"
 	"go/parser"
+	goscanner "go/scanner"
 	gotoken "go/token"
 )
 
-func validGo(src string) bool {
+func parseGo(src string) error {
 	_, err := parser.ParseFile(gotoken.NewFileSet(), "", src, parser.SkipObjectResolution)
-	return err == nil
+	if all, ok := errors.AsType[goscanner.ErrorList](err); ok {
+		return syntaxError(all[0].Pos.Line, all[0].Msg)
+	}
+	return err
 }
 
 // scanGo finds top-level declarations from tokens alone: go/parser loses all

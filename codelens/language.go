@@ -38,8 +38,8 @@ func Detect(path, editorLanguageID string) *Language {
 			byExtension = l
 		}
 	}
-	// Some editors call a .tsx file "typescript", whose grammar has no JSX.
-	if byName != nil && (byExtension == nil || !strings.HasPrefix(byExtension.ID, byName.ID+"react")) {
+	// Some editors call a .tsx file "typescript", whose grammar has no JSX, and a .json5 file "json".
+	if byName != nil && (byExtension == nil || byExtension.ID != byName.ID+"react" && byExtension.ID != byName.ID+"5") {
 		return byName
 	}
 	if byExtension != nil {
@@ -64,10 +64,11 @@ func (l *Language) Is(name string) bool {
 	return l.named(name) || l.ID == name+"react" || hasWord(l.files, "."+strings.TrimPrefix(name, "."))
 }
 
-// Valid reports whether src has no syntax errors. It is true where no parser can tell.
+// Valid reports whether the grammar accepts src, which some valid code fails;
+// see Breaks. It is true where no parser can tell.
 func (l *Language) Valid(src string) bool {
 	if l.outline == &goOutline {
-		return validGo(src)
+		return parseGo(src) == nil
 	}
 	return validTree(l, src)
 }

@@ -57,6 +57,12 @@ func TestLiterals(t *testing.T) {
 		{"a.ts", "a = /`/; b = `${`\n`}\n`", []string{"/`/", "`${`\n`}\n`"}},
 		{"a.sh", "  cat <<EOF | wc\n a\nEOF\n  b", []string{"<<EOF", "\n a\nEOF"}},
 		{"a.rs", "fn f<'a>() { r#\"\"\n\"# }", []string{"r#\"\"\n\"#"}},
+		{"a.yml", "- run: | # why\n    a\n\n     b\n  name: it's\n  if: a > 1", []string{"| # why\n    a\n\n     b"}},
+		{"a.yml", "a: !Sub >-\n  x\nb:\n  - |\n   y\n  - z\nc:\n  |\n  w\nd: 1", []string{">-\n  x", "|\n   y", "|\n  w"}},
+		{"a.yml", "a: 'x''\n  y'\nb: 5\" or, 'so\nc: [\"p\n q\"]", []string{"'x''\n  y'", "\"p\n q\""}},
+		{"a.toml", "a = '''\nx\\'''\nb = 'c:\\'", []string{"'''\nx\\'''", `'c:\'`}},
+		{"a.cs", `f($"{{{(a ? "(" : "")}", @"a""\", """"a"""b"""")`, []string{`$"{{{(a ? "(" : "")}"`, `@"a""\"`, `""""a"""b""""`}},
+		{"a.rb", "f(<<~A, <<~B)\n  a\nA\n  b\n  B\nc", []string{"<<~A", "<<~B", "\n  a\nA\n  b\n  B"}},
 		{"a.php", "$a = <<<'A'\n  x\n  A;", []string{"<<<'A'", "\n  x\n  A"}},
 	} {
 		var got []string

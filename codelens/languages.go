@@ -49,10 +49,12 @@ var languages = []Language{
 		{open: "<![CDATA[", close: "]]>", lines: true, raw: true}, double}}},
 	{ID: "css", files: ".css", syntax: &syntax{blocks: cComment, quotes: plainQuotes}},
 	{ID: "scss", aliases: "sass less", files: ".scss .sass .less", syntax: &slashSyntax},
-	{ID: "json", aliases: "jsonc json5", files: ".json .jsonc .json5", syntax: &slashSyntax},
+	{ID: "json5", aliases: "json jsonc", files: ".json5", syntax: &slashSyntax}, // of two rows with one name, Detect takes the later
+	{ID: "json", aliases: "jsonc", files: ".json .jsonc", syntax: &slashSyntax},
 	{ID: "proto", aliases: "protobuf proto3", files: ".proto", syntax: &slashSyntax},
-	{ID: "yaml", aliases: "yml dockercompose", files: ".yaml .yml", syntax: &syntax{comments: "#", spaced: true, quotes: plainQuotes, special: yamlBlock, specials: "|>"}},
-	{ID: "toml", files: ".toml", syntax: &syntax{comments: "#", quotes: pythonQuotes}},
+	{ID: "yaml", aliases: "yml dockercompose", files: ".yaml .yml", syntax: &syntax{comments: "#", spaced: true, special: yamlScalar, specials: `|>"'`}},
+	{ID: "toml", files: ".toml", syntax: &syntax{comments: "#", quotes: []quote{
+		triple, {open: "'''", close: "'''", lines: true, raw: true}, double, {open: "'", close: "'", raw: true}}}},
 	{ID: "makefile", aliases: "make", files: ".mk makefile gnumakefile", syntax: &hashSyntax},
 	{ID: "dockerfile", aliases: "docker", files: "dockerfile containerfile", syntax: &shellSyntax},
 	{ID: "terraform", aliases: "hcl tfvars", files: ".tf .hcl .tfvars", syntax: &syntax{comments: "# //", blocks: cComment, quotes: []quote{double}, heredoc: "<<"}},
@@ -98,7 +100,7 @@ var (
 	rubySyntax   = syntax{comments: "#", blocks: []pair{{"=begin", "\n=end"}}, quotes: []quote{rubyDouble, longSingle}, letters: "?!", heredoc: "<<", special: rubySpecial, specials: "/%$?"}
 	phpSyntax    = syntax{comments: "// #", blocks: cComment, quotes: []quote{longDouble, longSingle}, letters: "$", heredoc: "<<<", special: phpSpecial, specials: "<?#"}
 	kotlinSyntax = syntax{comments: "//", blocks: cComment, nested: true, quotes: []quote{rawTriple, {open: `"`, close: `"`, code: "${"}, {open: "`", close: "`", raw: true}}, chars: true}
-	csharpSyntax = syntax{comments: "//", blocks: cComment, quotes: []quote{rawTriple, double, single}, special: csharpSpecial, specials: "#@$"}
+	csharpSyntax = syntax{comments: "//", blocks: cComment, quotes: plainQuotes, special: csharpSpecial, specials: `#@$"`}
 	dartSyntax   = syntax{comments: "//", blocks: cComment, quotes: pythonQuotes, letters: "$"}
 	swiftSyntax  = syntax{comments: "//", blocks: cComment, nested: true, quotes: []quote{triple, {open: `"`, close: `"`, code: `\(`}}, special: hashString, specials: "#"}
 	zigSyntax    = syntax{comments: "//", quotes: []quote{double, single, {open: `\\`, raw: true}}}

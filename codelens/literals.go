@@ -166,19 +166,38 @@ func cSpecial(l *lexer, at int) (tokenKind, int) {
 	return word, end
 }
 
-// csharpSpecial reads preprocessor lines and @"…", in which a quote is doubled.
-func csharpSpecial(l *lexer, at int) (tokenKind, int) {
-	if l.src[at] == '#' {
-		return preprocessor(l, at)
+// csharpSpecial reads preprocessor lines and strings: raw ones between three or
+// more quotes, @"…" in which a quote is doubled, and $"…" with code in braces.
+func csharpSpecial(l *lexer, start int) (tokenKind, int) {
+	if l.src[start] == '#' {
+		return preprocessor(l, start)
 	}
-	if !anyWord(`@" @$" $@"`, l.src[at:], strings.HasPrefix) {
+	line := firstLine(l.src[start:], 8)
+	prefix := line[:len(line)-len(strings.TrimLeft(line, "@$"))]
+	at, verbatim, code := start+len(prefix), strings.Contains(prefix, "@"), strings.Contains(prefix, "$")
+	quotes := l.run(at, '"')
+	if quotes >= 3 && !verbatim {
+		return literal, l.until(at+quotes, l.src[at:at+quotes])
+	}
+	if quotes == 0 || prefix == "" {
 		return literal, 0
 	}
-	end := at + strings.IndexByte(l.src[at:], '"')
-	for l.byteAt(end) == '"' {
-		end = l.until(end+1, `"`)
+	for at++; at < len(l.src) && (verbatim || l.src[at] != '\n'); {
+		switch c, next := l.src[at], l.byteAt(at+1); {
+		case c == '\\' && !verbatim, c == next && (c == '{' || c == '"' && verbatim):
+			at += 2
+		case c == '"':
+			return literal, at + 1
+		case c == '{' && code && l.depth < maxInterpolations:
+			at = l.interpolation(at, verbatim)
+		default:
+			at++
+		}
 	}
-	return literal, end
+	if verbatim {
+		return literal, l.giveUp(start)
+	}
+	return literal, min(at, len(l.src))
 }
 
 // rubySpecial reads regular expressions, %w(…), and the likes of $' and ?".
@@ -234,18 +253,51 @@ func luaLong(l *lexer, at int) (tokenKind, int) {
 	return kind, l.until(at+level+2, "]"+strings.Repeat("=", level)+"]")
 }
 
-// yamlBlock reads a block scalar: the lines after | or > that are indented further.
-func yamlBlock(l *lexer, at int) (tokenKind, int) {
-	header := firstLine(l.src[at+1:], 8)
-	if last := l.text(l.last); last != ":" && last != "-" || strings.Trim(header, "+-123456789 ") != "" {
+// yamlScalar reads a quoted or block scalar. Only where a value starts does a quote, | or > open one.
+func yamlScalar(l *lexer, at int) (tokenKind, int) {
+	before := l.src[max(0, at-maxShortToken):at]
+	before = before[strings.LastIndexByte(before, '\n')+1:]
+	fields := strings.Fields(before)
+	for len(fields) > 0 && strings.IndexByte("!&", fields[len(fields)-1][0]) >= 0 { // a tag or an anchor
+		fields = fields[:len(fields)-1]
+	}
+	if len(fields) > 0 && !hasWord("- --- ?", fields[len(fields)-1]) && !anyWord(": [ { ,", fields[len(fields)-1], strings.HasSuffix) {
 		return literal, 0
+	}
+	switch c := l.src[at]; {
+	case c == '|' || c == '>':
+		return yamlBlock(l, at, before)
+	case len(fields) > 0 && len(l.open) == 0 && (l.byteAt(at-1) != ' ' || strings.HasSuffix(before, ", ")):
+		return literal, 0 // within a plain scalar
+	case c == '"':
+		return literal, l.quoted(at, &longDouble)
+	}
+	end := at
+	for l.byteAt(end) == '\'' {
+		end = l.until(end+1, "'")
+	}
+	return literal, end
+}
+
+// yamlBlock reads the lines after | or > that are indented further than its key. before is its line so far.
+func yamlBlock(l *lexer, at int, before string) (tokenKind, int) {
+	header, _, _ := strings.Cut(firstLine(l.src[at+1:], maxShortToken), " #")
+	if strings.Trim(header, "+-123456789 ") != "" {
+		return literal, 0
+	}
+	key := strings.TrimLeft(before, "- ")
+	indent := len(before) - len(key)
+	if !strings.Contains(key, ":") {
+		if indent = strings.LastIndexByte(before[:indent], '-'); indent < 0 {
+			indent = int(l.last.indent)
+		}
 	}
 	end := l.lineEnd(at)
 	for next := end; next < len(l.src); {
 		line := l.src[next+1 : l.lineEnd(next+1)]
 		next += len(line) + 1
 		if body := strings.TrimLeft(line, " "); body != "" {
-			if len(line)-len(body) <= int(l.indent) {
+			if len(line)-len(body) <= indent {
 				break
 			}
 			end = next

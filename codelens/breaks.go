@@ -1,0 +1,111 @@
+package codelens
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/tailscale/hujson"
+	"go.yaml.in/yaml/v3"
+	shell "mvdan.cc/sh/v3/syntax"
+)
+
+// Breaks returns an error if after is certainly broken and before was not. Its
+// text is a clause that says where, such as "line 12 has a } that closes nothing".
+// A grammar's opinion alone is no evidence, since every grammar has gaps.
+func (l *Language) Breaks(before, after string) error {
+	before, after = plain(before), plain(after)
+	if strings.TrimSpace(after) == "" {
+		return nil
+	}
+	var parse func(string) error
+	switch l.ID {
+	case "go":
+		parse = parseGo
+	case "json":
+		parse = parseJSON
+	case "yaml":
+		parse = parseYAML
+	case "toml":
+		parse = parseTOML
+	case "shellscript":
+		parse = parseShell
+	default:
+		return l.breaksTokens(before, after)
+	}
+	err := parse(after)
+	if err == nil || l.outline == nil && isTemplate(after) || strings.TrimSpace(before) != "" && parse(before) != nil {
+		return nil
+	}
+	return err
+}
+
+func plain(src string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(src, "\ufeff"), "\r\n", "\n")
+}
+
+// isTemplate reports whether a data file may go through Helm, Jinja or ERB before it is parsed.
+func isTemplate(src string) bool {
+	return strings.Count(src, "{{") > strings.Count(src, "${{") || anyWord("{% <%", src, strings.Contains)
+}
+
+func syntaxError(line int, message string) error {
+	return fmt.Errorf("line %d has a syntax error (%s)", line, message)
+}
+
+func parseJSON(src string) error {
+	_, err := hujson.Parse([]byte(src + "\n"))
+	if err == nil {
+		return nil
+	}
+	if _, onlyComments := hujson.Parse([]byte(src + "\n0")); onlyComments == nil && !strings.ContainsAny(src, "{[") {
+		return nil
+	}
+	return fmt.Errorf("it is not valid JSON (%s)", strings.TrimPrefix(err.Error(), "hujson: "))
+}
+
+// parseYAML reads nodes and not values, so that any tag will do.
+func parseYAML(src string) error {
+	for documents := yaml.NewDecoder(strings.NewReader(src)); ; {
+		err := documents.Decode(new(yaml.Node))
+		switch {
+		case err == nil:
+		case errors.Is(err, io.EOF), strings.Contains(src, "%YAML"): // the parser refuses version 1.2
+			return nil
+		default:
+			return fmt.Errorf("it is not valid YAML (%s)", strings.TrimPrefix(err.Error(), "yaml: "))
+		}
+	}
+}
+
+func parseTOML(src string) error {
+	err := toml.Unmarshal([]byte(src), new(map[string]any))
+	if err == nil {
+		return nil
+	}
+	message := strings.TrimPrefix(err.Error(), "toml: ")
+	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := at.Position()
+		return syntaxError(line, message)
+	}
+	return fmt.Errorf("it is not valid TOML (%s)", message)
+}
+
+// parseShell reports only what is left open or closes nothing, in each dialect:
+// the parser is not the shell's own, and refuses some scripts that run.
+func parseShell(src string) error {
+	var first error
+	for _, dialect := range []shell.LangVariant{shell.LangBash, shell.LangZsh} {
+		_, err := shell.NewParser(shell.Variant(dialect)).Parse(strings.NewReader(src), "")
+		at, ok := errors.AsType[shell.ParseError](err)
+		if !ok || !at.Incomplete && !strings.Contains(at.Text, "can only be used") {
+			return nil
+		}
+		if first == nil {
+			first = syntaxError(int(at.Pos.Line()), at.Text)
+		}
+	}
+	return first
+}
