@@ -45,7 +45,7 @@ for (const path of fs.readFileSync(0, "utf8").split("\n")) {
   const walk = (n, named) => {
     const value = n.init ?? n.value ?? n.right, holds = /^(VariableDeclarator|MethodDefinition|PropertyDefinition|Property|AssignmentExpression)$/.test(n.type) && defines(value) && (n.operator ?? "=") == "=";
     const name = holds ? n.key ?? n.id ?? n.left : defines(n) && !named && n.id, text = name && src.slice(name.start, name.end);
-    if (name) found.push({name: n.computed ? "[" + text + "]" : text, first: n.loc.start.line, last: n.loc.end.line});
+    if (name && !(holds && n.type == "Property" && n.loc.start.line == n.loc.end.line)) found.push({name: n.computed ? "[" + text + "]" : text, first: n.loc.start.line, last: n.loc.end.line});
     for (const child of Object.values(n).flat()) if (typeof child?.type == "string") walk(child, holds && child == value);
   };
   const tree = parse("script") ?? parse("module");

@@ -32,6 +32,10 @@ func (l *Language) Breaks(before, after string) error {
 		parse = parseTOML
 	case "shellscript":
 		parse = parseShell
+	case "vue", "svelte":
+		before, _ = scripts(before)
+		after, script := scripts(after)
+		return script.breaksTokens(before, after)
 	default:
 		return l.breaksTokens(before, after)
 	}

@@ -32,6 +32,7 @@ func TestValidCodeBreaksNothing(t *testing.T) {
 		{"a.yml", "%YAML 1.2\n---\na: 1"},
 		{"a.yml", "{{- if .Values.a }}\na: 1\n{{- end }}"},
 		{"a.toml", "[a]\nb = {\n  c = 1,\n}"},
+		{"a.vue", "<template><p>:) {</p></template>\n<script lang=\"coffee\">\n# {\n</script>"},
 		{"a.md", "a :) ```"},
 	} {
 		assert.NoError(t, Detect(c.path, "").Breaks("", c.after), "%s: %s", c.path, c.after)
@@ -53,13 +54,14 @@ func TestBreaks(t *testing.T) {
 		{"a.rs", "", "fn f() {\n  g(1));\n}", "line 2 has a ) that closes nothing"},
 		{"a.cs", "", "class A {}\n/* a", "line 2 has a string or comment that is never closed"},
 		{"a.tsx", "", "function A() {\n  return <p>a</p>", "line 1 has a { that is never closed"},
+		{"a.svelte", "", "<p>:)</p>\n<script>\nfunction f() {\n</script>", "line 3 has a { that is never closed"},
 		{"a.py", "", "def f():\n    # gone\nx = 1", "line 1 has a block with no indented body"},
 		{"a.py", "", "if a:\n", "line 1 has a block with no indented body"},
 		{"a.py", "", "a = 1\n  b = 2", "line 2 has more indentation"},
 		{"a.py", "", "if a:\n    b\n  c", "line 3 has indentation that matches no block"},
 	} {
 		l := Detect(c.path, "")
-		if !TreeSitter && hasWord(lexedRoughly, l.ID) {
+		if !TreeSitter && hasWord(lexedRoughly+" svelte", l.ID) {
 			assert.NoError(t, l.Breaks(c.before, c.after), "the lexer alone is not believed")
 			continue
 		}

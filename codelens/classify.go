@@ -46,7 +46,7 @@ func minified(size, lineEnds int) bool { return size > 1000 && size/(lineEnds+1)
 func (x *Index) Generated() bool {
 	const suffixes = ".min.js .min.mjs .min.css .bundle.js .pb.go .pb.cc .pb.h _pb2.py _pb2_grpc.py .g.dart .freezed.dart .g.cs .designer.cs"
 	if anyWord(suffixes, strings.ToLower(baseName(x.path)), strings.HasSuffix) ||
-		x.language.outline != nil && minified(x.text.Len(), x.text.Line(x.text.Len())) {
+		x.language.outline != nil && x.language.outline != &componentOutline && minified(x.text.Len(), x.text.Line(x.text.Len())) {
 		return true
 	}
 	lex := newLexer(x.language.syntax, x.text.Slice(0, 4<<10))

@@ -23,6 +23,7 @@ const (
 	module    // holds definitions, which are tests if it is marked as one
 	lead      // a decorator or keyword that belongs to the definition after it
 	prose     // text that the lexer takes for code
+	member    // a function in an object literal: a method, unless it takes only one line
 )
 
 // A Definition is a function, method or type that has a name and a body.
@@ -72,10 +73,15 @@ func assemble(src string, finds []find, r *layout, testFile bool) []Definition {
 		return cmp.Or(a.NameSpan.Start-b.NameSpan.Start, a.Span.Start-b.Span.Start, b.Span.End-a.Span.End, int(b.Kind-a.Kind))
 	})
 	all = slices.CompactFunc(all, func(a, b Definition) bool { return a.NameSpan.Start == b.NameSpan.Start })
-	all = dropRenamed(src, all)
+	all = slices.DeleteFunc(dropRenamed(src, all), func(d Definition) bool {
+		return d.Kind == member && !strings.Contains(src[d.NameSpan.Start:max(d.NameSpan.Start, d.Span.End)], "\n")
+	})
 	slices.SortFunc(leads, func(a, b text.Span) int { return cmp.Or(a.End-b.End, b.Start-a.Start) })
 	for i := range all {
 		d := &all[i]
+		if d.Kind == member {
+			d.Kind = Method
+		}
 		d.Span.Start = attach(src, d.Span.Start, leads, r)
 		d.Test = testFile || isTest(d, src[max(d.Span.Start, d.NameSpan.Start-maxShortToken):d.NameSpan.Start])
 	}
@@ -91,7 +97,7 @@ func dropRenamed(src string, all []Definition) []Definition {
 		if n := len(kept) - 1; n >= 0 {
 			last := &kept[n]
 			if d.Span.End == last.Span.End && d.Span.Start >= last.NameSpan.End {
-				if gives := strings.TrimSpace(src[last.NameSpan.End:d.Span.Start]); gives == "=" || gives == ":" && last.Kind == Method {
+				if gives := strings.TrimSpace(src[last.NameSpan.End:d.Span.Start]); gives == "=" || gives == ":" && last.Kind == member {
 					continue
 				}
 			}

@@ -36,7 +36,7 @@ import (
 const TreeSitter = true
 
 // A query captures a definition as @function, @method or @type, and its @name.
-// It may also capture an @extension or @module with its @name, or a lone @lead or @prose.
+// It may also capture an @extension, @module or @member with its @name, or a lone @lead or @prose.
 //
 //go:embed queries
 var queries embed.FS

@@ -18,14 +18,18 @@ var languages = []Language{
 	{ID: "php", files: ".php .phtml", syntax: &phpSyntax, outline: &phpOutline, grammar: "php"},
 	{ID: "kotlin", files: ".kt .kts", syntax: &kotlinSyntax, outline: &kotlinOutline, grammar: "kotlin"},
 
+	// Their scripts are parsed as TypeScript.
+	{ID: "vue", files: ".vue", syntax: &pageSyntax, outline: &componentOutline},
+	{ID: "svelte", files: ".svelte", syntax: &pageSyntax, outline: &componentOutline},
+
 	// Found by the scanner.
 	{ID: "csharp", aliases: "c-sharp c_sharp cs c#", files: ".cs .csx", syntax: &csharpSyntax, outline: &javaOutline},
 	{ID: "dart", files: ".dart", syntax: &dartSyntax, outline: &javaOutline},
 	{ID: "groovy", files: ".groovy .gradle jenkinsfile", syntax: &dartSyntax, outline: &javaOutline},
 	{ID: "swift", files: ".swift", syntax: &swiftSyntax, outline: &outline{
-		functions: "func", constructors: "init deinit subscript", types: "class struct enum protocol actor extension"}},
+		functions: "func", constructors: "init deinit subscript", types: "class struct enum protocol actor extension", operators: true}},
 	{ID: "scala", files: ".scala .sc .sbt", syntax: &kotlinSyntax, outline: &outline{
-		functions: "def", types: "class object trait enum", expressions: true}},
+		functions: "def", types: "class object trait enum", expressions: true, operators: true}},
 	{ID: "zig", files: ".zig", syntax: &zigSyntax, outline: &outline{
 		functions: "fn", types: "struct enum union opaque", semicolons: true}},
 	{ID: "shellscript", aliases: "sh bash zsh ksh shell", files: ".sh .bash .zsh .ksh .bashrc .zshrc .profile", syntax: &shellSyntax, outline: &outline{
@@ -43,8 +47,6 @@ var languages = []Language{
 	{ID: "markdown", aliases: "gfm", files: ".md .markdown", syntax: &syntax{blocks: htmlComment, quotes: []quote{
 		{open: "```", close: "```", lines: true, raw: true}, {open: "~~~", close: "~~~", lines: true, raw: true}, {open: "`", close: "`", raw: true}}}},
 	{ID: "html", aliases: "mhtml", files: ".html .htm", syntax: &pageSyntax},
-	{ID: "vue", files: ".vue", syntax: &pageSyntax},
-	{ID: "svelte", files: ".svelte", syntax: &pageSyntax},
 	{ID: "xml", aliases: "nxml", files: ".xml .svg .xsl", syntax: &syntax{blocks: htmlComment, quotes: []quote{
 		{open: "<![CDATA[", close: "]]>", lines: true, raw: true}, double}}},
 	{ID: "css", files: ".css", syntax: &syntax{blocks: cComment, quotes: plainQuotes}},
@@ -89,6 +91,7 @@ var (
 	unknownSyntax = syntax{comments: "// # -- ; %", blocks: []pair{{"/*", "*/"}, {"<!--", "-->"}, {"(*", "*)"}}, spaced: true, quotes: plainQuotes}
 	slashSyntax   = syntax{comments: "//", blocks: cComment, quotes: plainQuotes}
 	hashSyntax    = syntax{comments: "#", quotes: plainQuotes, letters: "."}
+	tagSyntax     = syntax{blocks: htmlComment, quotes: []quote{{open: `"`, close: `"`, lines: true, raw: true}, rawSingle}, letters: "-"}
 	pageSyntax    = syntax{comments: "//", blocks: []pair{{"<!--", "-->"}, {"/*", "*/"}}, spaced: true, quotes: []quote{double, single, template}}
 
 	goSyntax     = syntax{comments: "//", blocks: cComment, quotes: []quote{double, single, {open: "`", close: "`", lines: true, raw: true}}}
@@ -115,13 +118,14 @@ var (
 )
 
 var (
-	goOutline     = outline{functions: "func", types: "type"}
-	pythonOutline = outline{block: byIndent, functions: "def", types: "class", modifiers: "async"}
-	scriptOutline = outline{functions: "function", types: "class interface enum", modifiers: "export default async abstract", bare: true}
-	rustOutline   = outline{functions: "fn", types: "struct enum union trait", extensions: "impl", modules: "mod", modifiers: "pub async", semicolons: true}
-	javaOutline   = outline{types: "class interface enum record struct mixin", bare: true, semicolons: true}
-	cOutline      = outline{types: "class struct union enum", modifiers: "static typedef", bare: true, semicolons: true}
-	rubyOutline   = outline{block: byEnd, functions: "def", types: "class module"}
-	phpOutline    = outline{functions: "function", types: "class interface trait enum", modifiers: "final abstract", semicolons: true}
-	kotlinOutline = outline{functions: "fun", types: "class interface object", modifiers: "data suspend", expressions: true}
+	goOutline        = outline{functions: "func", types: "type"}
+	pythonOutline    = outline{block: byIndent, functions: "def", types: "class", modifiers: "async"}
+	scriptOutline    = outline{functions: "function", types: "class interface enum", modifiers: "export default async abstract", bare: true}
+	componentOutline = outline{block: byBraces}
+	rustOutline      = outline{functions: "fn", types: "struct enum union trait", extensions: "impl", modules: "mod", modifiers: "pub async", semicolons: true}
+	javaOutline      = outline{types: "class interface enum record struct mixin", bare: true, semicolons: true}
+	cOutline         = outline{types: "class struct union enum", modifiers: "static typedef", bare: true, semicolons: true}
+	rubyOutline      = outline{block: byEnd, functions: "def", types: "class module"}
+	phpOutline       = outline{functions: "function", types: "class interface trait enum", modifiers: "final abstract", semicolons: true}
+	kotlinOutline    = outline{functions: "fun", types: "class interface object", modifiers: "data suspend", expressions: true}
 )

@@ -6,7 +6,7 @@ package codelens
 // Without them the scanner stands in.
 const TreeSitter = false
 
-func findInTree(*Index, string, *layout) ([]find, bool) { return nil, false }
+func findInTree(*Index, *Language, string, *layout) ([]find, bool) { return nil, false }
 
 func validTree(*Language, string) bool { return true }
 

@@ -77,11 +77,22 @@ func (x *Index) parse(i int) []Definition {
 	}
 	src := x.text.Slice(x.starts[i], x.starts[i]+r.size)
 	if len(src) < maxMinified || !minified(len(src), strings.Count(src, "\n")) {
-		finds, sound := findInTree(x, src, &r.layout)
-		r.definitions = assemble(src, finds, &r.layout, x.testFile)
+		src, l := hide(src, r.macros), x.language
+		if l.outline == &componentOutline {
+			src, l = scripts(src)
+		}
+		define := func(finds []find) []Definition {
+			all := assemble(src, finds, &r.layout, x.testFile)
+			if l.outline == &cOutline {
+				return dropStatements(src, all)
+			}
+			return all
+		}
+		finds, sound := findInTree(x, l, src, &r.layout)
+		r.definitions = define(finds)
 		// One missing bracket can cost a grammar the rest of a class; the scanner goes by indentation.
 		if !sound {
-			if scanned := assemble(src, scan(x.language, src, r.entry), &r.layout, x.testFile); len(scanned) > len(r.definitions) {
+			if scanned := define(scan(l, src, r.entry)); len(scanned) > len(r.definitions) {
 				r.definitions = scanned
 			}
 		}

@@ -11,6 +11,7 @@ type outline struct {
 	modifiers    string // other words that start a declaration
 	bare         bool   // name(…) { is a function with no keyword
 	expressions  bool   // = starts a body, and a type needs none
+	operators    bool   // a function's name may be made of symbols
 	semicolons   bool   // a line end ends no statement
 }
 
@@ -52,6 +53,9 @@ func scan(l *Language, src string, unclosed int) []find {
 		}
 		if body, last := s.body(kind, i, rest); last > 0 {
 			first := s.statementStart(min(i, name.first))
+			if s.outline == &scriptOutline && s.inObject(first, last) {
+				kind = member
+			}
 			finds = append(finds, find{kind, s.span(name.first, name.last), s.span(first, last)})
 			if i = max(i, body-1); kind == Function && s.outline == &cOutline {
 				i = last // in a body, name(…) { is a macro
@@ -59,6 +63,12 @@ func scan(l *Language, src string, unclosed int) []find {
 		}
 	}
 	return finds
+}
+
+// inObject reports whether the tokens from first to last are a method in an object literal.
+func (s scanner) inObject(first, last int) bool {
+	return s.is(first-1, "{ ,") && s.text(last+1) == "," || s.text(last+1) == "}" &&
+		(s.text(first-1) == "," || s.text(first-1) == "{" && s.is(first-2, "( [ = , : return"))
 }
 
 // decorator returns the last token of @name(…), #[…] or [Attribute] at i, or 0.
@@ -110,8 +120,17 @@ type tokenRange struct{ first, last int }
 
 // header reads the start of a definition at i. rest is the token after the name, or 0 if there is none.
 func (s scanner) header(i int) (kind Kind, name tokenRange, rest int) {
-	if s.at(i).kind != word || s.text(i-1) == "." {
+	if s.at(i).kind != word {
 		return 0, name, 0
+	}
+	if s.text(i-1) == "." {
+		if s.outline == &javaOutline && s.implementsExplicitly(i) {
+			return Function, tokenRange{i, i}, i + 1
+		}
+		return 0, name, 0
+	}
+	if name, ok := s.operator(i); ok {
+		return Function, name, name.last + 1
 	}
 	switch {
 	case s.is(i, s.functions):
@@ -146,6 +165,56 @@ func (s scanner) header(i int) (kind Kind, name tokenRange, rest int) {
 	return 0, name, 0
 }
 
+// operator returns the name in Swift's `func ==(`, or in `T operator +(` of C# and Dart, whose keyword is at i.
+func (s scanner) operator(i int) (name tokenRange, ok bool) {
+	switch {
+	case s.operators && s.is(i, s.functions):
+		name = tokenRange{i + 1, i}
+		for name.last < i+maxHeader && s.at(name.last+1).kind == symbol && !s.is(name.last+1, "( [ {") {
+			name.last++
+		}
+		if s.text(name.last) == "<" && s.at(name.last+1).kind == word { // it opens the type parameters
+			name.last--
+		}
+		return name, name.last >= name.first && s.is(name.last+1, "( [ <")
+	case s.outline == &javaOutline && s.text(i) == "operator" && s.endsType(i-1) && (s.text(i+1) != "=" || s.text(i+2) == "="):
+		for j := i + 1; j < i+maxHeader && !s.at(j).first && !s.is(j, "; : ) { }"); j++ {
+			if s.text(j) == "(" {
+				return tokenRange{i, j - 1}, j > i+1
+			}
+		}
+	}
+	return name, false
+}
+
+// endsType reports whether token i may be the end of a return type. Unlike the ? of a condition, that of T? has no space before it.
+func (s scanner) endsType(i int) bool {
+	if s.is(i, "? *") {
+		return s.semicolons && s.at(i-1).End == s.at(i).Start && s.text(i-1) != "?"
+	}
+	return s.at(i).kind == word && !s.is(i, "new return is case in await throw") || s.is(i, "] )") || s.text(i) == ">" && !s.is(i-1, "= -")
+}
+
+// implementsExplicitly reports whether the word at i is the last name in C#'s `T IFace<U>.Name(…) {`.
+func (s scanner) implementsExplicitly(i int) bool {
+	open := s.generics(i + 1)
+	if next := s.skip(open); s.text(open) != "(" || !s.arrow(next) && !s.is(next, "{ where") {
+		return false
+	}
+	for j, angles := i-2, 0; j > i-maxHeader && !s.at(j).first; j-- {
+		switch {
+		case s.text(j) == ">":
+			angles++
+		case s.text(j) == "<":
+			angles--
+		case angles > 0, s.text(j) == ".", s.text(j-1) == ".":
+		default:
+			return s.at(j).kind == word && s.endsType(j-1) && !s.is(j-1, controlWords)
+		}
+	}
+	return false
+}
+
 // assigned returns the name in `name = keyword` or `name <- keyword`.
 func (s scanner) assigned(keyword int) (tokenRange, bool) {
 	i := keyword - 1
@@ -177,12 +246,12 @@ func (s scanner) bareFunction(i int) bool {
 		return s.arrow(s.skip(open))
 	}
 	open := s.generics(i + 1)
-	if s.text(open) != "(" || s.at(open).match == 0 || s.is(i, controlWords) || s.is(i-1, "new = ( return is case ? ! |") {
+	if s.text(open) != "(" || s.at(open).match == 0 || s.is(i, controlWords) || s.is(i-1, "new = ( return is case ! |") || s.text(i-1) == "?" && !s.endsType(i-1) {
 		return false
 	}
 	next := s.skip(open)
 	if s.arrow(next) { // else it is a pattern in a switch
-		return s.at(i-1).kind == word || s.is(i-1, "> ]")
+		return s.endsType(i - 1)
 	}
 	return s.at(next).kind == word || s.is(next, "{ : -")
 }

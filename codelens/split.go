@@ -8,9 +8,10 @@ type layout struct {
 	head     int         // the end of the first line of code, on which the cut above depends
 	comments []text.Span // dropped once the region is parsed
 	notes    []note
-	missing  string // the closers of the brackets that are open at its end
-	nesting  int    // the most brackets open at once
-	unclosed int    // the lexer's count at its end
+	macros   []text.Span // those that a parser must not see
+	missing  string      // the closers of the brackets that are open at its end
+	nesting  int         // the most brackets open at once
+	unclosed int         // the lexer's count at its end
 }
 
 // A splitter finds where the region at the start of a text ends: before a line
@@ -52,6 +53,11 @@ func split(l *Language, src string, unclosed int) (r layout, cut bool) {
 		if above = (token{}); t.first {
 			s.startLine(t)
 		}
+		if t.kind == word && s.outline == &cOutline {
+			if m := macrosAfter(s.lexer, t); !m.Empty() {
+				r.macros = append(r.macros, m)
+			}
+		}
 		r.nesting = max(r.nesting, len(s.open))
 	}
 }
@@ -71,6 +77,8 @@ func (s *splitter) cuts(last, t token, depth int, blank bool) bool {
 	case o == nil:
 		return blank && t.kind == word
 	case o == &rubyOutline: // its blocks have no brackets to count
+		return false
+	case o == &componentOutline: // only its start tells script from markup
 		return false
 	case t.kind == macro:
 		return depth == 0 && start[0] == '#' && s.complete(last)
@@ -106,6 +114,9 @@ func (s *splitter) finish(r layout, size int, open []byte, unclosed int) layout 
 		if n, ok := readNote(s.syntax, s.src, c); ok {
 			r.notes = append(r.notes, n)
 		}
+	}
+	if s.outline == &componentOutline { // brackets in its markup need not pair up
+		open = nil
 	}
 	missing := make([]byte, len(open))
 	for i, kind := range open {

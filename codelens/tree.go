@@ -51,7 +51,7 @@ func (g *grammar) find(finds []find, tree *sitter.Tree, src []byte, within text.
 			span, name := text.Span{Start: int(from), End: int(to)}, names[capture.Index]
 			if name == "name" {
 				f.name = span
-			} else if kind := slices.Index([]string{"function", "method", "type", "extension", "module", "lead", "prose"}, name); kind >= 0 {
+			} else if kind := slices.Index([]string{"function", "method", "type", "extension", "module", "lead", "prose", "member"}, name); kind >= 0 {
 				f.kind, f.span = Kind(kind), span
 			}
 		}
@@ -103,8 +103,8 @@ func wellIndented(node *sitter.Node) bool {
 }
 
 // findInTree parses one region. It is sound if that succeeds with no syntax error.
-func findInTree(x *Index, region string, r *layout) (finds []find, sound bool) {
-	g := grammarOf(x.language)
+func findInTree(x *Index, l *Language, region string, r *layout) (finds []find, sound bool) {
+	g := grammarOf(l)
 	if g == nil || len(region) > maxTreeSource || r.nesting > maxTreeNesting {
 		return nil, false
 	}
@@ -113,13 +113,17 @@ func findInTree(x *Index, region string, r *layout) (finds []find, sound bool) {
 		opener = ""
 	}
 	// Closing what is open keeps a half-typed body a body.
-	now := &parsed{owner: x, src: opener + region + "\n" + r.missing}
+	now := &parsed{owner: x, grammar: g, src: opener + region + "\n" + r.missing}
 	var before *parsed
 	keep := x.edited && len(region) >= minKept
 	if keep {
 		before = kept.take(x)
 	}
-	ok := now.parse(g, before)
+	if before != nil && before.grammar != g { // a script's lang has changed
+		before.close()
+		before = nil
+	}
+	ok := now.parse(before)
 	sound = ok && !now.tree.RootNode().HasError()
 	finds = make([]find, len(now.finds))
 	for i, f := range now.finds {
@@ -139,10 +143,11 @@ func (f find) shifted(by int) find {
 
 // parsed is a region's tree and all that the query matched in it.
 type parsed struct {
-	owner *Index
-	src   string
-	tree  *sitter.Tree
-	finds []find
+	owner   *Index
+	grammar *grammar
+	src     string
+	tree    *sitter.Tree
+	finds   []find
 }
 
 func (p *parsed) close() {
@@ -152,8 +157,8 @@ func (p *parsed) close() {
 }
 
 // parse uses up before, if there is one, to parse and query only what differs from it.
-func (p *parsed) parse(g *grammar, before *parsed) (ok bool) {
-	src := []byte(p.src)
+func (p *parsed) parse(before *parsed) (ok bool) {
+	g, src := p.grammar, []byte(p.src)
 	if before == nil {
 		if p.tree = g.parse(src, nil); p.tree != nil {
 			p.finds, ok = g.find(nil, p.tree, src, text.Span{End: len(src)})

@@ -16,7 +16,8 @@
 (variable_declarator name: (identifier) @name value: [(arrow_function) (function_expression) (generator_function)]) @function
 (variable_declarator name: (identifier) @name value: (class)) @type
 (public_field_definition name: (_) @name value: [(arrow_function) (function_expression) (generator_function)]) @method
-(pair key: (_) @name value: [(arrow_function) (function_expression) (generator_function)]) @method
+(pair key: (_) @name value: [(arrow_function) (function_expression) (generator_function)]) @member
+(object (method_definition name: (_) @name) @member)
 (assignment_expression
   left: [(identifier) (member_expression) (subscript_expression)] @name
   right: [(arrow_function) (function_expression) (generator_function)]) @function
