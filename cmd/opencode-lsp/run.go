@@ -16,6 +16,7 @@ import (
 	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/prompt"
 	"opencode-lsp/actions/task"
 	"opencode-lsp/internal/workspace"
 )
@@ -91,14 +92,20 @@ func run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int
 	if err = cmp.Or(err, decodeErr); err == nil {
 		err = engine.Run(ctx, at, cmd)
 	}
-	screen.printFindings(engine)
+	screen.addFindings(engine)
+	if a.write && errors.Is(err, change.ErrHeld) {
+		_ = engine.Run(ctx, document.Location{}, command.Diff{}) // the exit code says enough if this fails
+	}
+	action, _ := prompt.Lookup(engine.Settings.Get(projectRoot(screen.dir)), a.action) // an unknown one has failed
+	return screen.printOutput(exitCode(screen, err), action.Edits() || action.Has("edit"))
+}
+
+// exitCode also tells the user of an error that the engine has not.
+func exitCode(screen *terminal, err error) int {
 	switch {
 	case err == nil:
 		return exitOK
 	case errors.Is(err, change.ErrHeld):
-		if a.write {
-			_ = engine.Run(ctx, document.Location{}, command.Diff{}) // the exit code says enough if this fails
-		}
 		return exitHeld
 	case errors.Is(err, task.ErrCancelled):
 		return exitCancelled

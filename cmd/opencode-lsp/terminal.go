@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -15,7 +14,6 @@ import (
 
 	"golang.org/x/term"
 
-	"opencode-lsp/actions"
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/safe"
@@ -30,8 +28,9 @@ type terminal struct {
 	stdin, stdout, stderr *os.File
 	lines                 func() <-chan string // what the user types
 
-	mu    sync.Mutex // orders what is printed
-	title string     // of the task whose progress is on the last line
+	mu     sync.Mutex // orders what is printed, and guards output
+	output output
+	title  string // of the task whose progress is on the last line
 }
 
 func newTerminal(dir string, stdin, stdout, stderr *os.File) *terminal {
@@ -79,7 +78,7 @@ func (t *terminal) Edit(_ context.Context, file document.Snapshot, edits []text.
 	if text.Plain(raw) != file.Text.String() || info.Mode()&0o200 == 0 {
 		return editor.Written, errors.New("it has just changed, or is read-only")
 	}
-	return editor.Written, store.Replace(file.Path, []byte(text.Respell(raw, text.Apply(file.Text.String(), edits...))), info.Mode().Perm())
+	return editor.Written, store.Overwrite(file.Path, []byte(text.Respell(raw, text.Apply(file.Text.String(), edits...))))
 }
 
 func (t *terminal) Delete(_ context.Context, file document.Snapshot) error {
@@ -149,39 +148,4 @@ func (t *terminal) dropTypeAhead() {
 	}
 }
 
-func (t *terminal) Page(p editor.Page) bool {
-	if !p.Partial {
-		t.print(t.stdout, p.Text)
-	}
-	return !p.Partial // stdout gets only whole answers
-}
-
-// Diff prints the files' own line ends, so that patch and git apply take it.
-func (t *terminal) Diff(_ string, changes []workspace.Change) bool {
-	spelled := make([]workspace.Change, len(changes))
-	for i, c := range changes {
-		if raw, err := workspace.ReadDisk(c.Path); err == nil && text.Plain(raw) == c.Base {
-			if c.Base = raw; !c.Deleted {
-				c.Text = text.Respell(raw, c.Text)
-			}
-		}
-		spelled[i] = c
-	}
-	t.print(t.stdout, workspace.Unified(t.dir, spelled))
-	return true
-}
-
 func (t *terminal) Refresh() {}
-
-// printFindings prints a review's findings as compilers print errors.
-func (t *terminal) printFindings(engine *actions.Engine) {
-	for _, path := range engine.Marked() {
-		doc, _ := engine.Documents.Snapshot(path) // the review has just read it
-		name, _ := workspace.Rel(t.dir, path)
-		for _, m := range slices.Backward(engine.Marks(doc)) {
-			if m.Kind == editor.MarkFinding {
-				t.print(t.stdout, fmt.Sprintf("%s:%d: %s\n", name, doc.Text.Line(m.Head.Start)+1, m.Message))
-			}
-		}
-	}
-}

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -94,6 +95,28 @@ func Replace(path string, data []byte, mode fs.FileMode) error {
 		_ = os.Remove(f.Name())
 	}
 	return err
+}
+
+// Overwrite puts data into the file at path, which so keeps its hard links, owner and attributes.
+func Overwrite(path string, data []byte) (err error) {
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, f.Close()) }()
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	// The file grows first, so that a full disk shows while the old text is still whole.
+	shared := min(size, int64(len(data)))
+	if _, err := f.Write(data[shared:]); err != nil {
+		return errors.Join(err, f.Truncate(size))
+	}
+	if _, err := f.WriteAt(data[:shared], 0); err != nil {
+		return err
+	}
+	return f.Truncate(int64(len(data)))
 }
 
 // Prune removes, as far as it can, the files under d that are older than MaxAge, and the folders that leaves empty.

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,11 +17,15 @@ import (
 // cli runs the command line, requires an exit code, and returns what it printed.
 func cli(t *testing.T, u *testenv.User, code int, args ...string) (stdout, stderr string) {
 	t.Helper()
+	return printed(t, u.Command(args...), code)
+}
+
+func printed(t *testing.T, cmd *exec.Cmd, code int) (stdout, stderr string) {
+	t.Helper()
 	var out, errs strings.Builder
-	cmd := u.Command(args...)
 	cmd.Stdout, cmd.Stderr = &out, &errs
 	err := cmd.Run()
-	require.Equal(t, code, cmd.ProcessState.ExitCode(), "%q: %v\n%s%s", args, err, &out, &errs)
+	require.Equal(t, code, cmd.ProcessState.ExitCode(), "%q: %v\n%s%s", cmd.Args, err, &out, &errs)
 	return out.String(), errs.String()
 }
 
@@ -74,8 +79,11 @@ func TestTheCommandLinesExitCodesAreHonest(t *testing.T) {
 	u.Script(say("I would rather not."))
 	cli(t, u, 1, "run", "refactor", "shop.go:5", "--write")
 	u.Script(pairs("return sum", "return (sum"))
-	out, _ = cli(t, u, 3, "run", "refactor", "shop.go:5", "--write")
-	require.Contains(t, out, "+\treturn (sum")
+	for _, args := range []string{"run refactor shop.go:5", "run refactor shop.go:5 --write"} {
+		out, said = cli(t, u, 3, strings.Fields(args)...)
+		require.Empty(t, out)
+		require.Contains(t, said, "+\treturn (sum")
+	}
 
 	route = u.Script(model.Reply{Silent: true})
 	cmd := u.Command("run", "refactor", "shop.go:5", "--write")
