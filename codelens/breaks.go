@@ -39,11 +39,13 @@ func (l *Language) Breaks(before, after string) error {
 	default:
 		return l.breaksTokens(before, after)
 	}
-	err := parse(after)
-	if err == nil || l.outline == nil && isTemplate(after) || strings.TrimSpace(before) != "" && parse(before) != nil {
+	if l.outline == nil && isTemplate(after) {
 		return nil
 	}
-	return err
+	if err := parse(after); err != nil && (strings.TrimSpace(before) == "" || parse(before) == nil) {
+		return err
+	}
+	return nil
 }
 
 func plain(src string) string {
@@ -61,13 +63,19 @@ func syntaxError(line int, message string) error {
 
 func parseJSON(src string) error {
 	_, err := hujson.Parse([]byte(src + "\n"))
-	if err == nil {
-		return nil
-	}
-	if _, onlyComments := hujson.Parse([]byte(src + "\n0")); onlyComments == nil && !strings.ContainsAny(src, "{[") {
+	if err == nil || !holdsCode(&slashSyntax, src) {
 		return nil
 	}
 	return fmt.Errorf("it is not valid JSON (%s)", strings.TrimPrefix(err.Error(), "hujson: "))
+}
+
+func holdsCode(s *syntax, src string) bool {
+	lex := newLexer(s, src)
+	t := lex.next()
+	for t.kind == comment {
+		t = lex.next()
+	}
+	return t.kind != endOfText
 }
 
 // parseYAML reads nodes and not values, so that any tag will do.

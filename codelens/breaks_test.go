@@ -18,6 +18,7 @@ func TestValidCodeBreaksNothing(t *testing.T) {
 		{"a.c", "#ifdef A\nvoid f(int a) {\n#else\nvoid f() {\n#endif\n}"},
 		{"a.c", "#if 0\nit's (not code\n#endif\n#define OPEN {\n"},
 		{"a.c", "#ifdef A\nif (a) {\n#endif\nf();\n#ifndef A\n#else\n}\n#endif"},
+		{"a.h", "#define A(b) (/* c */ 1 + \\\n /* d\n */ (b)/*e*/) /* ( */\n#define S \"/*\""},
 		{"a.rs", "fn f<'a>(c: &'a str) -> char { '{' }"},
 		{"a.cs", `var a = $"{(b ? "(" : "")}{{";`},
 		{"a.swift", `let a = /\(/; let b = "\(f(")"))"`},

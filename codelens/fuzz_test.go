@@ -45,6 +45,9 @@ func check(t *testing.T, path, src string) {
 		}
 	}
 	x.Generated()
+	if err := x.language.Breaks(src, src); err != nil {
+		t.Fatalf("no change, and yet %v", err)
+	}
 }
 
 func seed(f *testing.F) {

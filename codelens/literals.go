@@ -137,18 +137,24 @@ func preprocessor(l *lexer, at int) (tokenKind, int) {
 	if l.last.End > 0 && !strings.Contains(l.src[l.last.End:at], "\n") {
 		return macro, 0
 	}
-	for {
-		end := l.lineEnd(at)
-		line := l.src[at:end]
-		if !strings.HasSuffix(line, `\`) || end == len(l.src) {
-			for _, opener := range []string{" //", "/*"} {
-				if i := strings.Index(line, opener); i > 0 && strings.Count(line[:i], `"`)%2 == 0 {
-					line = line[:i]
-				}
+	for quoted := false; ; at++ {
+		switch rest := l.src[min(at, len(l.src)):]; {
+		case rest == "" || rest[0] == '\n':
+			return macro, len(l.src) - len(rest)
+		case rest[0] == '\\':
+			at++
+		case rest[0] == '"':
+			quoted = !quoted
+		case quoted:
+		case strings.HasPrefix(rest, " //") && !strings.HasSuffix(firstLine(rest, maxShortToken), `\`):
+			return macro, at
+		case strings.HasPrefix(rest, "/*"):
+			_, after, _ := strings.Cut(rest[2:min(len(rest), maxShortToken)], "*/")
+			if strings.TrimSpace(firstLine(after, maxShortToken)) == "" {
+				return macro, at
 			}
-			return macro, at + len(line)
+			at += min(len(rest), maxShortToken) - len(after) - 1
 		}
-		at = end + 1
 	}
 }
 
