@@ -90,7 +90,7 @@ linters:
         tools:
           files: ["${base-path}/agent/tools/**", "!$test"]
           list-mode: lax
-          allow: [opencode-lsp/internal/, opencode-lsp/agent$, opencode-lsp/agent/policy]
+          allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/agent$, opencode-lsp/agent/policy]
           deny: [{ pkg: opencode-lsp/, desc: "tools know no backend" }]
         policy:
           files: ["${base-path}/agent/policy/**", "!$test"]
@@ -103,7 +103,7 @@ linters:
         leaves:
           files: ["${base-path}/codelens/**", "${base-path}/internal/**", "${base-path}/clients/**", "!${base-path}/internal/testenv/**", "!$test"]
           list-mode: lax
-          allow: [opencode-lsp/internal/]
+          allow: [opencode-lsp/internal/, opencode-lsp/codelens]
           deny: [{ pkg: opencode-lsp/, desc: "leaves import only leaves" }]
         protocol:
           files: [$all, "!$test", "!${base-path}/lsp/**", "!${base-path}/internal/testenv/**", "!${base-path}/test/**"]

@@ -97,7 +97,7 @@ func (e *Engine) Opened(path, language string, version int32, content string) er
 	if err != nil {
 		return err
 	}
-	if e.Changes.Sender.Opened(path); e.Backends.Add(now.Root) {
+	if e.Backends.Add(now.Root) {
 		e.Work.Go(func() {
 			e.Backends.ReadCommands(now.Root)
 			e.Changes.Restore(now.Root)

@@ -35,6 +35,7 @@ type client struct {
 	uris      uris
 	publisher publisher
 	pages     sync.Map // the text that the editor has of each unfinished page
+	unshared  sync.Map // the paths that the editor was asked to share, and did not
 
 	// Set by initialize, before anything else runs.
 	profile

@@ -1,17 +1,21 @@
 package lsp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
+	"opencode-lsp/actions/change"
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
 )
 
 // Edit sends one file per request, since Neovim checks the version of the first only.
@@ -19,34 +23,61 @@ func (c *client) Edit(ctx context.Context, file document.Snapshot, edits []text.
 	if err := c.uris.lostError(file.Path); err != nil {
 		return c.receipt, err
 	}
-	eol, address := file.EOL, c.uris.of(file.Path)
-	if c.sendsLF && !file.Open {
-		eol = "\n"
+	if !file.Open && !c.sharesAll {
+		return c.editUnshared(ctx, file, edits)
 	}
-	change := &protocol.TextDocumentEdit{}
-	change.TextDocument.URI = address
+	return c.receipt, c.sendEdits(ctx, file, edits)
+}
+
+// editUnshared edits a file that the editor has not shared with us. It may have a buffer of it
+// all the same, with unsaved text that no position of ours would fit. So an edit that changes
+// nothing asks it to share the file; if it does not, the file is changed on disk.
+func (c *client) editUnshared(ctx context.Context, file document.Snapshot, edits []text.Edit) (editor.Receipt, error) {
+	if _, known := c.unshared.Load(file.Path); !known && c.sendEdits(ctx, file, []text.Edit{{}}) == nil {
+		ctx, cancel := context.WithTimeout(ctx, change.ConfirmWait)
+		defer cancel()
+		c.engine.Documents.Await(ctx, func() bool { return c.engine.Documents.IsOpen(file.Path) })
+	}
+	if c.engine.Documents.IsOpen(file.Path) {
+		return c.receipt, editor.ErrOpened
+	}
+	c.unshared.Store(file.Path, true)
+	err := cmp.Or(ctx.Err(), c.uris.lostError(file.Path))
+	if err == nil {
+		err = workspace.EditDisk(file.Path, file.Text.String(), edits)
+	}
+	if err == nil {
+		c.Tell(editor.Info, filepath.Base(file.Path)+" was changed on disk, as the editor does not share it with this server; reload it if you have it open.")
+	}
+	return editor.Written, err
+}
+
+func (c *client) sendEdits(ctx context.Context, file document.Snapshot, edits []text.Edit) error {
+	eol, address := file.EOL, c.uris.of(file.Path)
+	one := &protocol.TextDocumentEdit{}
+	one.TextDocument.URI = address
 	if file.Open {
-		if change.TextDocument.Version = &file.Version; c.checksFromOne {
-			change.TextDocument.Version = new(max(1, file.Version))
+		if one.TextDocument.Version = &file.Version; c.checksFromOne {
+			one.TextDocument.Version = new(max(1, file.Version))
 		}
 	}
 	var plain []protocol.TextEdit
 	for _, edit := range edits {
 		edit = insideLastLine(file.Text.String(), edit)
 		e := protocol.TextEdit{Range: c.encoding.rangeOf(file.Text, edit.Span), NewText: strings.ReplaceAll(edit.New, "\n", eol)}
-		plain, change.Edits = append(plain, e), append(change.Edits, &e)
+		plain, one.Edits = append(plain, e), append(one.Edits, &e)
 	}
-	edit := protocol.WorkspaceEdit{DocumentChanges: []protocol.DocumentChange{change}}
+	edit := protocol.WorkspaceEdit{DocumentChanges: []protocol.DocumentChange{one}}
 	if !c.versionedEdits {
 		edit = protocol.WorkspaceEdit{Changes: map[uri.URI][]protocol.TextEdit{address: plain}}
 	}
-	return c.receipt, c.applyEdit(ctx, edit)
+	return c.applyEdit(ctx, edit)
 }
 
 // insideLastLine moves an edit that ends past the final line end to before it,
 // to the same effect. Neovim has no position there, and would add a blank line.
 func insideLastLine(s string, e text.Edit) text.Edit {
-	if e.End < len(s) || !strings.HasSuffix(s, "\n") || !strings.HasSuffix(s[:e.Start]+e.New, "\n") {
+	if e == (text.Edit{}) || e.End < len(s) || !strings.HasSuffix(s, "\n") || !strings.HasSuffix(s[:e.Start]+e.New, "\n") {
 		return e
 	}
 	if e.Empty() || e.New == "" {
@@ -79,6 +110,6 @@ func (c *client) Delete(ctx context.Context, file document.Snapshot) error {
 	if !c.deletes {
 		return os.Remove(file.Path)
 	}
-	change := &protocol.DeleteFile{Kind: "delete", URI: c.uris.of(file.Path), Options: &protocol.DeleteFileOptions{IgnoreIfNotExists: new(true)}}
-	return c.applyEdit(ctx, protocol.WorkspaceEdit{DocumentChanges: []protocol.DocumentChange{change}})
+	one := &protocol.DeleteFile{Kind: "delete", URI: c.uris.of(file.Path), Options: &protocol.DeleteFileOptions{IgnoreIfNotExists: new(true)}}
+	return c.applyEdit(ctx, protocol.WorkspaceEdit{DocumentChanges: []protocol.DocumentChange{one}})
 }

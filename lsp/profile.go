@@ -27,8 +27,8 @@ type quirks struct {
 	receipt editor.Receipt
 	// checksFromOne: it checks an edit's version only if that is above 0, and its own versions jump from 0 to above 1.
 	checksFromOne bool
-	// sendsLF: its buffers have LF line ends, whatever the file has.
-	sendsLF bool
+	// sharesAll: it shares every file that it has a buffer of.
+	sharesAll bool
 	// noPrompts: it has no window/showMessageRequest.
 	noPrompts bool
 	// splits: it has window/showDocument without saying so, and splits the view, with focus, unless told to take it.
@@ -52,9 +52,9 @@ func quirksOf(name string) quirks {
 	case is("helix"):
 		return quirks{receipt: editor.Accepted, noPrompts: true, splits: true}
 	case is("eglot"):
-		return quirks{receipt: editor.Accepted, sendsLF: true}
+		return quirks{receipt: editor.Accepted}
 	case is("visual studio code", "code-server", "vscodium", "code - oss", "cursor", "windsurf"):
-		return quirks{receipt: editor.Accepted, toasts: true, quiet: true}
+		return quirks{receipt: editor.Accepted, sharesAll: true, toasts: true, quiet: true}
 	}
 	return quirks{asksAlways: true}
 }

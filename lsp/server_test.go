@@ -35,7 +35,7 @@ var (
 	lensRequest = request("textDocument/codeLens", `{"textDocument":{`+address+`}}`)
 )
 
-func change(changes string) string {
+func didChange(changes string) string {
 	return notification("textDocument/didChange", `{"textDocument":{`+address+`,"version":null},"contentChanges":[`+changes+`]}`)
 }
 
@@ -65,19 +65,19 @@ func TestBadInputNeverEndsTheSessionOrCorruptsText(t *testing.T) {
 	const rename = `{"range":{"start":{"line":2.0,"character":5},"end":{"line":2,"character":8e0}},"text":"New"}`
 	const refactor = `{"command":"opencode-lsp.refactor","arguments":[{` + address + `}]}`
 	for name, c := range map[string]struct{ input, want string }{
-		"numbers with a fraction": {change(rename), `"definition":"New"`},
-		"a huge column":           {change(`{"range":{"start":{"line":1,"character":-1},"end":{"line":1,"character":9007199254740991}},"text":"//"}`), `"definition":"Old"`},
-		"a null range":            {change(`{"range":null,"text":"package a\nfunc Whole() {}"}`), `"definition":"Whole"`},
+		"numbers with a fraction": {didChange(rename), `"definition":"New"`},
+		"a huge column":           {didChange(`{"range":{"start":{"line":1,"character":-1},"end":{"line":1,"character":9007199254740991}},"text":"//"}`), `"definition":"Old"`},
+		"a null range":            {didChange(`{"range":null,"text":"package a\nfunc Whole() {}"}`), `"definition":"Whole"`},
 		"unknown notification":    {notification("$/foo", `{}`), `"definition":"Old"`},
 		"unknown request":         {request("foo", `{}`), "-32601"},
 		"params of a wrong type":  {request("textDocument/codeAction", `[1]`), "-32602"},
 		"not JSON":                {frame(`{"oops`), `"definition":"Old"`},
 		"odd arguments":           {request("workspace/executeCommand", `{"command":"opencode-lsp.edit","arguments":[true]}`), "arguments cannot be read"},
 		"unknown command":         {request("workspace/executeCommand", `{"command":"opencode-lsp.nope"}`), "no command named"},
-		"a change with no text":   {change(`{}`) + request("workspace/executeCommand", refactor), "a change with no text"},
-		"invalid UTF-8":           {change("{\"text\":\"\xff\"}") + request("workspace/executeCommand", refactor), "not UTF-8"},
-		"whole text after a loss": {change(`{}`) + change(`{"text":"package a\nfunc Back() {}"}`), `"definition":"Back"`},
-		"a document too large":    {change(`{"text":"`+strings.Repeat("x", workspace.MaxFileSize+1)+`"}`) + request("workspace/executeCommand", refactor), "larger than 32 MB"},
+		"a change with no text":   {didChange(`{}`) + request("workspace/executeCommand", refactor), "a change with no text"},
+		"invalid UTF-8":           {didChange("{\"text\":\"\xff\"}") + request("workspace/executeCommand", refactor), "not UTF-8"},
+		"whole text after a loss": {didChange(`{}`) + didChange(`{"text":"package a\nfunc Back() {}"}`), `"definition":"Back"`},
+		"a document too large":    {didChange(`{"text":"`+strings.Repeat("x", workspace.MaxFileSize+1)+`"}`) + request("workspace/executeCommand", refactor), "larger than 32 MB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			out, err := converse(t, strings.NewReader(opening+c.input+lensRequest))

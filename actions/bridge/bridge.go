@@ -91,7 +91,7 @@ func (c call) onDraft(ctx context.Context, name string, arguments json.RawMessag
 		return output.String(), err
 	}
 	from := change.Origin{ID: store.NewID(), Root: c.gate.Root, Title: "Edit from another session"}
-	out := c.Changes.Land(ctx, from, draft.Changes(), "")
+	out := c.Changes.Land(ctx, from, draft.Changes(), change.Doubt(draft.Changes()))
 	if out.Err != nil && !errors.Is(out.Err, change.ErrHeld) {
 		return "", out.Err
 	}

@@ -5,6 +5,7 @@ package change
 
 import (
 	"errors"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -62,6 +63,8 @@ type Origin struct {
 
 	// These last until a restart.
 	Asked  document.Target `json:"-"` // the target, in a form that can follow typing
+	Began  time.Time       `json:"-"` // when its task first read a file
+	Branch string          `json:"-"` // that was checked out then
 	HasLog bool            `json:"-"` // its task used tools
 }
 

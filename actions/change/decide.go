@@ -52,7 +52,7 @@ func (r *result) at(now document.Snapshot, span text.Span) (scope, bool) {
 	if file < 0 {
 		return whole, r.Path == now.Path && span.Touches(r.target(now))
 	}
-	hunks := xslices.Filter(r.Files[file].live(now.Text.String()), func(h liveHunk) bool { return span.Touches(h.span) })
+	hunks := xslices.Filter(r.Files[file].live(now.Text.String(), now.Revision), func(h liveHunk) bool { return span.Touches(h.span) })
 	if len(hunks) == 1 {
 		return scope{file, hunks[0].index}, true
 	}
@@ -122,17 +122,19 @@ func (m *Manager) applyProposal(ctx context.Context, r *result, s scope) error {
 // overSeen returns a proposal's changes, made to overwrite what conflicts in
 // the text that the user has seen. With lazily, only where they must.
 func (m *Manager) overSeen(r *result, s scope, lazily bool) []workspace.Change {
-	seenText := func(path string) (string, bool) { return r.seen(s, path) }
-	changes := carryTyping(r.changes(s), seenText, true)
+	changes := carryTyping(r.changes(s), func(path string) (string, bool) {
+		seen, ok := r.seen(s, path)
+		return seen.Text, ok
+	}, true)
 	for i, c := range changes {
-		seen, ok := seenText(c.Path)
+		seen, ok := r.seen(s, c.Path)
 		if _, _, err := m.rebase(c); !ok || c.Created || err == nil && lazily {
 			continue
 		}
 		if !c.Deleted {
-			changes[i].Text, _ = text.Merge(c.Base, seen, c.Text)
+			changes[i].Text, _ = text.Compare(c.Base, c.Revision, seen.Text, seen.Revision).Merge(c.Text)
 		}
-		changes[i].Base = seen
+		changes[i].Base, changes[i].Revision = seen.Text, seen.Revision
 	}
 	return changes
 }
@@ -192,7 +194,7 @@ func (m *Manager) seeing(r *result, s scope) *result {
 		now, err := m.Documents.Read(f.Path)
 		for i := range f.Hunks {
 			if err == nil && r.chosen(s, file, i) {
-				f.Hunks[i].seen = &now.Text
+				f.Hunks[i].seen = &now
 			}
 		}
 	})

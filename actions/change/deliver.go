@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"opencode-lsp/actions/document"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
@@ -96,43 +94,10 @@ func (m *Manager) rollBack(done delivery) (left delivery) {
 }
 
 func inverse(c workspace.Change) workspace.Change {
-	if c.Base, c.Text, c.Created, c.Deleted, c.From = c.Text, c.Base, c.Deleted, c.Created, ""; c.OldMode != 0 {
+	if c.Base, c.Text, c.Created, c.Deleted, c.From, c.Revision = c.Text, c.Base, c.Deleted, c.Created, "", nil; c.OldMode != 0 {
 		c.Mode, c.OldMode = c.OldMode, c.Mode
 	}
 	return c
-}
-
-// rebase returns a file as it is now, and the change that c is to that text.
-func (m *Manager) rebase(c workspace.Change) (document.Snapshot, workspace.Change, error) {
-	file, err := m.Documents.Snapshot(c.Path)
-	current, missing := file.Text.String(), errors.Is(err, fs.ErrNotExist)
-	switch {
-	case missing && c.Created:
-		return file, c, nil
-	case missing && c.Deleted, err == nil && c.Created && current == c.Text:
-		return file, workspace.Change{Path: c.Path}, nil // already so
-	case missing:
-		return file, c, blocked("%s is gone", c.Path)
-	case c.Created:
-		return file, c, blocked("%s exists now", c.Path)
-	case err != nil:
-		return file, c, blocked("%s cannot be read (%v)", c.Path, err)
-	case m.Sender.hidesEdit(file):
-		return file, c, blocked("%s may have an unsaved change that the server cannot see; save it first", c.Path)
-	case c.Deleted && current != c.Base:
-		return file, c, blocked(youChanged+"%s, which it deletes", c.Path)
-	case c.Deleted:
-		return file, c, nil
-	}
-	merged, clean := text.Merge(c.Base, current, c.Text)
-	if !clean {
-		return file, c, blocked(youChanged+"the same lines of %s", c.Path)
-	}
-	if info, err := os.Stat(c.Path); c.OldMode != 0 && err == nil && info.Mode().Perm() == c.Mode {
-		c.OldMode = 0 // already so
-	}
-	c.Base, c.Text = current, merged
-	return file, c, nil
 }
 
 // deliverFile merges and sends one change, again for as long as typing overtakes it.
@@ -153,7 +118,7 @@ func (m *Manager) deliverFile(ctx context.Context, c workspace.Change, done *del
 				err = blocked("the editor would not delete %s", c.Path)
 			}
 		case now.Base != now.Text:
-			state, err = m.Sender.Send(m.Work, file, now.Text)
+			state, err = m.Sender.Send(m.Work, file, now.Text, now.Like)
 		}
 		if err == nil && state != Overtaken && now.OldMode != 0 && os.Chmod(now.Path, now.Mode) != nil {
 			now.OldMode = 0

@@ -9,7 +9,6 @@ import (
 
 	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/editor"
-	"opencode-lsp/codelens"
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/text"
@@ -20,8 +19,8 @@ import (
 // Land is the one way from a draft to the user's files. With a reason to hold
 // the changes, given or found here, they wait as a proposal instead.
 func (m *Manager) Land(ctx context.Context, from Origin, changes []workspace.Change, hold string) editor.Outcome {
-	if i := slices.IndexFunc(changes, breaksSyntax); hold == "" && i >= 0 {
-		hold = blocked("it would break the syntax of %s", changes[i].Path).Error()
+	if branch := workspace.Branch(from.Root); hold == "" && from.Branch != "" && branch != from.Branch {
+		hold = "you have switched from " + from.Branch + " to " + branch
 	}
 	m.Settings.Reload() // they may have changed while the task ran
 	switch settings := m.Settings.Get(from.Root); {
@@ -38,6 +37,7 @@ func (m *Manager) Land(ctx context.Context, from Origin, changes []workspace.Cha
 		return editor.Outcome{Err: err}
 	}
 	defer m.delivering.Release(1)
+	changes, combined := m.combine(changes, from.Began)
 	done, err := m.deliver(ctx, changes)
 	if err != nil {
 		return m.undelivered(from, changes, done, err)
@@ -47,7 +47,11 @@ func (m *Manager) Land(ctx context.Context, from Origin, changes []workspace.Cha
 		m.history.put(newResult(from.another(), changes, "the editor did not confirm it", false))
 	}
 	m.record(from, done.changes, false)
-	return m.summarise("Changed", from, done)
+	out := m.summarise("Changed", from, done)
+	if len(combined) > 0 {
+		out.Details = append(out.Details, "It joins another task's work in "+Names(from.Root, combined)+", and no command has run on both.")
+	}
+	return out
 }
 
 // undelivered holds changes that met an obstacle, and owns up to what was left of them in the files.
@@ -61,11 +65,6 @@ func (m *Manager) undelivered(from Origin, changes []workspace.Change, left deli
 		out.Details = append(out.Details, "But the change to "+Names(from.Root, xslices.Map(left.changes, func(c workspace.Change) string { return c.Path }))+" may not have been taken back; look there.")
 	}
 	return out
-}
-
-func breaksSyntax(c workspace.Change) bool {
-	language := codelens.Detect(c.Path, "")
-	return !c.Created && !c.Deleted && !language.Valid(c.Text) && language.Valid(c.Base)
 }
 
 func (m *Manager) preview(ctx context.Context, from Origin, changes []workspace.Change, hold string) editor.Outcome {
@@ -95,6 +94,9 @@ func (m *Manager) summarise(verb string, from Origin, done delivery) editor.Outc
 	if len(done.changes) == 0 {
 		return editor.Outcome{Summary: "Found the change already made"}
 	}
+	if len(done.unconfirmed) > 0 {
+		verb = "Sent, unconfirmed, a change to"
+	}
 	out := editor.Outcome{Summary: verb + " " + stat(from.Root, done.changes)}
 	var unsaved []string
 	for _, c := range done.changes {
@@ -109,7 +111,7 @@ func (m *Manager) summarise(verb string, from Origin, done delivery) editor.Outc
 		out.Details = append(out.Details, "Left unsaved: "+Names(from.Root, unsaved)+".")
 	}
 	if len(done.unconfirmed) > 0 {
-		out.Details = append(out.Details, "Sent but unconfirmed: "+Names(from.Root, done.unconfirmed)+"; look there, and save.")
+		out.Details = append(out.Details, "The editor has not shown that it changed "+Names(from.Root, done.unconfirmed)+"; look there.")
 	}
 	out.Offers = []editor.Offer{{Title: "Diff", Command: command.Diff{Result: from.ID}}, {Title: "Revert", Command: command.Revert{Result: from.ID}}}
 	return out
@@ -161,7 +163,7 @@ func (m *Manager) record(from Origin, changes []workspace.Change, quiet bool) {
 	for _, r := range m.history.all() {
 		next := r
 		for _, c := range changes {
-			if i := r.file(c.Path); i >= 0 && !r.proposed() && !r.Files[i].Quiet && r.Files[i].open() && len(r.Files[i].live(c.Base)) == 0 {
+			if i := r.file(c.Path); i >= 0 && !r.proposed() && !r.Files[i].Quiet && r.Files[i].open() && len(r.Files[i].live(c.Base, c.Revision)) == 0 {
 				next = next.settled(scope{i, -1}, false)
 			}
 		}
@@ -169,5 +171,11 @@ func (m *Manager) record(from Origin, changes []workspace.Change, quiet bool) {
 			m.history.put(next)
 		}
 	}
-	m.history.put(newResult(from, changes, "", quiet))
+	r := newResult(from, changes, "", quiet)
+	for i, c := range changes {
+		if now, _ := m.Documents.Read(c.Path); now.Text == c.Text {
+			r.Files[i].revision = now.Revision
+		}
+	}
+	m.history.put(r)
 }

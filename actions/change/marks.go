@@ -66,10 +66,10 @@ type liveHunk struct {
 
 // live finds a file's open hunks in its current text. It leaves out those that
 // the user has turned round by other means, such as undo.
-func (f resultFile) live(now string) (found []liveHunk) {
+func (f resultFile) live(now string, at *text.Revision) (found []liveHunk) {
 	in := f.edits(asIs)
 	was := text.Apply(f.Base, in...)
-	typed := text.Diff(was, now)
+	typed, delta := text.Diff(was, now), text.Compare(was, f.revision, now, at)
 	shift := 0
 	for i, h := range f.Hunks {
 		span, other := text.Span{Start: h.Start + shift, End: h.End + shift}, h.New
@@ -81,7 +81,7 @@ func (f resultFile) live(now string) (found []liveHunk) {
 			continue
 		}
 		if !turned(was, text.Edit{Span: span, New: other}, typed) {
-			found = append(found, liveHunk{i, withoutLineEnd(text.Follow(span, typed))})
+			found = append(found, liveHunk{i, withoutLineEnd(delta.Follow(span))})
 		}
 	}
 	return found
@@ -148,7 +148,7 @@ func (r *result) marks(now document.Snapshot) (marks []editor.Mark) {
 	if r.Files[i].Quiet {
 		return nil
 	}
-	hunks := r.Files[i].live(now.Text.String())
+	hunks := r.Files[i].live(now.Text.String(), now.Revision)
 	if len(hunks) > 1 {
 		mark.Wider = append(r.offers(scope{i, -1}, " file"), mark.Wider...)
 	}

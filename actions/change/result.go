@@ -32,6 +32,9 @@ type resultFile struct {
 	OldMode fs.FileMode `json:"oldMode,omitempty"` // with it, the first hunk is empty and stands for the permissions
 	Like    string      `json:"like,omitempty"`
 	Quiet   bool        `json:"quiet,omitempty"` // it shows no marks, but can be reverted
+
+	// revision is that of the buffer when it had just the hunks that are In, if that is known.
+	revision *text.Revision
 }
 
 // A hunk is one edit of a resultFile's Base.
@@ -44,7 +47,7 @@ type hunk struct {
 
 	// seen is the file's text when the user was last told or shown what this
 	// hunk of a proposal would overwrite. It may overwrite that, and nothing typed later.
-	seen *string
+	seen *workspace.File
 }
 
 func (h hunk) edit() text.Edit {
@@ -57,6 +60,9 @@ func newResult(from Origin, changes []workspace.Change, why string, quiet bool) 
 	r := &result{Format: resultFormat, Origin: from, Time: time.Now(), Why: why}
 	for _, c := range changes {
 		f := resultFile{Path: c.Path, Base: c.Base, Created: c.Created, Deleted: c.Deleted, From: c.From, Mode: c.Mode, OldMode: c.OldMode, Like: c.Like, Quiet: quiet}
+		if why != "" {
+			f.revision = c.Revision
+		}
 		edits := []text.Edit{{Span: text.Span{End: len(c.Base)}, New: c.Text}}
 		if !c.Created && !c.Deleted {
 			edits = text.Diff(c.Base, c.Text)
@@ -124,18 +130,19 @@ func (r *result) changes(s scope) (changes []workspace.Change) {
 			c.Base, c.Text = c.Text, c.Base
 			c = inverse(c)
 		}
+		c.Revision = f.revision
 		changes = append(changes, c)
 	}
 	return changes
 }
 
 // seen returns the text of a file that the user has seen with all of a scope's hunks in it.
-func (r *result) seen(s scope, path string) (seen string, ok bool) {
+func (r *result) seen(s scope, path string) (seen workspace.File, ok bool) {
 	file := r.file(path)
 	for i, h := range r.Files[file].Hunks {
 		if r.chosen(s, file, i) {
-			if h.seen == nil || ok && *h.seen != seen {
-				return "", false
+			if h.seen == nil || ok && h.seen.Text != seen.Text {
+				return seen, false
 			}
 			seen, ok = *h.seen, true
 		}
@@ -160,6 +167,9 @@ func (r *result) settled(s scope, flipped bool) *result {
 		for i := range f.Hunks {
 			if r.chosen(s, file, i) {
 				f.Hunks[i].Settled, f.Hunks[i].In = true, f.Hunks[i].In != flipped
+				if flipped {
+					f.revision = nil
+				}
 			}
 		}
 	})

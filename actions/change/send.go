@@ -1,9 +1,10 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"sync"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -29,34 +30,26 @@ const (
 type Sender struct {
 	Documents *document.Store
 	Editor    editor.Applier
-
-	unseen sync.Map // by path, the text on disk of each file that was edited while closed
-}
-
-// Opened says that the server can see a file's buffer again.
-func (s *Sender) Opened(path string) { s.unseen.Delete(path) }
-
-// hidesEdit reports whether an earlier edit may be in a buffer that the editor has not opened with us.
-func (s *Sender) hidesEdit(file document.Snapshot) bool {
-	was, ok := s.unseen.Load(file.Path)
-	return ok && !file.Open && was == file.Text.String()
 }
 
 // An expectation is the text that a buffer will have if an edit lands. Seeing it
 // proves the edit, even if the user types or undoes before the sender looks.
 type expectation struct {
-	file document.Snapshot // that the edit was sent for
-	text string
-	// begun is the text after the last edit alone. Neovim starts there, and
-	// reports that at once but the other edits only after its debounce.
-	begun string
-	seen  atomic.Bool
+	file          document.Snapshot // that the edit was sent for
+	text          string
+	edits         []text.Edit
+	checksVersion bool // the editor applies no edit to another version
+	seen          atomic.Bool
 }
 
 // Send sends one version of a file the edits that make it want, and waits for the proof.
-func (s *Sender) Send(ctx context.Context, file document.Snapshot, want string) (SendState, error) {
+// If the file has mixed line ends, those of like are the ones to have.
+func (s *Sender) Send(ctx context.Context, file document.Snapshot, want, like string) (SendState, error) {
 	edits := text.NarrowDiff(file.Text.String(), want)
-	x := &expectation{file: file, text: want, begun: text.Apply(file.Text.String(), edits[len(edits)-1])}
+	if hasMixedLineEnds(file) {
+		edits, file.EOL = lineEdits(file.Text.String(), want, cmp.Or(like, file.Raw.String())), "\n"
+	}
+	x := &expectation{file: file, text: want, edits: edits}
 	defer s.Documents.Watch(file.Path, func(now *text.Text) {
 		if len(want) == now.Len() && want == now.String() {
 			x.seen.Store(true)
@@ -66,7 +59,10 @@ func (s *Sender) Send(ctx context.Context, file document.Snapshot, want string) 
 	receipt, err := s.Editor.Edit(ctx, file, edits)
 	if err == nil && receipt == editor.Written {
 		return Landed, nil
+	} else if errors.Is(err, editor.ErrOpened) {
+		return Overtaken, nil
 	}
+	x.checksVersion = receipt != editor.Unknown
 	silent := errors.Is(err, context.DeadlineExceeded)
 	refused := err != nil && !silent
 	state := Unconfirmed
@@ -81,11 +77,8 @@ func (s *Sender) Send(ctx context.Context, file document.Snapshot, want string) 
 	if state == Unconfirmed && err == nil && receipt == editor.Unknown {
 		state = s.stateOf(x, false, true) // it has had all the time to show the edit
 	}
-	switch {
-	case state == Unconfirmed && refused:
+	if state == Unconfirmed && refused {
 		return state, blocked("the editor refused to change %s (%v)", file.Path, err)
-	case state == Unconfirmed && !file.Open && !s.Documents.IsOpen(file.Path):
-		s.unseen.Store(file.Path, file.Text.String())
 	}
 	return state, nil
 }
@@ -102,17 +95,27 @@ func (s *Sender) stateOf(x *expectation, refused, maySkip bool) SendState {
 		return Overtaken
 	}
 	base, current := x.file.Text.String(), now.Text.String()
-	merged, clean := text.Merge(base, current, x.text)
-	if clean && merged == current {
-		return Landed
+	typed := text.Compare(base, x.file.Revision, current, now.Revision)
+	// An edit of the buffer's may be put a little way off among like lines, so a diff has its say too.
+	shows := func(edited string) bool {
+		merged, clean := typed.Merge(edited)
+		diffed, fits := text.Merge(base, current, edited)
+		return clean && merged == current || fits && diffed == current
 	}
-	switch partly, fits := text.Merge(base, current, x.begun); {
-	case !x.file.Open, fits && partly == current:
-		return Unconfirmed // the rest has yet to show
+	last := x.edits[len(x.edits)-1]
+	last.New = text.Plain(last.New)
+	switch steps, _ := now.EditsSince(x.file); {
+	case shows(x.text):
+		return Landed
+	case !x.file.Open, shows(text.Apply(base, last)):
+		return Unconfirmed // Neovim reports the last edit at once, and the rest after its debounce
+	case len(last.New) > 1 && slices.ContainsFunc(steps, func(e text.Edit) bool { return e.New == last.New }):
+		if _, clean := typed.Merge(x.text); !clean && x.checksVersion {
+			return Landed // and typed over since
+		}
+		return Unconfirmed // it has landed somewhere, so it must not land again
 	case maySkip:
 		return Overtaken
-	case !clean:
-		return Landed // and typed over since
 	}
 	return Unconfirmed
 }

@@ -56,17 +56,23 @@ func (m *Manager) ApplyBlock(ctx context.Context, at document.Target, cmd comman
 	if err != nil {
 		return err
 	}
-	shown := reply.Target{Language: target.Language}
+	shown := reply.Target{Language: target.Language, Name: target.Name}
 	shown.Text, shown.Span = target.Shown()
-	after, err := shown.Replace(block.Code)
-	if err != nil {
-		return phrase.Errorf("The block %v, so it was not applied.", err)
+	result, hold := shown.Replace(block.Code), ""
+	if !result.Usable {
+		return phrase.Errorf("The block %v, so it was not applied.", result.Doubt)
+	} else if result.Doubt != nil {
+		hold = "the block " + result.Doubt.What
 	}
 	if err := m.mayEdit(ctx, c, target); err != nil {
 		return err
 	}
 	from := change.Origin{ID: store.NewID(), Root: c.root, Title: "Apply to " + target.String(), Path: target.Path}
-	m.Changes.Land(ctx, from, []workspace.Change{{Path: target.Path, Base: target.Text.String(), Text: after}}, "").Tell(m.Editor, from.Title)
+	out := m.Changes.Land(ctx, from, []workspace.Change{{Path: target.Path, Base: target.Text.String(), Revision: target.Revision, Text: result.Text}}, hold)
+	if now, err := m.Documents.Current(target.After(result.Text, result.Span)); out.Err == nil && err == nil {
+		c.update(func(s *state) { s.target = now })
+	}
+	out.Tell(m.Editor, from.Title)
 	return nil
 }
 

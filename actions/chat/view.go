@@ -109,7 +109,7 @@ func (m *Manager) draw(c *conversation) {
 	}
 	top, sent, err := before.transcript(), change.Landed, error(nil)
 	if want := before.view.compose(file.Text.String(), top); want != file.Text.String() {
-		sent, err = m.Changes.Sender.Send(m.Work, file, want)
+		sent, err = m.Changes.Sender.Send(m.Work, file, want, "")
 	}
 	open = m.Documents.IsOpen(before.path)
 	c.update(func(s *state) {

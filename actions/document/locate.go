@@ -158,10 +158,15 @@ func (s *Store) Current(t Target) (Target, error) {
 		return t, nil
 	}
 	err := s.parse(t.Path, func(now Snapshot, index *codelens.Index) {
+		was := t.Code()
 		t = t.Follow(now)
-		// A definition may have grown past the ends of its old span.
-		if grown := t; t.Name != "" && t.Comment.Empty() && grown.toDefinition(index, t.Name) && grown.Span.Touches(t.Span) {
-			t = grown
+		found := t
+		switch {
+		case t.Name == "" || !t.Comment.Empty() || !found.toDefinition(index, t.Name):
+		case found.Span.Touches(t.Span) && !t.Span.Empty(): // it may have grown past the ends of its old span
+			t.Span, t.Head = text.Span{Start: min(t.Span.Start, found.Span.Start), End: max(t.Span.End, found.Span.End)}, found.Head
+		case found.Code() == was: // it was moved by an edit that does not show so
+			t = found
 		}
 	})
 	return t, err

@@ -18,16 +18,20 @@ type Snapshot struct {
 	Raw        *text.Text // with its own line ends; the same as Text while there has been no CR
 	EOL        string     // as in the last whole text that the editor sent
 	Open       bool
-	Version    int32 // the editor's, if it is open
-
-	revision *text.Revision
+	Version    int32          // the editor's, if it is open
+	Revision   *text.Revision // in the history of its buffer
 }
 
 // EditsSince returns what the editor did to an earlier snapshot to make this
 // one, each edit in the text that the one before it left. They are not known
 // for a file that was closed meanwhile, or after megabytes of edits.
 func (s Snapshot) EditsSince(earlier Snapshot) (edits []text.Edit, known bool) {
-	return earlier.revision.EditsTo(s.revision)
+	return earlier.Revision.EditsTo(s.Revision)
+}
+
+// Since returns how an earlier snapshot became this one.
+func (s Snapshot) Since(earlier Snapshot) text.Delta {
+	return text.Compare(earlier.Text.String(), earlier.Revision, s.Text.String(), s.Revision)
 }
 
 // A Change is one of the editor's changes to a buffer.

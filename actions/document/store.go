@@ -39,7 +39,7 @@ func (s *Store) Open(path, language string, version int32, content string) (Snap
 	if s.Close(path); len(content) > workspace.MaxFileSize {
 		return Snapshot{}, workspace.ErrTooLarge
 	}
-	now := Snapshot{Root: s.RootOf(path), Path: path, Language: codelens.Detect(path, language), Open: true, Version: version, revision: text.NewRevision()}
+	now := Snapshot{Root: s.RootOf(path), Path: path, Language: codelens.Detect(path, language), Open: true, Version: version, Revision: text.NewRevision()}
 	now.setText(content)
 	s.publish(&buffer{index: codelens.NewIndex(now.Language, path, now.Text)}, now)
 	return now, nil
@@ -61,7 +61,7 @@ func (s *Store) Change(path string, version int32, changes []Change) error {
 		if now.Raw.Len() > workspace.MaxFileSize {
 			return workspace.ErrTooLarge
 		}
-		now.revision = now.revision.Add(edit)
+		now.Revision = now.Revision.Add(edit)
 		if b.index.Edit(now.Text, edit); watch != nil {
 			watch(now.Text)
 		}
@@ -126,7 +126,7 @@ func (s *Store) Snapshot(path string) (Snapshot, error) {
 // Read implements workspace.Files.
 func (s *Store) Read(path string) (workspace.File, error) {
 	if now, open := s.Buffer(path); open {
-		return workspace.File{Text: now.Text.String()}, nil
+		return workspace.File{Text: now.Text.String(), Revision: now.Revision}, nil
 	}
 	raw, err := workspace.ReadDisk(path)
 	return workspace.File{Text: text.Plain(raw)}, err

@@ -38,12 +38,19 @@ func (t Target) Follow(now Snapshot) Target {
 	if t.Text == now.Text {
 		return t
 	}
-	edits, comment := text.NarrowDiff(t.Text.String(), now.Text.String()), t.Text.Slice(t.Comment.Start, t.Comment.End)
+	typed, comment := now.Since(t.Snapshot), t.Text.Slice(t.Comment.Start, t.Comment.End)
 	now.Root = t.Root
-	t.Snapshot, t.Span, t.Head, t.Comment = now, text.FollowTarget(t.Span, edits), text.Follow(t.Head, edits), text.Follow(t.Comment, edits)
+	t.Snapshot, t.Span, t.Head, t.Comment = now, typed.Follow(t.Span), typed.Follow(t.Head), typed.Follow(t.Comment)
 	if now.Text.Slice(t.Comment.Start, t.Comment.End) != comment {
 		t.Comment = text.Span{}
 	}
+	return t
+}
+
+// After returns the target as a span of the text that a change to its file has made.
+func (t Target) After(content string, span text.Span) Target {
+	t.Text, t.Revision, t.Span, t.Comment = text.New(content), nil, span, text.Span{}
+	t.Head = t.Text.FirstLine(span)
 	return t
 }
 

@@ -58,6 +58,9 @@ const Beside = -1
 // ErrNoPrompt is Ask's error when the question can be answered only through its mark.
 var ErrNoPrompt = errors.New("the editor cannot ask this")
 
+// ErrOpened is Edit's error when the editor has opened the file instead, and the edit must be made for its buffer.
+var ErrOpened = errors.New("the file is open now")
+
 // A Receipt is how far an editor's yes to an edit can be trusted.
 type Receipt int
 

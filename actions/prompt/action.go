@@ -27,14 +27,15 @@ const (
 
 // An Action is something to ask the model for.
 type Action struct {
-	Name, Title string
-	Lane        Lane
-	Tools       []string // ours, for ToolLane
-	Reach       agent.Reach
-	Asks        string // what to ask the user, if it needs an instruction
-	Anywhere    bool   // it works without a target: at the cursor, or on the project
-	OrChanges   bool   // with no target it works on the uncommitted changes
-	Command     string // one of the user's OpenCode commands
+	Name, Title  string
+	Lane         Lane
+	Tools        []string // ours, for ToolLane
+	Reach        agent.Reach
+	Asks         string // what to ask the user, if it needs an instruction
+	Anywhere     bool   // it works without a target: at the cursor, or on the project
+	OrChanges    bool   // with no target it works on the uncommitted changes
+	OnlyComments bool   // it changes no code
+	Command      string // one of the user's OpenCode commands
 
 	linker          string // what joins the title to the target, if it is no verb
 	prompt          string // its instructions: templates/NAME.md, unless set
@@ -60,7 +61,7 @@ var Builtins = []Action{
 	{Name: "refactor", Title: "Refactor", Lane: EditLane},
 	{Name: "tests", Title: "Tests", linker: " for ", Lane: ToolLane, Tools: []string{"read", "grep", "glob", "edit", "write", "shell"}},
 	{Name: "fix", Title: "Fix", Lane: EditLane},
-	{Name: "document", Title: "Document", Lane: EditLane},
+	{Name: "document", Title: "Document", Lane: EditLane, OnlyComments: true},
 	{Name: "edit", Title: "Edit", Lane: EditLane, Asks: "What should change?", Anywhere: true},
 	{Name: FullAgent, Title: "Agent", Lane: ToolLane, Tools: []string{"read", "grep", "glob", "edit", "write", "shell", "delete", "rename"},
 		Reach: agent.Everything, Asks: "What should the agent do?", Anywhere: true},

@@ -71,6 +71,16 @@ func MessageIn(prompt string) string {
 // Continue returns the prompt that resumes a run which its budget paused.
 func Continue() string { return WithContext("Continue.", "") + "\n\n" + template("continue") }
 
+// Again returns the prompt that asks once more for a change, saying what was wrong with the reply.
+func Again(what, advice string) string {
+	return WithContext("", "Your reply "+what+", so nothing was changed. "+advice+"\n") + "\n\n" + template("again")
+}
+
+// WithoutTargetTags returns a prompt with the lines of its file as they are in the file.
+func WithoutTargetTags(prompt string) string {
+	return strings.NewReplacer("<target>", "", "</target>", "").Replace(prompt)
+}
+
 // excerpt returns the file with its target marked, cut to some bytes around that.
 func excerpt(t document.Target, around int, numbered bool) string {
 	whole, span := t.Shown()

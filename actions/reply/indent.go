@@ -1,241 +1,160 @@
 package reply
 
 import (
-	"cmp"
-	"regexp"
+	"slices"
 	"strings"
-	"sync"
 
+	"opencode-lsp/internal/rewrite"
 	"opencode-lsp/internal/text"
 )
 
-// A line is one line of code, apart from its indentation.
-type line struct {
-	indent, rest string
-	fixed        bool // blank, or inside a string literal: it must not move
-	opens        bool // it ends with what opens a block
-}
+var errIndent = &rewrite.Doubt{What: "was not indented as the file is",
+	Advice: "Write each line with exactly the indentation that it should have in the file. To change only indentation, use a pair."}
 
-func (s source) lines(span text.Span) (lines []line) {
-	at, code := span.Start, s.code(span)
-	for whole := range strings.SplitSeq(s.slice(span), "\n") {
-		indent := indentOf(whole)
-		end := strings.TrimRight(code[at-span.Start:][:len(whole)], " \t")
-		lines = append(lines, line{
-			indent: indent, rest: whole[len(indent):], fixed: indent == whole || inside(s.literals, at),
-			opens: strings.HasSuffix(end, "{") || strings.HasSuffix(end, ":"),
-		})
-		at += len(whole) + 1
+// replaceTarget returns the edit that gives the target its new text.
+func (t Target) replaceTarget(c change) (text.Edit, *rewrite.Doubt) {
+	code, inline := c.replace, !strings.HasPrefix(c.replace, "\n")
+	code = strings.TrimPrefix(code, "\n")
+	if last := strings.LastIndexByte(code, '\n'); last >= 0 && strings.Trim(code[last+1:], " \t") == "" {
+		code = code[:last]
 	}
-	return lines
-}
-
-// margin returns the smallest indentation among lines, and whether any of them counts.
-func margin(lines []line) (indent string, found bool) {
-	for _, l := range lines {
-		if !l.fixed && (!found || len(l.indent) < len(indent)) {
-			indent, found = l.indent, true
+	code = t.unmark(code)
+	e, start := text.Edit{Span: t.Span, New: code}, text.LineStart(t.Text, t.Span.Start)
+	lead, old := t.Text[start:t.Span.Start], t.Text[t.Span.Start:t.Span.End]
+	if around := t.Text[:t.Span.Start] + t.Text[t.Span.End:]; len(code) > len(around) && len(strings.Fields(around)) > 3 {
+		if rest, ok := strings.CutPrefix(code, t.Text[:t.Span.Start]); ok && strings.HasSuffix(rest, strings.TrimRight(t.Text[t.Span.End:], "\n")) {
+			e.New = strings.TrimSuffix(rest, strings.TrimRight(t.Text[t.Span.End:], "\n")) // it is the whole file
+			return e, nil
 		}
 	}
-	return indent, found
-}
-
-// shift moves lines from one margin to another. A line outside the margin stays as far outside.
-func shift(lines []line, from, to string) {
-	for i, l := range lines {
-		if rest, ok := strings.CutPrefix(l.indent, from); ok && !l.fixed {
-			lines[i].indent = to + rest
-		} else if !l.fixed {
-			lines[i].indent = to[:max(0, len(to)-max(0, len(from)-len(l.indent)))]
+	if strings.TrimSpace(code) == "" {
+		if code == "" && !t.Span.Empty() && t.wholeLines(t.Span) {
+			e.End = text.NextLine(t.Text, e.End)
+		}
+		return e, nil
+	}
+	if t.Span.Empty() && strings.TrimSpace(lead) == "" { // the code gets lines of its own
+		if e.Start, old = start, t.Text[start:text.NextLine(t.Text, start)]; strings.TrimSpace(old) != "" {
+			e.End, e.New = start, code+"\n"
+		} else {
+			e.End = start + len(strings.TrimSuffix(old, "\n"))
 		}
 	}
+	var doubt *rewrite.Doubt
+	if e.Start == start {
+		e.New, doubt = t.indent(e, inline)
+	}
+	if repeats := t.repeats(e, c.form); repeats != nil {
+		doubt = repeats
+	}
+	return e, doubt
 }
 
-// unit returns the commonest indentation of a block: a tab, some spaces, or "" if lines do not tell.
-func unit(lines []line) (best string) {
-	votes := map[string]int{}
-	var previous line
-	for _, l := range lines {
-		if l.fixed {
-			continue
-		}
-		if step, ok := strings.CutPrefix(l.indent, previous.indent); ok && step != "" && previous.opens {
-			if step[0] == '\t' {
-				step = "\t"
-			}
-			if votes[step]++; votes[step] > votes[best] || votes[step] == votes[best] && len(step) < len(best) {
-				best = step
-			}
-		}
-		previous = l
+// indent returns an edit's text as it should stand in the file. That is the text
+// as it is, unless it starts at column 0 where the target does not, and its
+// unchanged lines do not say that it is in place.
+func (t Target) indent(e text.Edit, inline bool) (string, *rewrite.Doubt) {
+	file := rewrite.NewSource(t.Language, t.Text)
+	edited := rewrite.NewSource(t.Language, t.Text[:e.Start]+e.New)
+	was, lines := file.Lines(e.Span), edited.Lines(text.Span{Start: e.Start, End: len(edited.Text)})
+	margin := t.marginAt(e, was)
+	if len(was) > 0 && was[0].Indent == "" || lines[0].Indent != "" || margin == "" || edited.InLiteral(lines[0].Start) && !t.Language.Is("yaml") {
+		return e.New, t.foreignIndent(edited, lines)
 	}
-	return best
-}
-
-// unitNear returns one level of the file's indentation near span, or "".
-func (f *file) unitNear(span text.Span) string {
-	const near = 4 << 10
-	start := max(0, span.Start-near)
-	if start > 0 {
-		start = min(span.Start, text.NextLine(f.Text[:span.Start], start))
+	// A block scalar moves with its key; any other string stays as it is.
+	lines = slices.DeleteFunc(lines, func(l rewrite.Line) bool {
+		return edited.InLiteral(l.Start) && !t.Language.Is("yaml") || t.isDirective(l)
+	})
+	indents := map[string][]string{}
+	for _, l := range was {
+		indents[l.Text] = append(indents[l.Text], l.Indent)
 	}
-	lines := f.lines(text.Span{Start: start, End: min(len(f.Text), span.End+near)})
-	if u := unit(lines); u != "" {
-		return u
+	if len(lines) == 0 || lines[0].Indent != "" || lines[0].Text[0] == '+' || strings.Contains(e.New, "\n+") {
+		return e.New, nil
 	}
-	for _, l := range lines {
-		if !l.fixed && strings.HasPrefix(l.indent, "\t") {
-			return "\t"
-		}
-	}
-	if f.is("go", "makefile") {
-		return "\t"
-	}
-	return ""
-}
-
-// restyle returns code's lines, with each level of indentation as the file has it near span.
-func (f *file) restyle(span text.Span, code string) []line {
-	const usual = "    "
-	// Code for the middle of a string is text, and must not be read as code.
-	s := source{text: code, literals: []text.Span{{End: len(code)}}}
-	if !inside(f.literals, span.Start) {
-		s = f.lex(code)
-	}
-	if holds(f.literals, span.Start) && len(s.comments) > 0 && s.isDocstring(s.comments[0]) && blank(code[:s.comments[0].Start]) {
-		s.literals = append([]text.Span{s.comments[0]}, s.literals...) // it only looks like a docstring out of its place
-	}
-	lines := s.lines(s.all())
-	own, to := cmp.Or(unit(lines), usual), f.unitNear(span)
-	if len(own) > len(usual) { // the first line has lost its indentation
-		own = usual
-	}
-	if to == "" || f.isProse() {
-		return lines
-	}
-	// Spaces change their width only if none of them align, which would be lost.
-	for _, l := range lines {
-		if to != "\t" && own != "\t" && !l.fixed && len(l.indent)%len(own) != 0 && !strings.HasPrefix(l.rest, "*") {
-			own = to
-		}
-	}
-	for i, l := range lines {
-		if rest := strings.TrimLeft(l.indent, "\t"); !l.fixed && rest != l.indent {
-			lines[i].indent = strings.Repeat(to, len(l.indent)-len(rest)) + rest
-		} else if !l.fixed {
-			lines[i].indent = strings.ReplaceAll(l.indent, own, to)
-		}
-	}
-	return lines
-}
-
-// continues matches a line that the next one is indented under, though it opens no block.
-var continues = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[(\[\\=>+&|.]$|\([^)]*,$|^- |^(if|for|while|else)\b.*[^;}]$|^else$`)
-})
-
-// align moves lines to where the lines was are.
-func align(lines, was []line) {
-	to, _ := margin(was)
-	own, _ := margin(lines)
-	if first := was[0].indent; lines[0].indent == "" && lostFirstIndent(lines, first, to) {
-		lines[0].indent = first
-	} else {
-		shift(lines, own, to)
-	}
-}
-
-// lostFirstIndent reports whether lines are in place at the margin to, but for
-// the first, whose indentation went with the white space after a tag.
-func lostFirstIndent(lines []line, first, to string) bool {
-	if rest, found := margin(lines[1:]); !found || !strings.HasPrefix(rest, to) {
-		return !found
-	}
+	inPlace, shifted := 0, 0
 	for _, l := range lines[1:] {
-		if !l.fixed {
-			deeper := lines[0].opens || continues().MatchString(lines[0].rest) || strings.HasPrefix(l.rest, ".")
-			return !deeper || len(l.indent) > len(first)
+		if slices.Contains(indents[l.Text], margin+l.Indent) {
+			shifted++
+		} else if slices.Contains(indents[l.Text], l.Indent) {
+			inPlace++
 		}
 	}
-	return true
-}
-
-// fit returns the edit that puts code in span's place, at its indentation. The
-// white space at either end of the span stays as it is.
-func (f *file) fit(span text.Span, code string) text.Edit {
-	if code == "" {
-		return f.remove(span)
-	}
-	span = f.core(span)
-	lines := f.restyle(span, code)
-	if span.Empty() && blank(f.lead(span.Start)) {
-		return f.insert(span.Start, lines)
-	}
-	was := f.lines(text.Span{Start: text.LineStart(f.Text, span.Start), End: span.End})
-	if was[0].fixed { // a line of a string
-		lines[0].indent = cmp.Or(lines[0].indent, was[0].indent)
-	} else {
-		align(lines, was)
-	}
-	return f.put(span, lines)
-}
-
-// insert returns the edit that adds lines at a cursor with only indentation before it.
-func (f *file) insert(at int, lines []line) text.Edit {
-	start := text.LineStart(f.Text, at)
-	here := f.tail(start)
-	indent := indentOf(here)
-	if own, _ := margin(lines); here != "" || own == "" { // on an empty line, the model may know better
-		if here == "" {
-			indent = f.indentAt(at)
-		}
-		align(lines, []line{{indent: indent}})
-	}
-	if blank(here) {
-		return text.Edit{Span: text.Span{Start: start, End: start + len(here)}, New: join(lines)}
-	}
-	return text.Edit{Span: text.Span{Start: start, End: start}, New: join(lines) + "\n"}
-}
-
-// indentAt returns the indentation that an empty line has by its neighbours.
-func (f *file) indentAt(at int) string {
-	if f.isProse() {
-		return ""
-	}
-	above, below := f.core(text.Span{End: at}).End, f.core(text.Span{Start: at, End: len(f.Text)}).Start
-	previous := f.lines(text.Span{Start: text.LineStart(f.Text, above), End: above})[0]
-	next, closes := indentOf(f.lead(below)), below < len(f.Text) && strings.Contains(")]}", f.Text[below:below+1])
+	first := lines[0].Text
+	opens := strings.HasSuffix(first, ":") || strings.HasSuffix(first, "{") || strings.HasPrefix(first, "- ")
+	// With no unchanged line to go by, it may be that only the first line lacks its indentation.
+	restInPlace := inPlace > shifted || shifted == 0 && len(lines) > 1 && (!opens || len(lines[1].Indent) > len(margin)) &&
+		!slices.ContainsFunc(lines[1:], func(l rewrite.Line) bool { return !strings.HasPrefix(l.Indent, margin) })
 	switch {
-	case previous.opens && len(next) <= len(previous.indent):
-		return previous.indent + cmp.Or(f.unitNear(text.Span{Start: at, End: at}), "    ")
-	case closes:
-		return previous.indent
+	case restInPlace && inline && (!opens || len(lines[1].Indent) > len(margin)):
+		return margin + e.New, nil // it went with the white space after the tag
+	case inPlace > shifted && indents[first] == nil && !opens:
+		return e.New, nil
+	case restInPlace, shifted == 0 && margin[0] == ' ' && len(lines) > 1 && len(was) > 1 && first == was[0].Text && opens && margin+lines[1].Indent != was[1].Indent:
+		return e.New, errIndent
 	}
-	return next
+	var edits []text.Edit
+	level := spacesPerLevel(lines)
+	for _, l := range lines {
+		indent := l.Indent
+		if margin[0] == '\t' && level != "" {
+			indent = strings.ReplaceAll(indent, level, "\t")
+		}
+		edits = append(edits, text.Edit{Span: text.Span{Start: l.Start - e.Start, End: l.Start - e.Start + len(l.Indent)}, New: margin + indent})
+	}
+	moved := text.Apply(e.New, edits...)
+	// Unchanged but for its margin, it may be meant to move. Prose may be meant to, whatever it says.
+	if moved == t.Text[e.Start:e.End] || shifted == 0 && t.isText() || t.Text[e.Start:e.End] != "" && margin[0] == ' ' && strings.Contains(e.New, "\n\t") {
+		return e.New, errIndent
+	}
+	return moved, nil
 }
 
-// put returns the edit that writes lines in span's place. The first is indented only if span starts its line.
-func (f *file) put(span text.Span, lines []line) text.Edit {
-	if lead := f.lead(span.Start); blank(lead) {
-		span.Start -= len(lead)
-	} else {
-		lines[0].indent = ""
-	}
-	return text.Edit{Span: span, New: join(lines)}
+func (t Target) isText() bool {
+	return t.Language.Is("markdown") || t.Language.Is("plaintext")
 }
 
-func join(lines []line) string {
-	parts := make([]string, len(lines))
-	for i, l := range lines {
-		parts[i] = l.indent + l.rest
-	}
-	return strings.Join(parts, "\n")
+// isDirective reports whether a line is the preprocessor's, which stands at column 0 at any depth.
+func (t Target) isDirective(l rewrite.Line) bool {
+	return l.Indent == "" && l.Text[0] == '#' && slices.ContainsFunc([]string{"c", "cpp", "csharp", "swift"}, t.Language.Is)
 }
 
-// remove returns the edit that deletes span, and its lines if nothing else is on them.
-func (f *file) remove(span text.Span) text.Edit {
-	if core := f.core(span); !core.Empty() && blank(f.lead(core.Start)) && blank(f.tail(core.End)) {
-		span = text.Span{Start: text.LineStart(f.Text, core.Start), End: text.NextLine(f.Text, core.End)}
+// marginAt returns the indentation of the lines that an edit replaces or, at a cursor, of the code around it.
+func (t Target) marginAt(e text.Edit, was []rewrite.Line) string {
+	if len(was) > 0 {
+		return was[0].Indent
 	}
-	return text.Edit{Span: span}
+	if here := text.Indent(t.Text[e.Start:]); here != "" || t.isText() {
+		return here
+	}
+	above, below := strings.TrimRight(t.Text[:e.Start], " \t\n"), t.Text[e.Start:]
+	below = below[text.LineStart(below, len(below)-len(strings.TrimLeft(below, " \t\n"))):]
+	if strings.IndexAny(strings.TrimSpace(below), ")]}") == 0 && e.New[len(e.New)-1] != '\n' {
+		return max(text.Indent(above[text.LineStart(above, len(above)):]), text.Indent(below))
+	}
+	return min(text.Indent(above[text.LineStart(above, len(above)):]), text.Indent(below))
+}
+
+// spacesPerLevel returns the least indentation by spaces among lines.
+func spacesPerLevel(lines []rewrite.Line) (level string) {
+	for _, l := range lines {
+		if len(l.Indent) > 1 && strings.Trim(l.Indent, " ") == "" && (level == "" || len(l.Indent) < len(level)) {
+			level = l.Indent
+		}
+	}
+	return level
+}
+
+// foreignIndent doubts code that is indented only with spaces in a file that has only tabs, or the other way round.
+func (t Target) foreignIndent(edited rewrite.Source, lines []rewrite.Line) *rewrite.Doubt {
+	for own, other := range map[string]string{"\t": "  ", "  ": "\t"} {
+		uses := func(indent string) func(rewrite.Line) bool {
+			return func(l rewrite.Line) bool { return strings.HasPrefix(l.Indent, indent) }
+		}
+		if i := slices.IndexFunc(lines, uses(other)); i >= 0 && !slices.ContainsFunc(lines, uses(own)) && !t.isText() &&
+			strings.Contains(t.Text[t.Span.Start:t.Span.End], "\n"+own) && !strings.Contains(t.Text, "\n"+other) && strings.Trim(edited.Code(lines[i].Span), " \t\x00") != "" {
+			return errIndent
+		}
+	}
+	return nil
 }

@@ -7,18 +7,38 @@ import (
 	"sync"
 
 	"opencode-lsp/internal/markdown"
+	"opencode-lsp/internal/rewrite"
 	"opencode-lsp/internal/text"
 )
 
 var replyTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`</?(?:replacement|find|replace)>`) })
 
-// answer drops the reasoning that some models put before their reply.
-func answer(reply string) string {
-	reply = strings.TrimSpace(text.Plain(reply))
-	if strings.HasPrefix(reply, "<think>") {
-		_, reply, _ = strings.Cut(reply, "</think>")
+var reasoningTag = sync.OnceValue(func() *regexp.Regexp {
+	const name = `(think|thinking|thought|reasoning|reflection|analysis|scratchpad)`
+	return regexp.MustCompile(`(?m)^[ \t]*<` + name + `>|(?:^|[^"'\x60])</` + name + `>(?:$|[^"'\x60])`)
+})
+
+// WithoutReasoning returns a reply without the reasoning that some models write into it: in
+// tags of its own, or up to a closing tag whose opening one the provider has swallowed.
+func WithoutReasoning(reply string) string {
+	for from := 0; ; {
+		m := reasoningTag().FindStringSubmatchIndex(reply[from:])
+		if m == nil {
+			return strings.TrimSpace(reply)
+		}
+		start, opens := from+m[0], m[2] >= 0
+		before := reply[:start]
+		inBlock := slices.ContainsFunc(markdown.Blocks(reply), func(b markdown.Block) bool { return b.Closed && b.Start < start && start+1 < b.End })
+		switch {
+		case inBlock || opens && len(replyTag().FindAllString(before, -1))%2 == 1, !opens && strings.Contains(before, "<"+reply[from+m[4]:from+m[5]]+">"):
+			from += m[1] // it is code
+		case opens:
+			_, after, _ := strings.Cut(reply[start:], "</"+reply[from+m[2]:from+m[3]]+">")
+			reply = before + after
+		default:
+			reply, from = reply[from+m[5]+1:], 0
+		}
 	}
-	return strings.TrimSpace(reply)
 }
 
 // A tagReader reads the elements of a reply.
@@ -29,13 +49,10 @@ type tagReader struct {
 }
 
 // parseTags returns the changes in a reply's tags, each once.
-func (t Target) parseTags(reply string) ([]change, error) {
-	r := tagReader{answer(reply), replyTag().MatchString(t.Text), t.Text[t.Span.Start:t.Span.End]}
+func (t Target) parseTags(reply string) ([]change, *rewrite.Doubt) {
+	r := tagReader{reply, replyTag().MatchString(t.Text), t.Text[t.Span.Start:t.Span.End]}
 	if r.rest == "" {
 		return nil, ErrEmpty
-	}
-	if code, ok := r.loneReplace(); ok {
-		return []change{{form: fenced, replace: code}}, nil
 	}
 	var changes []change
 	seen, rewritten := map[change]bool{}, false
@@ -52,33 +69,24 @@ func (t Target) parseTags(reply string) ([]change, error) {
 				c.replace, ok = r.until("</replace>")
 			}
 		default: // half an element, so there is no telling what the rest belongs to
-			return nil, ErrNotCode
+			return nil, errStrayTag
 		}
 		switch {
 		case !ok:
-			return nil, ErrCutOff
+			return nil, errCutOff
 		case c.form == tagged && rewritten && !seen[c]:
-			return nil, ErrAmbiguous
+			return nil, errAmbiguous
 		case !seen[c]:
 			changes, seen[c], rewritten = append(changes, c), true, rewritten || c.form == tagged
 		}
 	}
-	switch last := lastLine(r.rest); {
+	switch last := r.rest[text.LineStart(r.rest, len(r.rest)):]; {
 	case changes == nil:
 		return nil, ErrNoCode
 	case last != "" && (strings.HasPrefix("<find>", last) || strings.HasPrefix("<replacement>", last)):
-		return nil, ErrCutOff
+		return nil, errCutOff
 	}
 	return changes, nil
-}
-
-// loneReplace reads a reply that is one <replace> with the target's first line
-// in it. Small models write that for <replacement>.
-func (r *tagReader) loneReplace() (code string, ok bool) {
-	code, opened := strings.CutPrefix(r.rest, "<replace>")
-	code, closed := strings.CutSuffix(code, "</replace>")
-	first := firstLine(strings.TrimSpace(r.target))
-	return code, opened && closed && first != "" && strings.Contains(code, first) && !replyTag().MatchString(code)
 }
 
 // next moves past the next tag that is used rather than mentioned, and returns it.
@@ -117,12 +125,12 @@ func (r *tagReader) until(closing string) (content string, ok bool) {
 
 // closes reports whether a closing tag with that text after it is the reply's, and not the code's.
 func closes(closing, after string) bool {
-	next := strings.TrimLeft(after, blanks)
+	next := strings.TrimSpace(after)
 	if closing == "</find>" {
 		return strings.HasPrefix(next, "<replace>")
 	}
 	return strings.HasPrefix(next, "<find>") || strings.HasPrefix(next, "<replacement>") ||
-		!strings.Contains(next, closing) && blank(firstLine(after))
+		!strings.Contains(next, closing) && blank(after[:text.NextLine(after, 0)])
 }
 
 // unfence removes a fence that the model put around a tag's whole content.
@@ -136,14 +144,13 @@ func (r *tagReader) unfence(content string) string {
 }
 
 // parseUntagged reads a reply that is one fenced block, or the target in the tags that the prompt has it in.
-func (t Target) parseUntagged(reply string) ([]change, error) {
-	reply = answer(reply)
+func (t Target) parseUntagged(reply string) ([]change, *rewrite.Doubt) {
 	if strings.HasPrefix(reply, "<target>") && strings.HasSuffix(reply, "</target>") {
 		return []change{{form: fenced, replace: reply}}, nil
 	}
 	blocks := markdown.Blocks(reply)
 	if len(blocks) > 0 && !blocks[len(blocks)-1].Closed {
-		return nil, ErrCutOff
+		return nil, errCutOff
 	}
 	blocks = slices.DeleteFunc(blocks, func(b markdown.Block) bool { return blank(b.Code) || t.foreign(b.Language) })
 	blocks = slices.CompactFunc(blocks, func(a, b markdown.Block) bool { return a.Code == b.Code })
@@ -151,13 +158,13 @@ func (t Target) parseUntagged(reply string) ([]change, error) {
 	case len(blocks) == 0:
 		return nil, ErrNoCode
 	case len(blocks) > 1:
-		return nil, ErrAmbiguous
+		return nil, errAmbiguous
 	}
 	// In a file with blocks of its own, the one found may be only a part of the answer.
 	if own := t.Text[t.Span.Start:t.Span.End]; t.Language.Is("markdown") && !t.Language.Is(blocks[0].Language) && !strings.HasPrefix(reply, blocks[0].Fence) && len(markdown.Blocks(own)) > 0 {
-		return nil, ErrAmbiguous
+		return nil, errAmbiguous
 	}
-	return []change{{form: fenced, replace: blocks[0].Code}}, nil
+	return []change{{form: fenced, replace: "\n" + blocks[0].Code}}, nil
 }
 
 // foreign reports whether a block's label names something other than the file's language.
@@ -174,23 +181,4 @@ func (t Target) foreign(label string) bool {
 	return slices.Contains([]string{"diff", "patch", "sh", "bash", "shell", "console", "output", "plaintext", "markdown", "json"}, label)
 }
 
-// unwrap removes the prompt's own tags from code that is quoted as the prompt has it.
-func (f *file) unwrap(code string) string {
-	code = trimBlankLines(code)
-	if strings.HasPrefix(code, "<file path=") && !strings.Contains(f.Text, "<file path=") {
-		code = strings.TrimSuffix(code[text.NextLine(code, 0):], "</file>")
-	}
-	own := f.slice(f.Span)
-	if strings.Count(code, "<target>") != 1 || strings.Count(code, "</target>") != 1 || strings.Contains(own, "target>") {
-		return trimBlankLines(code)
-	}
-	before, rest, _ := strings.Cut(code, "<target>")
-	inner, after, _ := strings.Cut(rest, "</target>")
-	if f.is("xml", "html") && !(blank(before) && blank(after)) || holds(f.lex(code).literals, len(before)) {
-		return code // the tags are its content
-	}
-	if blank(lastLine(before)) {
-		inner = trimBlankLines(inner)
-	}
-	return trimBlankLines(before + inner + after)
-}
+func blank(s string) bool { return strings.TrimSpace(s) == "" }

@@ -1,34 +1,44 @@
-// Package reply turns a quick-lane reply into a file's new text. When in doubt
-// it refuses: prose, tags and fences must never reach a buffer.
+// Package reply turns a quick-lane reply into a file's new text. It is pure. A
+// right reply lands byte for byte; of a doubtful one it says what is wrong, so
+// that the model can be asked again, and it mends nothing by a guess.
 package reply
 
 import (
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"opencode-lsp/codelens"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/rewrite"
 	"opencode-lsp/internal/text"
 )
 
-// The reasons for which a reply cannot be used. Each completes "The model's reply ...".
+// The reasons for which a reply gives no text at all.
 var (
-	ErrEmpty     = errors.New("was empty")
-	ErrNoCode    = errors.New("held no change")
-	ErrCutOff    = errors.New("was cut off")
-	ErrAmbiguous = errors.New("held more than one version of the code")
-	ErrNoMatch   = errors.New("quoted text that is not in the file exactly once")
-	ErrOverlap   = errors.New("changed the same text twice")
-	ErrNotCode   = errors.New("mixed the code with prose or markup")
-	ErrElided    = errors.New("left part of the code out")
-	ErrRepeats   = errors.New("repeated code from outside the target")
+	ErrEmpty     = &rewrite.Doubt{What: "was empty", Advice: "Give the change."}
+	ErrNoCode    = &rewrite.Doubt{What: "held no change", Advice: "Give the change in tags, or the target as it is if nothing should change."}
+	errCutOff    = &rewrite.Doubt{What: "was cut off", Advice: "Close every tag, and use pairs if the target is long."}
+	errAmbiguous = &rewrite.Doubt{What: "held more than one version of the code", Advice: "Give one."}
+	errOverlap   = &rewrite.Doubt{What: "changed the same text twice", Advice: "No pair may overlap another, or the target if you replace that."}
+	errStrayTag  = &rewrite.Doubt{What: "mixed the code with prose or markup", Advice: "Each <find> needs a <replace> right after it."}
 )
 
 // A Target is the text that the model was shown.
 type Target struct {
-	Text     string
-	Span     text.Span
-	Language *codelens.Language
+	Text         string
+	Span         text.Span
+	Language     *codelens.Language
+	Name         string // of the definition, if it is one
+	OnlyComments bool   // no code may change
+}
+
+// A Result is what a reply makes of the file.
+type Result struct {
+	Text   string
+	Span   text.Span      // the target in it, with what the reply added at its edges
+	Usable bool           // there is such a text: to land or, with a Doubt, to propose
+	Doubt  *rewrite.Doubt // nil if it may land
 }
 
 // A form is how a reply gave a change.
@@ -45,64 +55,123 @@ type change struct {
 	find, replace string
 }
 
-// Apply returns the file's text after a reply in tags or in one fenced block.
-func (t Target) Apply(reply string) (string, error) {
-	changes, err := t.parseTags(reply)
-	if errors.Is(err, ErrNoCode) {
-		changes, err = t.parseUntagged(reply)
+// Apply reads a reply in tags or, unless that may be only an example, in one fenced block.
+func (t Target) Apply(reply string, examples bool) Result {
+	reply = WithoutReasoning(text.Plain(reply))
+	changes, doubt := t.parseTags(reply)
+	if doubt == ErrNoCode && !examples {
+		changes, doubt = t.parseUntagged(reply)
 	}
-	if err != nil {
-		return "", err
-	}
-	return t.apply(changes)
-}
-
-// ApplyTagged is Apply for a reply in which a fenced block may be only an example.
-func (t Target) ApplyTagged(reply string) (string, error) {
-	changes, err := t.parseTags(reply)
-	if err != nil {
-		return "", err
+	if doubt != nil {
+		return Result{Doubt: doubt}
 	}
 	return t.apply(changes)
 }
 
-// Replace returns the file's text with code in the target's place.
-func (t Target) Replace(code string) (string, error) {
-	return t.apply([]change{{form: tagged, replace: text.Plain(code)}})
+// Replace puts a fenced block's code in the target's place.
+func (t Target) Replace(code string) Result {
+	return t.apply([]change{{form: fenced, replace: "\n" + text.Plain(code)}})
 }
 
-func (t Target) apply(changes []change) (string, error) {
-	f := newFile(t)
-	var edits, imports []text.Edit
+func (t Target) apply(changes []change) Result {
+	var edits []text.Edit
+	var first *rewrite.Doubt
 	for _, c := range changes {
-		var e text.Edit
-		var err error
+		place := t.replaceTarget
 		if c.form == pair {
-			e, err = f.substitute(c.find, c.replace)
-		} else {
-			e, imports, err = f.rewrite(c)
+			place = t.substitute
 		}
-		if err != nil {
-			return "", err
+		e, doubt := place(c)
+		if doubt != nil && c.form == pair {
+			return Result{Doubt: doubt}
+		} else if first == nil {
+			first = doubt
 		}
 		edits = append(edits, e)
 	}
-	// A pair may have added the same import. Otherwise imports go first, as the target may start where they do.
-	imports = slices.DeleteFunc(imports, func(i text.Edit) bool {
-		return slices.ContainsFunc(changes, func(c change) bool {
-			return c.form == pair && strings.Contains(c.replace, strings.TrimSpace(i.New))
-		})
-	})
-	edits = append(imports, edits...)
 	slices.SortStableFunc(edits, func(a, b text.Edit) int { return a.Start - b.Start })
 	for i := 1; i < len(edits); i++ {
 		if edits[i].Start < edits[i-1].End {
-			return "", ErrOverlap
+			return Result{Doubt: errOverlap}
 		}
 	}
-	after := text.Apply(t.Text, edits...)
-	if err := f.check(after, edits); err != nil {
-		return "", err
+	r := Result{Text: text.Apply(t.Text, edits...), Span: text.Grow(t.Span, edits), Doubt: first}
+	if doubt := rewrite.Check(t.Language, t.Text, r.Text); doubt != nil && (first == nil || doubt.Markup) {
+		r.Doubt = doubt
 	}
-	return after, nil
+	if r.Doubt == nil {
+		r.Doubt = rewrite.Breaks(t.Language, t.Text, r.Text)
+	}
+	if r.Doubt == nil && t.OnlyComments && len(t.code(r.Text)) < len(t.code(t.Text)) {
+		r.Doubt = errFragment
+	}
+	r.Usable = r.Doubt == nil || !r.Doubt.Markup
+	return r
+}
+
+// code returns a text of the target's language without its comments and white space.
+func (t Target) code(s string) string {
+	source := rewrite.NewSource(t.Language, s)
+	return strings.Join(strings.Fields(source.Code(source.All())), "")
+}
+
+// substitute returns the edit of a pair. It looks in the target, and failing that in the file.
+func (t Target) substitute(c change) (text.Edit, *rewrite.Doubt) {
+	find, replace := t.unmark(c.find), t.unmark(c.replace)
+	inner, ownLines := between(find)
+	code, replaceOnOwnLines := between(replace)
+	switch at := strings.Index(t.Text, find); {
+	case ownLines && !replaceOnOwnLines && at > 0 && t.Text[at-1] == '\n' && (replace == "" || strings.HasSuffix(replace, "\n")):
+		ownLines = false // it quotes a blank line
+	case ownLines && replaceOnOwnLines, replaceOnOwnLines && strings.Trim(find, "\n") == find:
+		replace = code
+	}
+	if ownLines {
+		find = inner
+	}
+	where := "nowhere in the file"
+	for _, scope := range []text.Span{t.Span, {End: len(t.Text)}} {
+		found := rewrite.Find(t.Text[scope.Start:scope.End], find, replace, 100)
+		for i := range found {
+			found[i].Start, found[i].End = found[i].Start+scope.Start, found[i].End+scope.Start
+		}
+		if lines := slices.DeleteFunc(slices.Clone(found), func(e text.Edit) bool { return !t.wholeLines(e.Span) }); ownLines && len(lines) > 0 {
+			found = lines
+		}
+		switch {
+		case len(found) == 1 && (scope != t.Span || t.Text[found[0].Start:found[0].End] == find || !strings.Contains(t.Text, find)):
+			if e := found[0]; ownLines && replace == "" && t.wholeLines(e.Span) {
+				return text.Edit{Span: text.Span{Start: e.Start, End: text.NextLine(t.Text, e.End)}}, nil
+			}
+			return found[0], nil
+		case len(found) > 1:
+			where = "there more than once"
+		}
+	}
+	return text.Edit{}, &rewrite.Doubt{What: "quoted text that is not in the file exactly once",
+		Advice: fmt.Sprintf("`%s` is %s. Copy each find from the file, with its indentation, and long enough to be unique.", phrase.Line(find, 80), where)}
+}
+
+func (t Target) wholeLines(s text.Span) bool {
+	return s.Start == text.LineStart(t.Text, s.Start) && (s.End == len(t.Text) || t.Text[s.End] == '\n')
+}
+
+// between returns an element's content without the line ends that put its tags on lines of their own, if it has both.
+func between(content string) (inner string, ok bool) {
+	last := strings.LastIndexByte(content, '\n')
+	if !strings.HasPrefix(content, "\n") || strings.Trim(content[last+1:], " \t") != "" {
+		return content, false
+	}
+	return content[min(1, last):last], true
+}
+
+// unmark drops the tags with which the prompt marks the target from a quotation of it.
+func (t Target) unmark(s string) string {
+	if strings.Contains(t.Text, "target>") || t.Language.Is("xml") && !strings.HasPrefix(strings.TrimSpace(s), "<target>") {
+		return s
+	}
+	if before, rest, found := strings.Cut(s, "<target>"); found && (strings.TrimSpace(before) == "" || strings.HasSuffix(t.Text[:t.Span.Start], strings.TrimLeft(before, "\n"))) {
+		return before + strings.Replace(rest, "</target>", "", 1)
+	}
+	return s
 }

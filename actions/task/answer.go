@@ -2,11 +2,11 @@ package task
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/reply"
 	"opencode-lsp/internal/markdown"
 )
 
@@ -24,7 +24,7 @@ func (p *answerPage) page(said string) editor.Page {
 	if p.task.Instruction != "" {
 		heading += markdown.Quote(p.task.Instruction) + "\n"
 	}
-	return editor.Page{ID: p.task.ID, Title: p.task.Title, Text: heading + markdown.Inert(strings.TrimSpace(said))}
+	return editor.Page{ID: p.task.ID, Title: p.task.Title, Text: heading + markdown.Inert(reply.WithoutReasoning(said))}
 }
 
 // grow sends the reply so far, soon. It does not block.

@@ -21,6 +21,7 @@ var errBudget = errors.New("the budget is spent")
 // A meter follows one task's spending. Only the run's observer uses it.
 type meter struct {
 	limit                       config.Budget
+	doubled                     bool
 	warnedBudget, warnedContext bool
 }
 
@@ -61,9 +62,9 @@ func spending(u agent.Usage) string {
 // runWithinBudget runs a request, and interrupts it at the budget's limit. The
 // user may let it go on once, for as much again.
 func (t *Task) runWithinBudget(ctx context.Context, a agent.Agent, req agent.Request) (agent.Result, error) {
-	m := &meter{limit: t.settings.Budget}
+	m := &t.meter
 	result, err := t.runMetered(ctx, a, req, m)
-	if !errors.Is(err, errBudget) {
+	if !errors.Is(err, errBudget) || m.doubled {
 		return result, err
 	}
 	question := editor.Question{
@@ -73,7 +74,7 @@ func (t *Task) runWithinBudget(ctx context.Context, a agent.Agent, req agent.Req
 	if answer := t.ask(ctx, "decision", question); len(answer) == 0 || answer[0] != question.Options[1] {
 		return result, errBudget
 	}
-	m.limit, m.warnedBudget = config.Budget{Cost: 2 * m.limit.Cost, Steps: 2 * m.limit.Steps}, false
+	m.limit, m.doubled, m.warnedBudget = config.Budget{Cost: 2 * m.limit.Cost, Steps: 2 * m.limit.Steps}, true, false
 	req.Session, req.Command, req.Prompt = result.Session, nil, agent.Text(prompt.Continue())
 	return t.runMetered(ctx, a, req, m)
 }

@@ -2,8 +2,6 @@ package task
 
 import (
 	"context"
-	"errors"
-	"strings"
 
 	"opencode-lsp/actions/change"
 	"opencode-lsp/actions/editor"
@@ -11,16 +9,17 @@ import (
 	"opencode-lsp/actions/reply"
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 )
 
 // conclude turns a complete reply into what the action is for.
-func (t *Task) conclude(ctx context.Context, rules agent.Rules, said string) editor.Outcome {
+func (t *Task) conclude(ctx context.Context, rules agent.Rules, said string, askAgain func(string) (string, error)) editor.Outcome {
 	switch lane := t.Action.Lane; {
 	case lane == prompt.AnswerLane, lane == prompt.ChatLane && t.State().Target.Path == "":
 		return t.showAnswer(ctx, said)
 	case lane != prompt.ToolLane:
-		return t.rewrite(ctx, rules, said)
+		return t.rewrite(ctx, rules, said, askAgain)
 	case t.Action.Has(prompt.FindingTool):
 		return t.showFindings(ctx, said)
 	case len(t.changes()) == 0:
@@ -30,9 +29,14 @@ func (t *Task) conclude(ctx context.Context, rules agent.Rules, said string) edi
 		}
 		return out
 	case !t.InChat && said != "":
-		t.runner.Editor.Tell(editor.Done, "The agent says: "+phrase.Line(said, 500))
+		t.runner.Editor.Tell(editor.Done, "The agent says: "+phrase.Line(reply.WithoutReasoning(said), 500))
 	}
-	out := t.land(ctx, "")
+	out := t.land(ctx, change.Doubt(t.draft.Changes()))
+	if at := t.State().Target; out.Err == nil && at.Path != "" {
+		if after, err := t.draft.Peek(at.Path); err == nil {
+			t.moveTarget(after, text.Grow(at.Span, text.Diff(at.Text.String(), after)))
+		}
+	}
 	out.Offers = append(out.Offers, t.showLog())
 	return out
 }
@@ -53,7 +57,7 @@ func (t *Task) land(ctx context.Context, hold string) editor.Outcome {
 	target := t.State().Target
 	from := change.Origin{
 		ID: t.ID, Root: target.Root, Title: t.Title, Instruction: t.Instruction, Path: target.Path,
-		Target: [2]int{target.Span.Start, target.Span.End}, Asked: target, HasLog: t.Action.Lane == prompt.ToolLane,
+		Target: [2]int{target.Span.Start, target.Span.End}, Asked: target, Began: t.began, Branch: t.branch, HasLog: t.Action.Lane == prompt.ToolLane,
 	}
 	if !t.InChat {
 		from.Action = t.Action.Name
@@ -64,7 +68,7 @@ func (t *Task) land(ctx context.Context, hold string) editor.Outcome {
 // showAnswer shows a reply that changes nothing.
 func (t *Task) showAnswer(ctx context.Context, said string) editor.Outcome {
 	switch {
-	case strings.TrimSpace(said) == "":
+	case reply.WithoutReasoning(said) == "":
 		return unusable(reply.ErrEmpty)
 	case t.InChat:
 		return editor.Outcome{Summary: "Answered"}
@@ -72,33 +76,54 @@ func (t *Task) showAnswer(ctx context.Context, said string) editor.Outcome {
 	return editor.Outcome{Summary: "Answered", Err: t.answer.show(ctx, said)}
 }
 
-// rewrite applies a quick-lane reply to the target.
-func (t *Task) rewrite(ctx context.Context, rules agent.Rules, said string) editor.Outcome {
+// rewrite applies a quick-lane reply to the target. A doubtful one is asked for once more, and then waits or is refused.
+func (t *Task) rewrite(ctx context.Context, rules agent.Rules, said string, askAgain func(string) (string, error)) editor.Outcome {
 	at := t.State().Target
-	target := reply.Target{Language: at.Language}
+	target := reply.Target{Language: at.Language, Name: at.Name, OnlyComments: t.Action.OnlyComments && t.Instruction == ""}
 	target.Text, target.Span = at.Shown()
-	apply := target.Apply
-	if t.InChat {
-		apply = target.ApplyTagged
-	}
-	after, err := apply(said)
-	switch {
-	case t.InChat && (errors.Is(err, reply.ErrNoCode) || t.plans()):
+	result := target.Apply(said, t.InChat)
+	if t.InChat && (result.Doubt == reply.ErrNoCode || t.plans()) {
 		return t.showAnswer(ctx, said)
-	case err != nil:
+	}
+	if doubt := result.Doubt; doubt != nil {
+		t.Log.Add(agent.Event{Kind: agent.Retrying, Text: "a reply that " + doubt.What})
+		t.report("asking again, as the reply " + doubt.What)
+		if again, err := askAgain(prompt.Again(doubt.What, doubt.Advice)); ctx.Err() != nil {
+			return editor.Outcome{Err: ErrCancelled}
+		} else if second := target.Apply(again, false); err == nil && (second.Usable || !result.Usable && second.Doubt != reply.ErrEmpty) {
+			said, result = again, second
+		}
+	}
+	switch {
+	case !result.Usable:
 		t.showAnswer(ctx, said) // the failure is the news, whether or not the reply could be shown
-		return unusable(err)
-	case after == target.Text:
+		return unusable(result.Doubt)
+	case result.Text == target.Text:
 		return editor.Outcome{Summary: "Found nothing to change", Level: editor.Info}
 	case t.InChat:
 		if err := t.gate.Edit(ctx, rules, at.Path); err != nil {
 			return editor.Outcome{Err: err}
 		}
 	}
-	if err := t.draft.Write(at.Path, after); err != nil {
+	if err := t.draft.Write(at.Path, result.Text); err != nil {
 		return editor.Outcome{Err: phrase.Errorf("The result is too large: %v.", err)}
+	} else if result.Doubt != nil {
+		return t.land(ctx, "the model's reply "+result.Doubt.What)
 	}
-	return t.land(ctx, "")
+	out := t.land(ctx, "")
+	if out.Err == nil {
+		t.moveTarget(result.Text, result.Span)
+	}
+	return out
+}
+
+// moveTarget makes the target a span of the text that has landed, so that a follow-up has what was added at its edges.
+func (t *Task) moveTarget(landed string, span text.Span) {
+	now := t.State().Target.After(landed, span)
+	if buffer, open := t.runner.Documents.Buffer(now.Path); open {
+		now = now.Follow(buffer)
+	}
+	t.update(func(s *State) { s.Target = now })
 }
 
 func unusable(why error) editor.Outcome {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"opencode-lsp/actions/prompt"
+	"opencode-lsp/actions/reply"
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/markdown"
 	"opencode-lsp/internal/phrase"
@@ -140,7 +141,7 @@ func (l *Log) Summary(language string) string {
 		case e.Kind == agent.Started:
 			paragraph = strings.TrimSuffix(markdown.Quote(e.Text), "\n")
 		case e.Subagent == "":
-			paragraph = replyText(e.text(), language)
+			paragraph = replyText(reply.WithoutReasoning(e.text()), language)
 		}
 		if item != "" {
 			b.WriteString("- *" + markdown.Line(item) + "*\n")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"opencode-lsp/actions/backend"
 	"opencode-lsp/actions/document"
@@ -12,6 +13,7 @@ import (
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/tools"
 	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/workspace"
 )
 
 // work waits for the task's turn, runs it, and does with the reply what the action is for.
@@ -51,7 +53,14 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 	case err != nil:
 		return editor.Outcome{Err: err}
 	default:
-		out = t.conclude(ctx, rules, result.Text)
+		out = t.conclude(ctx, rules, result.Text, func(message string) (string, error) {
+			if t.meter.share(t.State().Usage) >= 1 {
+				return "", errBudget
+			}
+			req.Session, req.Command, req.Prompt = result.Session, nil, agent.Text(message)
+			again, err := t.runWithinBudget(ctx, a, req)
+			return again.Text, err
+		})
 	}
 	out.Details = append(out.Details, t.verdicts(set)...)
 	return out
@@ -60,6 +69,7 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 // prepare gathers a task's context, as far as the user's rules let it be sent.
 func (t *Task) prepare(ctx context.Context, rules agent.Rules, set *tools.Set) (req agent.Request, err error) {
 	asked := t.Request
+	t.began, t.branch = time.Now(), workspace.Branch(t.Target.Root)
 	if asked.Target, err = t.pinTarget(ctx, rules); err != nil {
 		return req, err
 	}
@@ -74,6 +84,9 @@ func (t *Task) prepare(ctx context.Context, rules agent.Rules, set *tools.Set) (
 	req = agent.Request{
 		Dir: t.Target.Root, Session: t.Session, Title: t.SessionTitle, Model: t.Choice.Model, Agent: t.Choice.Agent, Variant: t.Choice.Variant,
 		Prompt: agent.Text(asked.Prompt(attachments, t.plans())), Reach: t.Action.Reach, Tools: t.tools(set), Permit: t.gate.Permit, Answer: t.relay,
+	}
+	if t.Action.Has("write") {
+		t.draft.Show(prompt.WithoutTargetTags(req.Prompt.String()))
 	}
 	if t.Action.Command != "" {
 		req.Command = &agent.Invocation{Name: t.Action.Command, Arguments: t.Instruction}
@@ -103,7 +116,7 @@ func (t *Task) pinTarget(ctx context.Context, rules agent.Rules) (document.Targe
 	if err != nil {
 		return now, err
 	}
-	t.draft.Pin(now.Path, now.Text.String())
+	t.draft.PinFile(now.Path, workspace.File{Text: now.Text.String(), Revision: now.Revision})
 	if t.Action.Lane == prompt.ToolLane && !now.Comment.Empty() && !t.plans() && t.gate.Effect(rules, agent.ActionEdit, now.Path) == agent.Allow {
 		shown, _ := now.Shown()
 		err = t.draft.Write(now.Path, shown)

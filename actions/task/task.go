@@ -54,6 +54,9 @@ type Task struct {
 	gate     *policy.Gate
 	progress editor.Progress
 	answer   *answerPage
+	meter    meter
+	began    time.Time // when it pinned its target
+	branch   string    // that was checked out then
 	cancel   context.CancelCauseFunc
 	admitted chan struct{} // closed by admit, when it may run
 	admit    func()
@@ -96,6 +99,7 @@ func (r *Runner) New(s Spec) (*Task, error) {
 	case s.Target.Span.End-s.Target.Span.Start > document.MaxTarget:
 		return nil, phrase.Errorf("The target is larger than %d KB; select a smaller part.", document.MaxTarget>>10)
 	}
+	t.meter.limit = t.settings.Budget
 	t.admit = sync.OnceFunc(func() { close(t.admitted) })
 	t.gate = r.Questions.Gate(s.Target, t.settings.Mode, func(ctx context.Context, q editor.Question) []string { return t.ask(ctx, "permission", q) })
 	return t, nil

@@ -167,3 +167,18 @@ func NarrowDiff(before, after string) []Edit {
 	}
 	return edits
 }
+
+// Indent returns the white space that a line starts with.
+func Indent(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
+
+// Grow is Follow, but takes in text that is inserted at either end.
+func Grow(s Span, edits []Edit) Span {
+	out, shift := Follow(s, edits), 0
+	for _, e := range edits {
+		if e.Touches(s) && e.New != "" && (e.Empty() || s.Start <= e.Start && e.End <= s.End) {
+			out = Span{min(out.Start, e.Start+shift), max(out.End, e.Start+shift+len(e.New))}
+		}
+		shift += len(e.New) - (e.End - e.Start)
+	}
+	return out
+}

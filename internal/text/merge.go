@@ -1,24 +1,18 @@
 package text
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
 
-// Merge combines two texts that both started as base. It is clean when no line
-// was changed by both in different ways. Otherwise merged takes theirs in each
-// place that conflicts, and must not land unless the user asks for it.
+// Merge is Delta.Merge where the edits that made ours are not known.
 func Merge(base, ours, theirs string) (merged string, clean bool) {
-	if ours == base || ours == theirs {
-		return theirs, true
-	}
-	hunks := slices.Concat(sided(base, ours, false), sided(base, theirs, true))
-	slices.SortStableFunc(hunks, func(a, b hunk) int {
-		if a.reach.Start != b.reach.Start {
-			return a.reach.Start - b.reach.Start
-		}
-		return a.reach.End - b.reach.End
-	})
+	return Compare(base, nil, ours, nil).Merge(theirs)
+}
+
+// mergeHunks takes both sides' hunks, in order of their reach.
+func mergeHunks(base string, hunks []hunk) (merged string, clean bool) {
 	var edits []Edit
 	clean = true
 	for len(hunks) > 0 {
@@ -39,12 +33,7 @@ func Merge(base, ours, theirs string) (merged string, clean bool) {
 		clean = clean && (mine == nil || slices.Equal(mine, other))
 		edits = append(edits, other...)
 	}
-	slices.SortStableFunc(edits, func(a, b Edit) int {
-		if a.Start != b.Start {
-			return a.Start - b.Start
-		}
-		return a.End - b.End
-	})
+	slices.SortStableFunc(edits, func(a, b Edit) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
 	return Apply(base, edits...), clean
 }
 
@@ -54,14 +43,6 @@ type hunk struct {
 	Edit
 	reach  Span
 	theirs bool
-}
-
-func sided(base, changed string, theirs bool) []hunk {
-	var hunks []hunk
-	for _, e := range Diff(base, changed) {
-		hunks = append(hunks, hunk{e, reach(base, e), theirs})
-	}
-	return hunks
 }
 
 func reach(base string, e Edit) Span {

@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
+
+	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/text"
 )
 
 // MaxFileSize is the size in bytes of the largest document that is read or followed.
@@ -83,4 +86,30 @@ func Repository(path string) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// Branch returns the branch or commit that is checked out in the repository that path is in, or "".
+func Branch(path string) string {
+	top, ok := Repository(path)
+	if !ok {
+		return ""
+	}
+	dir := filepath.Join(top, ".git")
+	if link, err := ReadDisk(dir); err == nil { // a worktree's or a submodule's
+		dir = ResolveIn(top, strings.TrimSpace(strings.TrimPrefix(link, "gitdir:")))
+	}
+	head, _ := ReadDisk(filepath.Join(dir, "HEAD"))
+	return strings.TrimPrefix(strings.TrimSpace(head), "ref: refs/heads/")
+}
+
+// EditDisk makes edits to a file that has the text base, and leaves the rest of its bytes as they are.
+func EditDisk(path, base string, edits []text.Edit) error {
+	raw, err := ReadDisk(path)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(path); err != nil || text.Plain(raw) != base || info.Mode()&0o200 == 0 {
+		return errors.New("it has just changed, or is read-only")
+	}
+	return store.Overwrite(path, []byte(text.Respell(raw, text.Apply(base, edits...))))
 }

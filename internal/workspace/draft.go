@@ -3,6 +3,7 @@ package workspace
 import (
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io/fs"
 	"os"
 	"slices"
@@ -24,15 +25,16 @@ var ErrDraftFull = fmt.Errorf("one task can change at most %d files and %d MB", 
 // A Change is the text that a file started from and the text it should have.
 // A rename is a deletion and a creation.
 type Change struct {
-	Path    string
-	Base    string
-	Text    string
-	Created bool        // there was no file
-	Deleted bool        // there should be no file
-	From    string      // the path that a created file was renamed from
-	Mode    fs.FileMode // permissions of a created or deleted file, where 0 is the default; or new ones, with OldMode
-	OldMode fs.FileMode // of a file that stays, if its permissions change
-	Like    string      // for such a file, bytes whose line ends and byte order mark it has, unless those are plain
+	Path     string
+	Base     string
+	Revision *text.Revision // of the buffer that had Base, if that is known
+	Text     string
+	Created  bool        // there was no file
+	Deleted  bool        // there should be no file
+	From     string      // the path that a created file was renamed from
+	Mode     fs.FileMode // permissions of a created or deleted file, where 0 is the default; or new ones, with OldMode
+	OldMode  fs.FileMode // of a file that stays, if its permissions change
+	Like     string      // bytes whose line ends and byte order mark it has, where its buffer cannot tell
 }
 
 // Idle reports whether the change leaves the file as it was.
@@ -43,23 +45,36 @@ func (c Change) Idle() bool { return c.Created == c.Deleted && c.Base == c.Text 
 // saw, and whatever the user types later is merged rather than overwritten.
 // It is safe for concurrent use.
 type Draft struct {
+	Memory
+
 	base  Files
 	mu    sync.Mutex // guards files
 	files map[string]Change
 }
 
 // NewDraft returns an empty draft over the user's files.
-func NewDraft(base Files) *Draft { return &Draft{base: base, files: map[string]Change{}} }
+func NewDraft(base Files) *Draft {
+	return &Draft{base: base, files: map[string]Change{}, Memory: Memory{seed: maphash.MakeSeed(), lines: map[uint64]bool{}, doubted: map[string]bool{}}}
+}
 
 // Files returns what the draft lies over.
 func (d *Draft) Files() Files { return d.base }
 
 // Pin fixes the text that path started from, unless the task has seen it before.
 func (d *Draft) Pin(path, base string) {
+	if now, _ := d.base.Read(path); now.Text == base {
+		d.PinFile(path, now)
+	} else {
+		d.PinFile(path, File{Text: base})
+	}
+}
+
+// PinFile is Pin for a text whose revision is known.
+func (d *Draft) PinFile(path string, base File) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if _, seen := d.files[path]; !seen {
-		d.files[path] = Change{Path: path, Base: base, Text: base}
+		d.files[path] = Change{Path: path, Base: base.Text, Revision: base.Revision, Text: base.Text}
 	}
 }
 
@@ -73,7 +88,7 @@ func (d *Draft) look(path string) (Change, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return Change{Path: path, Created: true, Deleted: true}, nil
 	}
-	return Change{Path: path, Base: f.Text, Text: f.Text}, err
+	return Change{Path: path, Base: f.Text, Revision: f.Revision, Text: f.Text}, err
 }
 
 func (d *Draft) existing(path string) (Change, error) {

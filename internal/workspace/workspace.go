@@ -5,8 +5,13 @@
 // file has any other unique name, and no folder.
 package workspace
 
+import "opencode-lsp/internal/text"
+
 // A File is the current text of a path.
-type File struct{ Text string }
+type File struct {
+	Text     string
+	Revision *text.Revision // of an open buffer
+}
 
 // Files are the user's files: open buffers over the disk.
 type Files interface {

@@ -6,98 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/policy"
+	"opencode-lsp/codelens"
 	"opencode-lsp/internal/project"
+	"opencode-lsp/internal/rewrite"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 )
-
-const maxLineWidth = 2000
-
-type pathArgument struct {
-	Path string `json:"path"`
-}
-
-type readArguments struct {
-	pathArgument
-	Offset int `json:"offset,omitempty" jsonschema:"First line, from 1"`
-	Limit  int `json:"limit,omitempty" jsonschema:"Number of lines"`
-}
-
-func (s *Set) read(ctx context.Context, rules agent.Rules, a readArguments) (string, error) {
-	file, err := s.gate.Confine(a.Path)
-	if err != nil {
-		return "", err
-	}
-	content, isFolder := s.folder(file)
-	if isFolder {
-		err = s.gate.SendFile(ctx, rules, file, "")
-	} else if content, err = s.readable(ctx, rules, file); err == nil {
-		s.draft.Pin(file.Path, content)
-	}
-	if err != nil {
-		return "", err
-	}
-	total, first := text.CountLines(content), max(a.Offset, 1)
-	if total == 0 {
-		return file.Name + " is empty.", nil
-	} else if first > total {
-		return "", fmt.Errorf("%s has only %d lines.", file.Name, total)
-	}
-	out, n := page{limit: a.Limit}, 0
-	for line := range strings.Lines(content) {
-		if n++; n < first {
-			continue
-		}
-		if line = strings.TrimSuffix(line, "\n"); !isFolder {
-			line = fmt.Sprintf("%d: %s", n, line)
-		}
-		if !out.add(line, maxLineWidth) {
-			return fmt.Sprintf("%s(%d lines in all; go on with offset %d)", out.String(), total, n), nil
-		}
-	}
-	return out.String(), nil
-}
-
-// folder returns the names in a folder, one to a line, if file is one.
-func (s *Set) folder(file policy.File) (string, bool) {
-	names := map[string]bool{}
-	entries, err := os.ReadDir(file.Path)
-	for _, e := range entries {
-		if e.IsDir() {
-			names[e.Name()+"/"] = true
-		} else {
-			names[e.Name()] = true
-		}
-	}
-	for name, t := range s.texts() {
-		if rest, below := project.Under(name, file.Name); below && rest != "" {
-			if first := strings.SplitAfter(rest, "/")[0]; t.Gone {
-				delete(names, rest)
-			} else {
-				names[first] = true
-			}
-		}
-	}
-	delete(names, ".git/")
-	return strings.Join(slices.Sorted(maps.Keys(names)), "\n"), err == nil || len(names) > 0
-}
-
-// readable returns a file's text, if the model may learn of it.
-func (s *Set) readable(ctx context.Context, rules agent.Rules, file policy.File) (string, error) {
-	content, err := s.draft.Peek(file.Path)
-	if err != nil && s.gate.FileEffect(rules, agent.ActionRead, file) != agent.Deny {
-		return "", explain(file.Name, err)
-	}
-	return content, s.gate.SendFile(ctx, rules, file, content)
-}
 
 // target locates a file to change, and says why the user must be asked first, if so.
 func (s *Set) target(rules agent.Rules, given string) (file policy.File, why string, err error) {
@@ -137,8 +56,12 @@ func (s *Set) edit(ctx context.Context, rules agent.Rules, a editArguments) (str
 	}
 	// Whether a text occurs in a file tells of the file, so editing takes the right to read.
 	content, err := s.readable(ctx, rules, file)
+	after := ""
 	if err == nil {
-		_, err = a.apply(content)
+		after, err = a.apply(content)
+	}
+	if err == nil {
+		err = s.question(file, content, after)
 	}
 	if err == nil {
 		err = s.gate.Approve(ctx, "edit", why, file.Name)
@@ -154,13 +77,21 @@ func (s *Set) edit(ctx context.Context, rules agent.Rules, a editArguments) (str
 		if content, err = a.apply(content); err != nil {
 			return err
 		}
+		s.draft.Show(a.NewString)
 		return explain(file.Name, s.draft.Write(file.Path, content))
 	})
 }
 
 func (a editArguments) apply(content string) (string, error) {
 	old, now := text.Plain(a.OldString), text.Plain(a.NewString)
-	first := strings.Index(content, old)
+	limit := 2
+	if a.ReplaceAll {
+		limit = -1
+	}
+	edits := rewrite.Find(content, old, now, limit)
+	if old == "" {
+		edits = []text.Edit{{New: now}}
+	}
 	switch {
 	case old == now:
 		return "", errors.New("oldString and newString are the same. Line ends always follow the file.")
@@ -168,14 +99,24 @@ func (a editArguments) apply(content string) (string, error) {
 		return "", errors.New("oldString is empty. Quote the text to replace, or use write.")
 	case !workspace.IsText(now):
 		return "", errNotText
-	case first < 0:
+	case len(edits) == 0:
 		return "", errors.New("oldString was not found. Read the file, and quote it exactly, with its indentation and without line numbers.")
-	case !a.ReplaceAll && first != strings.LastIndex(content, old):
+	case !a.ReplaceAll && len(edits) > 1:
 		return "", errors.New("oldString occurs more than once. Quote more lines around it, or set replaceAll.")
-	case len(content)+strings.Count(content, old)*(len(now)-len(old)) > workspace.MaxFileSize:
+	case len(content)+len(edits)*(len(now)-len(old)) > workspace.MaxFileSize:
 		return "", explain("The result", workspace.ErrTooLarge)
 	}
-	return strings.ReplaceAll(content, old, now), nil
+	return text.Apply(content, edits...), nil
+}
+
+// question turns a doubtful change down once, so that the model can mend it. If
+// it insists, or cannot be asked again, the result will wait for the user.
+func (s *Set) question(file policy.File, before, after string) error {
+	doubt := rewrite.Check(codelens.Detect(file.Path, ""), before, after)
+	if before == "" || doubt == nil || s.pool == nil || s.draft.Doubt(file.Path+doubt.Advice) {
+		return nil
+	}
+	return fmt.Errorf("Nothing was changed, as this %s: %s If you mean just that, send it again.", doubt.What, doubt.Advice)
 }
 
 type writeArguments struct {
@@ -191,6 +132,12 @@ func (s *Set) write(ctx context.Context, rules agent.Rules, a writeArguments) (s
 	if err == nil {
 		_, err = s.checkOverwrite(file)
 	}
+	if before, _ := s.draft.Peek(file.Path); err == nil {
+		if line := s.draft.Unshown(before, text.Plain(a.Content)); line > 0 {
+			return "", fmt.Errorf("This would erase lines of %s that you have not seen, from line %d on. Read them first, or use edit.", file.Name, line)
+		}
+		err = s.question(file, before, text.Plain(a.Content))
+	}
 	if err == nil {
 		err = s.gate.Approve(ctx, "write", why, file.Name)
 	}
@@ -202,6 +149,7 @@ func (s *Set) write(ctx context.Context, rules agent.Rules, a writeArguments) (s
 		if err != nil {
 			return err
 		}
+		s.draft.Show(a.Content)
 		if err = s.draft.Write(file.Path, text.Plain(a.Content)); err == nil && isNew {
 			s.gate.MarkReadable(file) // it holds nothing but the model's own words
 		}

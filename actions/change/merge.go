@@ -1,0 +1,122 @@
+package change
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"opencode-lsp/actions/document"
+	"opencode-lsp/codelens"
+	"opencode-lsp/internal/rewrite"
+	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
+)
+
+// rebase returns a file as it is now, and the change that c is to that text.
+func (m *Manager) rebase(c workspace.Change) (document.Snapshot, workspace.Change, error) {
+	file, err := m.Documents.Snapshot(c.Path)
+	current, missing := file.Text.String(), errors.Is(err, fs.ErrNotExist)
+	info, statErr := os.Stat(c.Path)
+	switch {
+	case c.Created && (missing || current == c.Text && errors.Is(statErr, fs.ErrNotExist)): // some editors keep a deleted file's buffer
+		return file, c, nil
+	case missing && c.Deleted, err == nil && c.Created && current == c.Text:
+		return file, workspace.Change{Path: c.Path}, nil // already so
+	case missing:
+		return file, c, blocked("%s is gone", c.Path)
+	case c.Created:
+		return file, c, blocked("%s exists now", c.Path)
+	case err != nil:
+		return file, c, blocked("%s cannot be read (%v)", c.Path, err)
+	case c.Deleted && current != c.Base:
+		return file, c, blocked(youChanged+"%s, which it deletes", c.Path)
+	case c.Deleted:
+		return file, c, nil
+	}
+	merged, err := merge(file, c)
+	if err != nil {
+		return file, c, err
+	}
+	if c.OldMode != 0 && statErr == nil && info.Mode().Perm() == c.Mode {
+		c.OldMode = 0 // already so
+	}
+	if c.Like == "" && hasMixedLineEnds(file) {
+		c.Like = file.Raw.String()
+	}
+	c.Base, c.Revision, c.Text = current, file.Revision, merged
+	return file, c, nil
+}
+
+// merge follows what the user has done to a file since c.Base, and checks the text that comes of both.
+func merge(file document.Snapshot, c workspace.Change) (string, error) {
+	current := file.Text.String()
+	typed := text.Compare(c.Base, c.Revision, current, file.Revision)
+	merged, clean := typed.Merge(c.Text)
+	switch l := file.Language; {
+	case merged == c.Text && clean, merged == current && clean:
+	case !clean && !strays(file, c, typed):
+		return "", blocked(youChanged+"the same lines of %s", c.Path)
+	case !clean || strays(file, c, typed):
+		return "", blocked("the code that it changes has moved in %s", c.Path)
+	case l.Breaks(current, merged) != nil && l.Breaks(c.Base, c.Text) == nil, !l.Valid(merged) && l.Valid(current) && l.Valid(c.Text):
+		return "", blocked("together with your change it would break the syntax of %s", c.Path)
+	}
+	return merged, nil
+}
+
+// strays reports whether a hunk would land in another definition than it was made
+// in. One edit of the editor's can swap two, and then a diff takes each for the other.
+func strays(file document.Snapshot, c workspace.Change, typed text.Delta) bool {
+	base := text.New(c.Base)
+	was, is := codelens.NewIndex(file.Language, c.Path, base), codelens.NewIndex(file.Language, c.Path, file.Text)
+	defer was.Close()
+	defer is.Close()
+	header := func(index *codelens.Index, in *text.Text, at int) string {
+		d, ok := index.Around(at)
+		if !ok || at <= d.Span.Start || at >= d.Span.End {
+			return ""
+		}
+		line := in.LineSpan(in.Line(d.NameSpan.Start))
+		return in.Slice(line.Start, line.End+1)
+	}
+	return slices.ContainsFunc(text.Diff(c.Base, c.Text), func(e text.Edit) bool {
+		meant, hit := header(was, base, e.Start), header(is, file.Text, typed.Follow(e.Span).Start)
+		return meant != "" && hit != "" && meant != hit && strings.Contains(file.Text.String(), meant) && strings.Contains(c.Base, hit)
+	})
+}
+
+// combine returns changes that add to a file which another task has added to since
+// began, as changes that keep both, and the paths of those files.
+func (m *Manager) combine(changes []workspace.Change, began time.Time) (_ []workspace.Change, combined []string) {
+	changes = slices.Clone(changes)
+	for i, c := range changes {
+		if c.Deleted || c.From != "" || began.IsZero() || !slices.ContainsFunc(m.history.all(), func(r *result) bool {
+			return !r.proposed() && r.Time.After(began) && r.file(c.Path) >= 0
+		}) {
+			continue
+		}
+		if file, _, err := m.rebase(c); err != nil && file.Text.Len() > 0 {
+			if both, ok := rewrite.Combine(file.Language, c.Base, file.Text.String(), c.Text); ok {
+				changes[i], combined = workspace.Change{Path: c.Path, Base: file.Text.String(), Revision: file.Revision, Text: both}, append(combined, c.Path)
+			}
+		}
+	}
+	return changes, combined
+}
+
+// Doubt returns a reason to hold what a model has done with its tools, or "".
+func Doubt(changes []workspace.Change) string {
+	for _, c := range changes {
+		if l := codelens.Detect(c.Path, ""); c.Created || c.Deleted {
+			continue
+		} else if doubt := rewrite.Check(l, c.Base, c.Text); doubt != nil {
+			return blocked("the change to %s %s", c.Path, doubt.What).Error()
+		} else if rewrite.Breaks(l, c.Base, c.Text) != nil {
+			return blocked("it would break the syntax of %s", c.Path).Error()
+		}
+	}
+	return ""
+}

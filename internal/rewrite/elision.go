@@ -1,0 +1,108 @@
+package rewrite
+
+import (
+	"regexp"
+	"strings"
+
+	"opencode-lsp/internal/text"
+)
+
+// standIn returns a new remark that stands where lines of code were, and how many of those are lost.
+// Wordings are endless, so what counts is that the code is gone and that the remark describes none.
+func (c *change) standIn(h hunk) (remark Line, lost int) {
+	const many = 3
+	if len(h.added) == 0 || len(h.removed) == 0 {
+		return remark, 0
+	}
+	said := ""
+	for _, line := range h.added {
+		said += line.Text + "\n"
+	}
+	isCode := func(s Source, l Line) bool { return hasWord(s.Code(l.Span)) && !suspect().aside.MatchString(l.Text) }
+	code := 0
+	for _, line := range h.added {
+		if isCode(c.after, line) {
+			code++
+		}
+	}
+	if len(h.removed) <= code {
+		return remark, 0
+	}
+	for _, line := range h.removed {
+		if isCode(c.before, line) && !strings.Contains(said, line.Text) { // or it is commented out
+			lost++
+		}
+	}
+	lost -= code
+	for i, line := range h.added {
+		words := c.remarkIn(line)
+		switch {
+		case words == "" || lost < 1:
+		case suspect().placeholder.MatchString(words) && (code == 0 || lost > 1 && c.standsAlone(h.added, i)):
+			return line, lost
+		case code == 0 && (lost >= many || c.opensBlock(h.added[0]) && c.describesNothing(h.added[len(h.added)-1])):
+			return line, lost
+		case !isCode(c.after, line) && lost >= many && c.standsAlone(h.added, i) && (c.describesNothing(line) || i == len(h.added)-1 || c.usesLostName(h)):
+			return line, lost
+		}
+	}
+	return remark, 0
+}
+
+// remarkIn returns a line's comment, or the line if it is only a remark.
+func (c *change) remarkIn(line Line) string {
+	if suspect().aside.MatchString(line.Text) && (IsProse(c.language) || line.Text[0] != '(' && line.Text[0] != '[' || !strings.ContainsAny(line.Text, ",=\"'.")) {
+		return line.Text
+	}
+	var words []byte
+	for i, b := range []byte(c.after.Code(line.Span)) {
+		if b == ' ' {
+			words = append(words, c.after.Text[line.Start+i])
+		}
+	}
+	return strings.TrimSpace(string(words))
+}
+
+// standsAlone reports whether a remark is of a line or two, rather than a paragraph of explanation.
+func (c *change) standsAlone(lines []Line, i int) bool {
+	run := 1
+	for _, step := range []int{-1, 1} {
+		for j := i + step; j >= 0 && j < len(lines) && max(lines[j].Start-lines[j-step].End, lines[j-step].Start-lines[j].End) == 1 && !hasWord(c.after.Code(lines[j].Span)) && c.remarkIn(lines[j]) != ""; j += step {
+			run++
+		}
+	}
+	return run <= 2
+}
+
+// opensBlock reports whether a line is the first of its block.
+func (c *change) opensBlock(line Line) bool {
+	above := strings.TrimSpace(c.after.Text[:line.Start])
+	return strings.HasSuffix(above, "{") || strings.HasSuffix(above, ":")
+}
+
+// describesNothing reports whether what follows a remark is a blank line, or the end of its block.
+func (c *change) describesNothing(line Line) bool {
+	start := text.NextLine(c.after.Text, line.Start)
+	next := c.after.Text[start:text.NextLine(c.after.Text, start)]
+	return !hasWord(next) || len(text.Indent(next)) < len(line.Indent)
+}
+
+// usesLostName reports whether the code around a hunk still uses a variable that only the hunk's lost lines gave a value.
+func (c *change) usesLostName(h hunk) bool {
+	const near = 4 << 10
+	at := h.added[0].Start
+	around := c.after.Code(text.Span{Start: max(0, at-near), End: min(len(c.after.Text), at+near)})
+	above, below := around[:min(at, near)], around[min(at, near):]
+	if end := regexp.MustCompile(`\n\S`).FindStringIndex(below); end != nil {
+		below = below[:end[0]]
+	}
+	for _, line := range h.removed {
+		for _, m := range suspect().assigned.FindAllStringSubmatch(c.before.Code(line.Span), 1) {
+			word := regexp.MustCompile(`(^|[^\w.$])` + regexp.QuoteMeta(m[1]) + `\b`)
+			if use := word.FindStringIndex(below); use != nil && !word.MatchString(above) && !strings.Contains(below[use[1]:text.NextLine(below, use[1])], "= ") {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"opencode-lsp/internal/testenv"
+)
+
+// The project's own commits are real ones, in Go, Lua, TypeScript, YAML and Markdown. The
+// replay starts from the first release, so that it is the same in every later checkout.
+func TestTheProjectsOwnHistoryLandsExactly(t *testing.T) {
+	repo := filepath.Join(t.TempDir(), "history.git")
+	out, err := exec.Command("git", "clone", "--quiet", "--bare", "--shared", "../..", repo).CombinedOutput()
+	require.NoError(t, err, "this test needs a full clone of the repository: %s", out)
+	_, err = git(repo, "update-ref", "--no-deref", "HEAD", "7a920db")
+	require.NoError(t, err, "this test needs a full clone of the repository")
+	binary, err := testenv.Build(t.TempDir())
+	require.NoError(t, err)
+	var report strings.Builder
+	counts, err := replay(t, binary, repo, map[bool]int{false: 120, true: 1000}[os.Getenv("SOAK") == "full"], &report)
+	require.NoError(t, err)
+	require.Zero(t, counts[altered]+counts[held], report.String())
+	require.GreaterOrEqual(t, counts[exact], 120)
+}
