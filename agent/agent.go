@@ -232,11 +232,13 @@ const (
 
 // The actions that Rules know, whatever OpenCode calls them.
 const (
-	ActionRead     = "read"     // on a path relative to the dir with forward slashes, or an absolute one outside it
-	ActionEdit     = "edit"     // on such a path; also for writing, renaming and deleting
-	ActionGrep     = "grep"     // on the pattern
-	ActionGlob     = "glob"     // on the pattern
-	ActionShell    = "shell"    // on one simple command
+	ActionRead  = "read"  // on a path relative to the dir with forward slashes, or an absolute one outside it
+	ActionEdit  = "edit"  // on such a path; also for writing, renaming and deleting
+	ActionGrep  = "grep"  // on the pattern
+	ActionGlob  = "glob"  // on the pattern
+	ActionShell = "shell" // on one simple command
+	// ActionRemember is on "action:resource". If it is denied, no earlier yes counts there, and none may be saved.
+	ActionRemember = "remember"
 	ActionTemplate = "template" // only in a Permission: the shell commands in a command's template
 )
 

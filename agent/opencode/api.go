@@ -40,7 +40,15 @@ func newTransport() *http.Transport {
 }
 
 func (a *api) get(ctx context.Context, path string, result any) error {
-	return a.call(ctx, http.MethodGet, path, nil, result)
+	return again(ctx, func() error { return a.call(ctx, http.MethodGet, path, nil, result) })
+}
+
+// again makes a request that is safe to repeat, and once more if its connection breaks.
+func again(ctx context.Context, request func() error) error {
+	if err := request(); !errors.Is(err, errGone) || ctx.Err() != nil {
+		return err
+	}
+	return request()
 }
 
 // getAll fetches several paths at once, each into its result.
@@ -58,7 +66,7 @@ func (a *api) post(ctx context.Context, path string, body, result any) error {
 
 // call sends a request that OpenCode answers by itself. The body and the result may be nil.
 func (a *api) call(ctx context.Context, method, path string, body, result any) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, a.timeout, errHung)
+	ctx, cancel := withAlarm(ctx, a.timeout, errHung)
 	defer cancel()
 	return a.await(ctx, method, path, body, result)
 }

@@ -70,7 +70,7 @@ func findTool(list []agent.Tool, name string) (agent.Tool, bool) {
 type waitingCall struct {
 	tools.Call
 	ctx      context.Context
-	admitted chan []caller
+	admitted chan []caller // closed if it is refused
 	subagent string
 }
 
@@ -85,35 +85,41 @@ func (r *run) call(ctx context.Context, call tools.Call) (agent.Content, error) 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer safe.OnDone(r.ctx, cancel)()
-	waiting, stop := context.WithTimeout(ctx, r.conn.client.limits.probe)
-	defer stop()
-	w := &waitingCall{Call: call, ctx: waiting, admitted: make(chan []caller, 1)}
+	w := &waitingCall{Call: call, ctx: ctx, admitted: make(chan []caller, 1)}
 	r.inbox.put(event{kind: callReceived, call: w})
+	overdue := newAlarm(r.conn.client.limits.probe, func() { r.inbox.put(event{kind: callOverdue, call: w}) })
+	defer overdue.Stop()
 	select {
-	case callers := <-w.admitted:
+	case callers, ok := <-w.admitted:
+		overdue.Stop()
 		r.calling.RLock()
 		defer r.calling.RUnlock()
-		if r.ctx.Err() == nil {
+		if ok && r.ctx.Err() == nil {
 			return r.conn.callTool(agent.WithSubagent(ctx, w.subagent), r.req.Dir, r.req.Tools, callers, call)
 		}
-	case <-waiting.Done():
+	case <-ctx.Done():
 	}
 	return nil, errWrongSession
 }
 
 // admit lets a call go on if its event has come, and reports whether it waits no more.
+// A call that names its session needs no event of its own, since nothing tells which that is.
 func (r *run) admit(w *waitingCall) bool {
 	if w.ctx.Err() != nil {
 		return true
 	}
 	for _, sess := range r.sessions {
+		found := false
 		for _, call := range sess.tools {
-			mine := w.Session == sess.id || w.Session == "" && sameJSON(w.Arguments, call.input)
-			if mine && call.running && !call.matched && call.name == r.toolPrefix+w.Tool {
-				call.matched, w.subagent = true, sess.subagent
-				w.admitted <- sess.callers(r.ownRules)
-				return true
+			if call.running && call.name == r.toolPrefix+w.Tool &&
+				(w.Session == sess.id || w.Session == "" && !found && !call.matched && sameJSON(w.Arguments, call.input)) {
+				call.matched, found = true, true
 			}
+		}
+		if found {
+			w.subagent = sess.subagent
+			w.admitted <- sess.callers(r.ownRules)
+			return true
 		}
 	}
 	return false
@@ -147,8 +153,8 @@ func (r *run) ask(sess *sessionState, id string, request *inputRequest) {
 		}
 		if err != nil {
 			// Without a message, OpenCode takes a refusal for a shutdown, and resumes the run later.
-			return request.refuse(r.ctx, cmp.Or(err.Error(), "The user declined."))
-		} else if err = request.accept(r.ctx, answers); errors.Is(err, errRefused) && !errors.Is(err, errNotFound) {
+			return again(r.ctx, func() error { return request.refuse(r.ctx, cmp.Or(err.Error(), "The user declined.")) })
+		} else if err = again(r.ctx, func() error { return request.accept(r.ctx, answers) }); errors.Is(err, errRefused) && !errors.Is(err, errNotFound) {
 			return request.refuse(r.ctx, "The user's answer did not fit the question.")
 		}
 		return err

@@ -3,7 +3,11 @@ package opencode
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"opencode-lsp/agent"
@@ -13,7 +17,12 @@ import (
 // A catalog is what OpenCode has in one workspace. It is shared, so never changed.
 type catalog struct {
 	agent.Catalog
-	defaultUnknown bool      // OpenCode does not tell its default model
+	defaultUnknown bool          // OpenCode does not tell its default model
+	configured     bool          // the default model is the one that the configuration names
+	free           []string      // the models of the free tier
+	warms          bool          // OpenCode sends keep-alive requests for top-level sessions
+	policies       []policy.Rule // the last that matches wins
+	defaultVariant string
 	toolless       []string  // the models that cannot call tools
 	profiles       []profile // hidden ones too; the default comes first
 	evaluator      policy.Evaluator
@@ -24,6 +33,7 @@ type profile struct {
 	hidden         bool
 	model, variant string
 	rules          []policy.Rule
+	steps          int // how many it may take; 0 for any number
 }
 
 // Catalog implements agent.Agent.
@@ -59,6 +69,13 @@ func (conn *connection) catalog(ctx context.Context, dir string) (*catalog, erro
 	if err != nil {
 		return nil, err
 	}
+	cat.Readable = append(cat.Readable, filepath.Join(conn.client.xdg("XDG_DATA_HOME", "share"), "tool-output"))
+	for _, variable := range []string{"OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT"} {
+		if off, _ := strconv.ParseBool(conn.client.getenv(variable)); off {
+			cat.Instructions.Names = slices.DeleteFunc(cat.Instructions.Names, func(name string) bool { return name == "CLAUDE.md" })
+		}
+	}
+	cat.evaluator.Policies = cat.policiesOn("tool.use")
 	for _, p := range cat.profiles {
 		if !p.hidden {
 			cat.Agents = append(cat.Agents, p.Profile)
@@ -68,6 +85,43 @@ func (conn *connection) catalog(ctx context.Context, dir string) (*catalog, erro
 	defer conn.mu.Unlock()
 	cache[dir] = cat
 	return cat, nil
+}
+
+// withTerminalModel returns a catalog whose default is the model last picked in OpenCode's
+// terminal, as it is there unless the configuration names one. No event tells of a new pick.
+func (c *catalog) withTerminalModel(stateDir string) *catalog {
+	if c.configured {
+		return c
+	}
+	var picks struct {
+		Recent  []v1Model
+		Variant map[string]string
+	}
+	data, _ := os.ReadFile(filepath.Join(stateDir, "model.json"))
+	_ = json.Unmarshal(data, &picks) // without it, nothing has been picked
+	for _, pick := range picks.Recent {
+		if m, ok := c.model(pick.String()); ok {
+			picked := *c
+			picked.DefaultModel, picked.defaultVariant, picked.defaultUnknown = m.ID, picks.Variant[m.ID], false
+			return &picked
+		}
+	}
+	return c
+}
+
+// addSkill takes in where a skill is defined. One that is built in has no folder.
+func (c *catalog) addSkill(file string) {
+	if filepath.IsAbs(file) && filepath.Base(file) == "SKILL.md" {
+		c.Readable = append(c.Readable, filepath.Dir(file))
+	}
+}
+
+// isPublic is what we keep of a provider's key: whether it is the one that stands for none, on the free tier.
+type isPublic bool
+
+func (p *isPublic) UnmarshalJSON(data []byte) error {
+	*p = string(data) == `"public"`
+	return nil
 }
 
 // profile returns an agent; "" is the default one.
@@ -102,7 +156,7 @@ func (c *catalog) rules(callers []caller) (agent.Rules, error) {
 		}
 		lists[i] = slices.Concat(p.rules, caller.rules)
 	}
-	return c.evaluator.Rules(lists...), nil
+	return c.withPolicies(c.evaluator.Rules(lists...)), nil
 }
 
 func (c *catalog) model(id string) (agent.Model, bool) {
@@ -125,21 +179,31 @@ func (c *catalog) resolve(req agent.Request) (runSpec, error) {
 		}
 		spec.rules = policy.FinalDenials(p.rules)
 	}
+	provider, _, _ := strings.Cut(spec.model, "/")
 	switch {
+	case provider != "" && c.forbids("provider.use", provider):
+		return spec, fail(agent.ErrModel, "A provider.use policy in OpenCode's settings forbids %s; choose another model.", provider)
 	case len(c.Models) == 0:
 		return spec, errNoModel
+	case spec.model == "" && len(c.free) == len(c.Models):
+		return spec, errFreeTier
 	case spec.model == "" && c.defaultUnknown:
 		return spec, nil
 	}
-	spec.model = cmp.Or(spec.model, c.DefaultModel)
+	usual := p
+	if spec.model == "" {
+		spec.model, usual = c.DefaultModel, profile{model: c.DefaultModel, variant: c.defaultVariant}
+	}
 	m, ok := c.model(spec.model)
 	switch {
 	case !ok:
 		return spec, fail(errModelSetup, "OpenCode has no model %q; choose one that `opencode models` lists.", spec.model)
+	case slices.Contains(c.free, m.ID):
+		return spec, errFreeTier
 	case len(req.Tools) > 0 && slices.Contains(c.toolless, m.ID):
 		return spec, fail(agent.ErrModel, "The model %s cannot call tools, which this action needs; choose another model.", m.ID)
-	case spec.variant == "" && m.ID == p.model && slices.Contains(m.Variants, p.variant):
-		spec.variant = p.variant
+	case spec.variant == "" && m.ID == usual.model && slices.Contains(m.Variants, usual.variant):
+		spec.variant = usual.variant
 	case spec.variant != "" && !slices.Contains(m.Variants, spec.variant):
 		return spec, fail(agent.ErrModel, "The model %s has no variant %q; choose one of: %s.", m.ID, spec.variant, strings.Join(append([]string{"none"}, m.Variants...), ", "))
 	}

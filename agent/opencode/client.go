@@ -37,6 +37,7 @@ type limits struct {
 	probe   time.Duration // for it to say what it is, and to announce a tool call
 	request time.Duration // for it to answer a request, and to begin a run
 	stream  time.Duration // between events, heartbeats included
+	outage  time.Duration // for a stream that has ended or fallen silent to be opened again
 	silence time.Duration // between signs of life from a model
 	retry   time.Duration // for its retries of one step
 	stop    time.Duration // to confirm an interrupt
@@ -76,11 +77,12 @@ func New(opts Options) *Client {
 	c := &Client{id: rand.Text(), active: semaphore.NewWeighted(math.MaxInt64), cleanups: make(chan struct{}, 1), bridges: map[string][]agent.Tool{}}
 	c.opts, c.transport = opts, newTransport()
 	c.limits = limits{
-		start: time.Minute, probe: 10 * time.Second, request: time.Minute, stream: 45 * time.Second,
+		start: time.Minute, probe: 10 * time.Second, request: 90 * time.Second, stream: 45 * time.Second, outage: time.Minute,
 		silence: 10 * time.Minute, retry: time.Minute, stop: 2 * time.Second, resume: 10 * time.Second,
 		idle: 2 * time.Minute, private: 10 * time.Minute,
 	}
 	c.journal = newJournal(opts, c.id)
+	c.journal.startGuard = c.startGuard
 	c.life, c.end = context.WithCancelCause(context.Background())
 	return c
 }
@@ -161,11 +163,12 @@ func (c *Client) dial(a *attempt) {
 }
 
 // release takes the call's error, since a private server reads keys and
-// configuration only as it starts, and would never see them mended.
+// configuration only as it starts, and would never see them mended. One
+// request that is lost does not end the others' runs.
 func (c *Client) release(conn *connection, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	conn.stale = conn.stale || conn.private() && errors.Is(err, errSetup)
+	conn.stale = conn.stale || errors.Is(err, errLost) || conn.private() && errors.Is(err, errSetup)
 	switch conn.users--; {
 	case conn.users > 0 || conn.ctx.Err() != nil:
 	case conn.stale:
@@ -184,6 +187,13 @@ func (c *Client) dropIfIdle(conn *connection) {
 	if conn.users == 0 && len(c.bridges) == 0 {
 		conn.drop(errGone)
 	}
+}
+
+// inUse reports whether a connection is worth keeping through a fault.
+func (c *Client) inUse(conn *connection) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return conn.users > 0 && conn.ctx.Err() == nil
 }
 
 // do calls f on the connection. Its context also ends when that is lost or the client closed.
@@ -205,9 +215,6 @@ func (c *Client) do(ctx context.Context, f func(context.Context, *connection) er
 	if err = f(bound, conn); err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if errors.Is(err, errLost) {
-		conn.drop(err)
-	}
 	return err
 }
 
@@ -216,7 +223,7 @@ func inWorkspace[T any](ctx context.Context, c *Client, dir string, f func(conte
 	err = c.do(ctx, func(ctx context.Context, conn *connection) error {
 		cat, err := conn.catalog(ctx, dir)
 		if err == nil {
-			result, err = f(ctx, conn, cat)
+			result, err = f(ctx, conn, cat.withTerminalModel(c.stateDir()))
 		}
 		return err
 	})

@@ -3,25 +3,20 @@ package opencode
 import (
 	"cmp"
 	"context"
-	"io"
 	"maps"
-	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"opencode-lsp/internal/safe"
 
-	"github.com/tmaxmax/go-sse"
 	"golang.org/x/sync/semaphore"
 )
 
-// maxEvent is far above the largest seen, a tool's result of 27 MB in someone else's session.
-const maxEvent = 256 << 20
-
 // A connection is one connection to OpenCode: its event stream, and what is only
-// true while no event is missed. Events are never replayed, so a broken stream
-// ends the connection and its runs.
+// true of that one process. A broken stream is opened again, and since events
+// are never replayed, each run then catches up from OpenCode's record.
 type connection struct {
 	instance
 	features
@@ -31,7 +26,9 @@ type connection struct {
 	drop   context.CancelCauseFunc
 	done   chan struct{} // closed when nothing is left of it
 
-	watchdog *time.Timer // drops it when the stream falls silent
+	watchdog *alarm // cuts the stream when it falls silent
+
+	streaming atomic.Bool
 
 	users int
 	idle  *time.Timer
@@ -39,7 +36,8 @@ type connection struct {
 
 	toolsets *registry
 
-	mu       sync.Mutex // guards the rest
+	mu       sync.Mutex              // guards the rest
+	cut      context.CancelCauseFunc // ends the present stream
 	catalogs map[string]*catalog
 	owners   map[string]*run // by session, subagents' too
 }
@@ -48,7 +46,7 @@ type connection struct {
 func (c *Client) open(inst instance) (*connection, error) {
 	conn := &connection{
 		instance: inst, features: inst.protocol.features(), client: c, since: time.Now(), done: make(chan struct{}),
-		catalogs: map[string]*catalog{}, owners: map[string]*run{},
+		catalogs: map[string]*catalog{}, owners: map[string]*run{}, cut: func(error) {},
 	}
 	conn.toolsets = &registry{conn: conn, changing: semaphore.NewWeighted(1), sets: map[string]*toolset{}}
 	conn.ctx, conn.drop = context.WithCancelCause(context.Background())
@@ -59,8 +57,8 @@ func (c *Client) open(inst instance) (*connection, error) {
 			inst.stop()
 		}
 	}
-	conn.watchdog = safe.AfterFunc(c.limits.stream, func() { conn.drop(errHung) })
-	stream, err := inst.api.open(conn.ctx, http.MethodGet, conn.events, nil)
+	conn.watchdog = newAlarm(c.limits.stream, func() { conn.cutStream(errHung) })
+	stream, err := conn.openStream()
 	if err != nil {
 		conn.drop(err)
 		release()
@@ -70,40 +68,17 @@ func (c *Client) open(inst instance) (*connection, error) {
 	live := make(chan struct{})
 	safe.Go(func() {
 		defer close(conn.done)
-		_ = safe.Do(func() { conn.listen(stream, sync.OnceFunc(func() { close(live) })) }) // either way, the stream has ended
-		conn.drop(errGone)
-		stream.Close()
+		conn.drop(safe.Call(func() error { return conn.follow(stream, sync.OnceFunc(func() { close(live) })) }))
 		release()
 		conn.idle.Stop()
 		conn.toolsets.each(context.Background(), conn.toolsets.abandon)
+		c.journal.rest()
 	})
 	select {
 	case <-live:
 		return conn, nil
 	case <-conn.done:
 		return nil, context.Cause(conn.ctx)
-	}
-}
-
-// A heartbeat is called for any bytes from the stream, since OpenCode's heartbeats are not events.
-type heartbeat func()
-
-func (beat heartbeat) Write(p []byte) (int, error) {
-	beat()
-	return len(p), nil
-}
-
-// listen never waits for anything but the stream, which OpenCode ends if its reader is slow.
-func (conn *connection) listen(stream io.Reader, live func()) {
-	stream = io.TeeReader(stream, heartbeat(func() { conn.watchdog.Reset(conn.client.limits.stream) }))
-	for message, err := range sse.Read(stream, &sse.ReadConfig{MaxEventSize: maxEvent}) {
-		if err != nil {
-			return
-		}
-		live()
-		for _, e := range conn.protocol.translate([]byte(message.Data)) {
-			conn.dispatch(e)
-		}
 	}
 }
 

@@ -172,6 +172,9 @@ func TestContract(t *testing.T) {
 		_, _ = v.session(ctx, ref)
 		_, _ = v.history(ctx, ref)
 		_, _ = v.busy(ctx, ref)
+		_, _ = v.providers(ctx, f.dir)
+		_, _ = v.authorize(ctx, f.dir, "missing", "0", object{})
+		_, _ = v.asked(ctx, ref)
 		_, _ = v.keptFrom(ctx, ref)
 		_, _ = v.interrupt(ctx, ref)
 		_, _, _ = v.resume(ctx, other, sessionInfo{}), v.setRules(ctx, ref, gone.rules), v.withdraw(ctx, f.dir, "missing")
@@ -181,7 +184,7 @@ func TestContract(t *testing.T) {
 		case v1:
 			asks = []*inputRequest{v.permission(f.dir, "per_missing", agent.Permission{}), v.questions(f.dir, "que_missing", nil)}
 		case v2:
-			_, _ = v.steer(ctx, gone.sessionRef, gone.prompt)
+			_, _ = v.steer(ctx, gone.sessionRef, newMessageID(), gone.prompt), v.unsteer(ctx, gone.sessionRef, newMessageID())
 			asks = []*inputRequest{v.permission(gone.session, "per_missing", agent.Permission{}), v.form(v2Form{ID: "frm_missing", SessionID: gone.session})}
 		}
 		for _, request := range asks {
@@ -197,6 +200,7 @@ func TestContract(t *testing.T) {
 	require.Greater(t, routes, 25)
 	// These are inside objects that the spec leaves open.
 	require.Empty(t, slices.DeleteFunc(missing, func(path string) bool {
-		return policy.Match("*.headers.Authorization *", path) || policy.Match("body.tools.*", path) || policy.Match("*.Metadata.KeepID *", path)
+		return policy.Match("*.headers.Authorization *", path) || policy.Match("body.tools.*", path) || policy.Match("*.Metadata.* *", path) ||
+			policy.Match("*.Native.Phase *", path) || policy.Match("*.APIKey *", path)
 	}))
 }

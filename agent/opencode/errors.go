@@ -30,6 +30,7 @@ var (
 	errNotFound   = fmt.Errorf("%w: not found", errRefused)
 	errSetup      = errors.New("OpenCode is not set up for this")
 	errModelSetup = errors.Join(agent.ErrModel, errSetup)
+	errSignIn     = errors.Join(agent.ErrSignIn, errSetup)
 	errLost       = errors.New("OpenCode cannot be reached")
 )
 
@@ -39,15 +40,20 @@ var (
 	errHung       = failure{errLost, "OpenCode has stopped answering; try again, and if that fails, restart it."}
 	errPassword   = errors.New("OpenCode refused the password; set OPENCODE_SERVER_PASSWORD to the server's own in the editor's environment.")
 	errUnreadable = errors.New("OpenCode gave an answer that could not be read; check that its version is a supported one.")
-	errNoModel    = failure{errSetup, "OpenCode has no model to use; run `opencode auth login` to connect a provider."}
-	errNoTools    = errors.New("OpenCode lost or never got the editor's tools; try again.")
-	errBusy       = errors.New("That conversation is already running; wait for it to finish, or stop it.")
-	errStopped    = errors.New("The run was stopped from outside the editor; try again.")
-	errUnstarted  = errors.New("OpenCode accepted the request but ran nothing; try again.")
-	errCannotAsk  = errors.New("The user cannot be asked this here.")
-	errTooLate    = errors.New("The run has already ended; send the message as a follow-up.")
-	errCutOff     = errors.New("The model's reply was cut off; ask for less at a time, or choose another model.")
-	errTooLarge   = errors.New("The request is too large for the model's context; select less, or choose a model with a larger one.")
+	errNoModel    = failure{errSignIn, "OpenCode has no model to use; run `opencode auth login` to connect a provider."}
+	errFreeTier   = failure{
+		errors.Join(agent.ErrFreeTier, agent.ErrModel, errSignIn),
+		"OpenCode's free tier works only in OpenCode's own apps, and refuses requests from here; run `opencode auth login` to connect a provider, and choose one of its models.",
+	}
+	errNoTools   = errors.New("OpenCode lost or never got the editor's tools; try again.")
+	errBusy      = errors.New("That conversation is already running; wait for it to finish, or stop it.")
+	errStopped   = errors.New("The run was stopped from outside the editor; try again.")
+	errUnstarted = errors.New("OpenCode accepted the request but ran nothing; try again.")
+	errCannotAsk = errors.New("The user cannot be asked this here.")
+	errTooLate   = errors.New("The run has already ended; send the message as a follow-up.")
+	errCutOff    = errors.New("The model's reply was cut off; ask for less at a time, or choose another model.")
+	errBrokeOff  = failure{agent.ErrModel, "The model's reply kept breaking off; check the network and try again, or choose another model."}
+	errTooLarge  = errors.New("The request is too large for the model's context; select less, or choose a model with a larger one.")
 )
 
 // A modelError is why a request to the model failed.
@@ -59,6 +65,10 @@ type modelError struct {
 
 func (p modelError) rejectsKey() bool {
 	return p.Type == "provider.auth" || p.Status == http.StatusUnauthorized
+}
+
+func (p modelError) refusesFreeTier() bool {
+	return p.Status == http.StatusForbidden && strings.Contains(strings.ReplaceAll(strings.ToLower(p.Message), " ", ""), "freetier")
 }
 
 // explain returns the cause as a few words, and what the user can do about it.
@@ -82,6 +92,8 @@ func (p modelError) explain() (what, next string) {
 
 func (p modelError) err() error {
 	switch {
+	case p.refusesFreeTier():
+		return errFreeTier
 	case p.Type == "output-limit":
 		return errCutOff
 	case p.Type == "overflow":
@@ -91,7 +103,7 @@ func (p modelError) err() error {
 	}
 	kind := agent.ErrModel
 	if p.rejectsKey() {
-		kind = errModelSetup
+		kind = errors.Join(agent.ErrModel, errSignIn)
 	}
 	what, next := p.explain()
 	return fail(kind, "The model failed because of %s (%s); %s.", what, quote(p.Message), next)

@@ -5,10 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -47,6 +43,7 @@ func TestOpenCodeIsKilledHungAndReloaded(t *testing.T) {
 	f := ownFixture(t, opencodetest.Options{ModelURL: shared.llm.URL})
 	require.NoError(t, os.WriteFile(f.dir+"/file", nil, 0o600))
 	f.journal.dir = store.Dir(f.dir + "/file/unwritable")
+	f.limits.outage = 2 * time.Second
 	starts := 0
 	info, err := f.Connect(f.ctx, func() { starts++ })
 	require.NoError(t, err)
@@ -121,32 +118,6 @@ func TestOpenCodeIsKilledHungAndReloaded(t *testing.T) {
 	pids, err := f.oc.PIDs()
 	require.NoError(t, err)
 	require.Equal(t, f.oc.V1, len(pids) == 0, "a private server ends with us, and the user's service stays")
-}
-
-// proxied returns a client that reaches the shared OpenCode through a proxy.
-func proxied(t *testing.T) (*fixture, *httptest.Server) {
-	oc := newFixture(t).oc
-	target, err := url.Parse(oc.URL)
-	require.NoError(t, err)
-	proxy := httputil.NewSingleHostReverseProxy(target)
-	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) {}
-	server := httptest.NewServer(proxy)
-	t.Cleanup(server.Close)
-	return fixtureOn(t, oc, "", Options{URL: server.URL, Env: append(oc.Env(), "OPENCODE_SERVER_PASSWORD="+oc.Password())}).inOwnWorkspace(nil), server
-}
-
-func TestACutStreamStopsItsRuns(t *testing.T) {
-	f, proxy := proxied(t)
-	helper := f.task(forever)
-	job := f.task(f.delegate(helper)).with(agent.Everything, fixed("read", ""))
-	wait := job.start(f.ctx)
-	helper.request(0)
-	proxy.CloseClientConnections()
-	result, err := wait()
-	requireSentence(t, err, "was lost")
-	f.requireQuiet(helper)
-	require.Empty(t, f.toolsets())
-	require.Equal(t, "again", f.task(say("again")).after(result.Session).succeed().Text)
 }
 
 func TestASlowObserverAndHugeEventsLoseNothing(t *testing.T) {

@@ -52,6 +52,8 @@ var _ interface {
 	agent.SessionStore
 	agent.Bridger
 	agent.MCPLister
+	agent.Installer
+	agent.Authenticator
 } = (*Client)(nil)
 
 // shared is started by the first test that needs it.

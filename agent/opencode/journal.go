@@ -36,9 +36,11 @@ type journal struct {
 	dir  store.Dir // "" for no file
 	name string
 
-	mu      sync.Mutex                 // guards the rest
-	entries map[journalEntry]time.Time // when each was abandoned; zero while it is in use
-	lock    *flock.Flock
+	mu         sync.Mutex                 // guards the rest
+	entries    map[journalEntry]time.Time // when each was abandoned; zero while it is in use
+	lock       *flock.Flock
+	guard      *guard // started with the first entry
+	startGuard func() *guard
 }
 
 func newJournal(opts Options, id string) *journal {
@@ -87,6 +89,13 @@ func (j *journal) leftovers() map[journalEntry]time.Time {
 }
 
 func (j *journal) save() {
+	if j.guard == nil && j.startGuard != nil && len(j.entries) > 0 {
+		j.guard = j.startGuard()
+	}
+	if j.guard != nil && j.guard.tell(slices.Collect(maps.Keys(j.entries))) != nil {
+		j.guard.dismiss()
+		j.guard = nil
+	}
 	if j.lock == nil && j.dir != "" && j.dir.Make() == nil {
 		j.lock = j.tryLock(j.name)
 	}
@@ -143,7 +152,18 @@ func (j *journal) close() {
 	default:
 		_ = j.lock.Unlock()
 	}
-	j.lock, j.dir = nil, ""
+	j.guard.dismiss()
+	j.lock, j.dir, j.guard, j.startGuard = nil, "", nil, nil
+}
+
+// rest ends the guard, unless it has something to guard.
+func (j *journal) rest() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if len(j.entries) == 0 {
+		j.guard.dismiss()
+		j.guard = nil
+	}
 }
 
 // note writes down what would outlive us. Nothing in a private server does.

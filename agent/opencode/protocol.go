@@ -28,10 +28,19 @@ type protocol interface {
 	register(ctx context.Context, dir, name, url, token string) error
 	withdraw(ctx context.Context, dir, name string) error
 
+	providers(ctx context.Context, dir string) ([]provider, error)
+	saveKey(ctx context.Context, dir, provider, key string, answers object) error
+	authorize(ctx context.Context, dir, provider, method string, answers object) (authorization, error)
+
 	sessions(ctx context.Context, dir string) ([]sessionInfo, error)
 	session(ctx context.Context, ref sessionRef) (sessionInfo, error)
 	history(ctx context.Context, ref sessionRef) ([]storedMessage, error)
 	busy(ctx context.Context, ref sessionRef) (bool, error)
+	// record returns the events that a session's messages since a time stand for. The last is a
+	// sessionIdle, for the case that the session is not at work. With no messages there are none.
+	record(ctx context.Context, ref sessionRef, since time.Time) ([]event, error)
+	// asked returns an inputRequested for each of a session's questions that is open.
+	asked(ctx context.Context, ref sessionRef) ([]event, error)
 	// keptFrom returns the first message that the latest compaction left as it was, or "". Ids ascend.
 	keptFrom(ctx context.Context, ref sessionRef) (message string, err error)
 	// attach returns the arguments that open a session of the server at url in the terminal UI.
@@ -50,7 +59,9 @@ type protocol interface {
 
 // A steerer is a server that can add a message to a run.
 type steerer interface {
-	steer(ctx context.Context, ref sessionRef, message agent.Content) (id string, err error)
+	steer(ctx context.Context, ref sessionRef, id string, message agent.Content) error
+	// unsteer takes a message back, unless the model has it already.
+	unsteer(ctx context.Context, ref sessionRef, id string) error
 }
 
 // features are the differences between generations that the shared code must know.
@@ -59,6 +70,8 @@ type features struct {
 	events     string // the path of the event stream
 	// namesCallers is set if a call to our tools carries its session's id.
 	namesCallers bool
+	// summaryIsStep is set if a compaction is reported, and counted, as a step of the session.
+	summaryIsStep bool
 	// toolDelay is how long registered tools take to reach the model, of which there is no sign.
 	toolDelay time.Duration
 	// native are the actions of OpenCode's own tools that reach past the editor.
@@ -71,6 +84,7 @@ type sessionRef struct{ dir, session string }
 // A runSpec is a request with its defaults filled in.
 type runSpec struct {
 	sessionRef
+	parent         string // of a new session, if it is to have one
 	title, agent   string
 	model, variant string // model is "" only if OpenCode has a default that it does not tell
 	rules          []policy.Rule
@@ -116,15 +130,19 @@ const (
 	toolNamed        // the call id is to the tool name
 	toolBegan        // with input
 	toolEnded        // text is its output; err if it failed
-	compactionBegan
-	compactionEnded
-	inputRequested // the question id is request
-	inputSettled   // the question id is settled, by anyone
+	compactionBegan  // id
+	compactionEnded  // usage; id, if it is known
+	inputRequested   // the question id is request
+	inputSettled     // the question id is settled, by anyone
 
 	// These come from this package, not from OpenCode.
-	promptSent   // the request that starts the run has returned; err
-	runBroken    // err ends the run
-	callReceived // call
+	promptSent    // the request that starts the run has returned; err
+	runBroken     // err ends the run
+	callReceived  // call
+	callOverdue   // no event has announced call
+	callDisowned  // nor does OpenCode's record hold it
+	streamResumed // events may have been missed before this one
+	steerFailed   // the message id will not reach the model
 )
 
 // An event is one of OpenCode's, in terms that fit both generations.
@@ -133,6 +151,9 @@ type event struct {
 	dir, session   string
 	id, name, text string
 	dedupeKey      string // if set, a later one with the same is a repeat
+	step           string // if set, the step that it is part of; once that is over, it is a repeat
+	replayed       bool   // it comes from OpenCode's record
+	commentary     bool   // the part is an aside, and not the reply
 	input          json.RawMessage
 	usage          agent.Usage
 	modelError     modelError

@@ -26,27 +26,24 @@ type run struct {
 	cancel  context.CancelFunc
 	stopped chan struct{} // closed once OpenCode has been told of that end
 	inbox   queue
-	steers  chan steering
+	steers  chan string  // the id of a message that is about to be sent
 	calling sync.RWMutex // read-locked by each call to a Tool, so that none outlasts the run
 
 	*runState
+	began    time.Time                     // when the work was sent
 	backlog  []event                       // taken from the inbox, and not yet handled
 	ownRules []policy.Rule                 // the session's, from before it was ours
 	requests map[string]context.CancelFunc // withdraw what the user is being asked, by id
+	asked    map[string]bool               // all that ever was among them
 	waiting  []*waitingCall
-}
-
-type steering struct {
-	message agent.Content
-	done    chan error
 }
 
 // withRun calls f with a new run, and closes it.
 func (c *Client) withRun(ctx context.Context, req agent.Request, f func(context.Context, *run) error) (agent.Result, error) {
 	return inWorkspace(ctx, c, req.Dir, func(ctx context.Context, conn *connection, cat *catalog) (agent.Result, error) {
 		r := &run{
-			conn: conn, runState: newRunState(req, cat, c.limits.retry), requests: map[string]context.CancelFunc{},
-			inbox: queue{filled: make(chan struct{}, 1)}, steers: make(chan steering), stopped: make(chan struct{}),
+			conn: conn, runState: newRunState(req, cat, conn.features, c.limits.retry), requests: map[string]context.CancelFunc{}, asked: map[string]bool{},
+			inbox: queue{filled: make(chan struct{}, 1)}, steers: make(chan string), stopped: make(chan struct{}),
 		}
 		r.keptFrom = func() (string, error) { return conn.protocol.keptFrom(ctx, sessionRef{req.Dir, r.main.id}) }
 		r.ctx, r.cancel = context.WithCancel(ctx)
@@ -58,6 +55,41 @@ func (c *Client) withRun(ctx context.Context, req agent.Request, f func(context.
 
 // Run implements agent.Agent.
 func (c *Client) Run(ctx context.Context, req agent.Request) (agent.Result, error) {
+	result, err := c.runOnce(ctx, req)
+	for tries := 0; tries < 2 && errors.Is(err, errBrokeOff); tries++ {
+		result, err = c.askAgain(ctx, req, result)
+	}
+	return result, err
+}
+
+// brokeOff is for the model.
+const brokeOff = "The connection broke during your reply, and that reply is discarded. Give your whole reply anew, from its first word."
+
+// askAgain repeats a request whose reply broke off, so that it looks like one run.
+func (c *Client) askAgain(ctx context.Context, req agent.Request, before agent.Result) (agent.Result, error) {
+	total := func(u agent.Usage) agent.Usage {
+		u.Cost, u.Steps = u.Cost+before.Usage.Cost, u.Steps+before.Usage.Steps
+		return u
+	}
+	req.Session, req.Command, req.Prompt = before.Session, nil, slices.Concat(agent.Text(brokeOff+"\n\n"), req.Prompt)
+	if observe := req.Observe; observe != nil {
+		req.Observe = func(e agent.Event) {
+			switch e.Kind {
+			case agent.Started:
+				e = agent.Event{Kind: agent.Restarted}
+			case agent.Stepped:
+				e.Usage = total(e.Usage)
+			default:
+			}
+			observe(e)
+		}
+	}
+	result, err := c.runOnce(ctx, req)
+	result.Usage = total(result.Usage)
+	return result, err
+}
+
+func (c *Client) runOnce(ctx context.Context, req agent.Request) (agent.Result, error) {
 	result, err := c.withRun(ctx, req, func(ctx context.Context, r *run) error {
 		spec, err := r.prepare(ctx)
 		if err == nil {
@@ -66,32 +98,13 @@ func (c *Client) Run(ctx context.Context, req agent.Request) (agent.Result, erro
 		if err == nil && r.toolset != nil {
 			err = r.conn.toolsets.check(ctx, r.toolset) // or a reply made without tools would pass for "nothing to change"
 		}
+		if err == nil {
+			err = r.outOfSteps()
+		}
 		return err
 	})
 	result.Session = cmp.Or(result.Session, req.Session)
 	return result, err
-}
-
-// Steer implements agent.Steerer.
-func (c *Client) Steer(ctx context.Context, _, session string, message agent.Content) error {
-	return c.do(ctx, func(ctx context.Context, conn *connection) error {
-		r := conn.owner(session)
-		switch {
-		case !conn.info.CanSteer:
-			return errors.New("This OpenCode cannot add a message to a run; send it when the run has ended.")
-		case r == nil || r.noReply:
-			return errTooLate
-		}
-		s := steering{message, make(chan error, 1)}
-		select {
-		case r.steers <- s:
-			return <-s.done
-		case <-r.ctx.Done():
-			return errTooLate
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	})
 }
 
 // prepare gives the run its tools and its session. What can be refused is refused before a session is made.
@@ -112,6 +125,11 @@ func (r *run) prepare(ctx context.Context) (spec runSpec, err error) {
 	}
 	spec.rules = slices.Concat([]policy.Rule{deny(rulesDivider)}, spec.rules, sessionRules(conn.features, req.Reach, toolset))
 	if req.Session == "" {
+		if r.catalog.warms && req.Reach == agent.OnlyOurs {
+			if spec.parent, err = conn.coldParent(ctx, spec); err != nil {
+				return spec, err
+			}
+		}
 		if spec.session, err = conn.protocol.create(ctx, spec); err == nil {
 			conn.own(spec.session, r)
 		}
@@ -159,6 +177,7 @@ func (r *run) takeOver(ctx context.Context, ref sessionRef) (info sessionInfo, e
 // follow starts the work with send, and returns when it has ended or been stopped.
 func (r *run) follow(ctx context.Context, spec runSpec, send func(context.Context, runSpec) error) error {
 	r.begin(spec)
+	r.began = time.Now()
 	r.conn.note(journalEntry{Dir: spec.dir, Session: spec.session})
 	// The request is not cancelled with ctx, or we could not know whether there is a run to stop.
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -190,21 +209,28 @@ func (r *run) drain(ctx context.Context, handle func(event) error) (err error) {
 // listen returns errDone, or why the run failed.
 func (r *run) listen(ctx context.Context) error {
 	r.observe(r.main, agent.Event{Kind: agent.Started, Text: r.main.id})
-	for {
+	for quiet := 0; ; {
 		if err := r.drain(ctx, r.receive); err != nil {
 			return err
 		}
-		timeout, late := r.timeLimit()
+		limit, late := r.timeLimit()
+		var tick <-chan time.Time
+		if late != nil {
+			tick = time.After(limit / ticks)
+		}
 		steers := r.steers
 		if !r.sent {
 			steers = nil // one could overtake the prompt
 		}
 		select {
 		case <-r.inbox.filled:
-		case s := <-steers:
-			s.done <- safe.Call(func() error { return r.steer(ctx, s.message) })
-		case <-timeout:
-			return late
+			quiet = 0
+		case id := <-steers:
+			r.pending[id] = true
+		case <-tick:
+			if quiet++; quiet >= ticks {
+				return late
+			}
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -219,7 +245,21 @@ func (r *run) receive(e event) error {
 	switch sess := r.sessions[e.session]; {
 	case e.kind == callReceived:
 		r.waiting = append(r.waiting, e.call)
-	case e.kind == inputRequested && sess != nil:
+	case e.kind == streamResumed:
+		for _, sess := range r.sessions {
+			for _, p := range sess.parts {
+				p.frozen = true
+			}
+		}
+		return r.catchUp()
+	case e.kind == callOverdue && slices.Contains(r.waiting, e.call):
+		r.backlog = slices.Insert(r.backlog, 0, event{kind: callDisowned, call: e.call})
+		return r.catchUp()
+	case e.kind == callDisowned && slices.Contains(r.waiting, e.call):
+		r.waiting = slices.DeleteFunc(r.waiting, func(w *waitingCall) bool { return w == e.call })
+		close(e.call.admitted)
+	case e.kind == inputRequested && sess != nil && !r.asked[e.id]:
+		r.asked[e.id] = true
 		r.ask(sess, e.id, e.request)
 	case e.kind == inputSettled && r.requests[e.id] != nil:
 		r.requests[e.id]()
@@ -229,31 +269,20 @@ func (r *run) receive(e event) error {
 	return nil
 }
 
-// timeLimit returns when the next event is overdue, and the error if it is.
+// timeLimit returns how long the next event may take, and the error after that.
 // There is no limit while a tool or the user is waited for.
-func (r *run) timeLimit() (<-chan time.Time, error) {
+func (r *run) timeLimit() (time.Duration, error) {
 	limits, busy := r.conn.client.limits, false
 	for _, sess := range r.sessions {
 		busy = busy || sess.busy
 		if slices.ContainsFunc(slices.Collect(maps.Values(sess.tools)), (*toolCall).hasNoTimeLimit) || len(r.requests) > 0 {
-			return nil, nil
+			return 0, nil
 		}
 	}
 	if !busy {
-		return time.After(limits.request), errUnstarted
+		return limits.request, errUnstarted
 	}
-	return time.After(limits.silence), fail(agent.ErrModel, "The model sent nothing for %s; try again, or choose another model.", phrase.Count(int(limits.silence.Minutes()), "minute"))
-}
-
-// steer is not cancelled with the run, which must know of every message that could start it again.
-func (r *run) steer(ctx context.Context, message agent.Content) error {
-	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), r.conn.client.limits.probe, errHung)
-	defer cancel()
-	id, err := r.conn.protocol.(steerer).steer(ctx, sessionRef{r.req.Dir, r.main.id}, message)
-	if err == nil {
-		r.pending[id] = true
-	}
-	return err
+	return limits.silence, fail(agent.ErrModel, "The model sent nothing for %s; try again, or choose another model.", phrase.Count(int(limits.silence.Minutes()), "minute"))
 }
 
 // stop interrupts whatever has not ended, again and again until OpenCode
@@ -264,7 +293,12 @@ func (r *run) stop(lost bool) {
 	defer cancel()
 	for again := time.After(0); ; {
 		// The outcome is decided; this is for who has finished, and what was spent.
-		_ = r.drain(ctx, func(e event) error { _ = r.track(e); return nil })
+		_ = r.drain(ctx, func(e event) error {
+			if !r.isRepeat(e) {
+				_ = r.track(e)
+			}
+			return nil
+		})
 		unfinished := slices.DeleteFunc(slices.Collect(maps.Values(r.sessions)), func(sess *sessionState) bool { return sess.finished })
 		if len(unfinished) == 0 {
 			return
@@ -274,7 +308,7 @@ func (r *run) stop(lost bool) {
 		case <-again:
 			for _, sess := range unfinished {
 				stopped, _ := conn.protocol.interrupt(ctx, sessionRef{r.req.Dir, sess.id})
-				sess.finished = stopped && conn.ctx.Err() != nil // with no stream, this is all that we will hear
+				sess.finished = stopped && !conn.streaming.Load() // with no stream, this is all that we will hear
 			}
 			if lost || conn.ctx.Err() != nil {
 				return

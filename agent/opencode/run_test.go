@@ -115,22 +115,27 @@ func TestProviderFaultsEndWithASentence(t *testing.T) {
 func TestARetryThatSucceedsGivesOnlyTheWholeReply(t *testing.T) {
 	f := newFixture(t)
 	seen := make(chan struct{})
-	job := f.taskFor(model.Sequence(model.Reply{Text: "half a re", Hold: seen, Cut: true}, say("a whole reply")))
+	job := f.taskFor(func(r model.Request) model.Reply {
+		switch {
+		case r.Index == 0:
+			return model.Reply{Text: "half a re", Hold: seen, Cut: true}
+		case r.Step > 0: // it is told to continue, and does so loosely
+			return say("...a reply")
+		}
+		return say("a whole reply")
+	})
 	wait := job.start(f.ctx)
 	require.Eventually(t, func() bool { return job.text(agent.Wrote) != "" }, timeout, poll)
 	close(seen)
 	result, err := wait()
-	if len(job.request(1).Messages) > len(job.request(0).Messages) {
-		require.ErrorIs(t, err, errCutOff, "the model was told to continue")
-		return
-	}
 	require.NoError(t, err)
 	require.Equal(t, "a whole reply", result.Text)
 	require.Equal(t, "a broken connection", job.text(agent.Retrying))
-	require.Len(t, job.seen(agent.Restarted), 1)
+	require.Equal(t, "a whole reply", written(job.events))
+	require.Len(t, job.seen(agent.Started), 1)
 	history, err := f.History(f.ctx, f.dir, result.Session)
 	require.NoError(t, err)
-	require.Equal(t, "a whole reply", history[1].Text)
+	require.Equal(t, "a whole reply", history[len(history)-1].Text)
 }
 
 // summary is what OpenCode takes for a good compaction.

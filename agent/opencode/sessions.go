@@ -15,6 +15,7 @@ import (
 func (c *Client) Sessions(ctx context.Context, dir string) (sessions []agent.Session, err error) {
 	err = c.do(ctx, func(ctx context.Context, conn *connection) error {
 		infos, err := conn.protocol.sessions(ctx, dir)
+		infos = slices.DeleteFunc(infos, func(info sessionInfo) bool { return info.Title == coldTitle })
 		sessions = convert(infos, func(info sessionInfo) agent.Session { return info.Session })
 		return err
 	})
@@ -49,6 +50,14 @@ func paragraphs(texts ...string) string {
 type toolState struct {
 	Status string
 	Input  json.RawMessage
+}
+
+// storedKind counts commentary as reasoning.
+func storedKind(kind string, commentary bool) string {
+	if kind == "text" && commentary {
+		return "reasoning"
+	}
+	return kind
 }
 
 // add puts one part of a stored step into its message.

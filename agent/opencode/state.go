@@ -2,13 +2,12 @@ package opencode
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/internal/phrase"
 )
 
 // errDone ends a run that succeeded.
@@ -19,8 +18,9 @@ var errDone = errors.New("done")
 type runState struct {
 	req        agent.Request
 	catalog    *catalog
-	toolPrefix string                 // of the names of the request's tools; "" if it has none
-	noReply    bool                   // the run compacts or hands over the session, and answers nothing
+	toolPrefix string // of the names of the request's tools; "" if it has none
+	noReply    bool   // the run compacts or hands over the session, and answers nothing
+	features   features
 	retryLimit time.Duration          // for the retries of one step
 	keptFrom   func() (string, error) // see protocol.keptFrom
 
@@ -33,66 +33,41 @@ type runState struct {
 	pending  map[string]bool // steering messages that the model has not seen
 	reports  int             // those that subagents in the background have yet to make
 	seen     map[string]bool // by dedupeKey
+	over     map[string]bool // the steps that have ended or been given up
+	steps    int             // those that count towards the agent's own limit
 }
 
-func newRunState(req agent.Request, cat *catalog, retryLimit time.Duration) *runState {
-	return &runState{req: req, catalog: cat, retryLimit: retryLimit, sessions: map[string]*sessionState{}, pending: map[string]bool{}, seen: map[string]bool{}}
+func newRunState(req agent.Request, cat *catalog, f features, retryLimit time.Duration) *runState {
+	return &runState{
+		req: req, catalog: cat, features: f, retryLimit: retryLimit,
+		sessions: map[string]*sessionState{}, pending: map[string]bool{}, seen: map[string]bool{}, over: map[string]bool{},
+	}
 }
 
 // A sessionState is one session in a run.
 type sessionState struct {
-	id         string
-	parent     *sessionState
-	subagent   string   // "" for the main one
-	agents     []string // all that it has run as
-	model      string
-	busy       bool
-	finished   bool      // it has ended, and nothing is due to start it again
-	fault      error     // why its latest step failed
-	failing    time.Time // since when that step is being retried
-	compacting bool
-	calls      int                  // in its current step
-	tools      map[string]*toolCall // those not yet ended, by id
-	parts      map[string]*part     // of its current step, by id
-}
-
-// A toolCall is a call to any tool, as OpenCode's events report it.
-type toolCall struct {
-	name    string
-	input   json.RawMessage
-	running bool
-	matched bool // its call has reached us
-}
-
-// hasNoTimeLimit is false for a subagent, whose own model is watched.
-func (call *toolCall) hasNoTimeLimit() bool { return call.running && call.name != "subagent" }
-
-// A part is a stretch of a step's text or reasoning.
-type part struct {
-	kind agent.EventKind // Wrote or Reasoned
-	text strings.Builder
-}
-
-// A reply is the main session's latest message.
-type reply struct {
-	step    string // the id of its latest step
-	parts   []*part
-	kept    int    // how many parts are of earlier steps, which the latest continues
-	stepped int    // how many parts came before the latest Stepped event
-	finish  string // why the latest step ended; "" until it has
-	closed  bool   // a tool call or a message has come since, so the next step begins another
-}
-
-func textOf(parts []*part) string {
-	return strings.Join(convert(parts, func(p *part) string { return p.text.String() }), "")
+	id           string
+	parent       *sessionState
+	subagent     string   // "" for the main one
+	agents       []string // all that it has run as
+	agent, model string   // of its latest step
+	busy         bool
+	finished     bool                 // it has ended, and nothing is due to start it again
+	fault        error                // why its latest step failed
+	step         string               // the id of its latest step
+	delayed      time.Duration        // by the retries of that step
+	compaction   string               // the id of the one under way
+	summarising  bool                 // its steps are that compaction's
+	calls        int                  // in its current step
+	tools        map[string]*toolCall // those not yet ended, by id
+	parts        map[string]*part     // of its current step, by id
 }
 
 // handle returns errDone or a failure when the run is over, and otherwise nil.
 func (s *runState) handle(e event, now time.Time) error {
-	if e.dedupeKey != "" && s.seen[e.dedupeKey] {
+	if s.isRepeat(e) {
 		return nil
 	}
-	s.seen[e.dedupeKey] = true
 	sess := s.sessions[e.session]
 	if err := s.track(e); err != nil || sess == nil {
 		return err
@@ -111,10 +86,35 @@ func (s *runState) handle(e event, now time.Time) error {
 	case toolNamed, toolBegan, toolEnded:
 		return s.trackTool(sess, e)
 	case compactionBegan, compactionEnded:
-		return s.compact(sess, e.kind == compactionEnded)
+		return s.compact(sess, e)
 	default:
 	}
 	return nil
+}
+
+// isRepeat notes an event, and reports whether it has been taken in before. OpenCode's
+// record overlaps both the stream that broke and the one that follows it.
+func (s *runState) isRepeat(e event) bool {
+	sess := s.sessions[e.session]
+	switch {
+	case sess == nil:
+		return false
+	case s.seen[e.dedupeKey], s.over[e.step]:
+		return true
+	case e.kind == stepBegan && e.replayed && e.step != "" && e.step == sess.step:
+		return true
+	case e.kind == compactionEnded && (sess.compaction == "" || e.id != "" && e.id != sess.compaction):
+		return true
+	}
+	if e.dedupeKey != "" {
+		s.seen[e.dedupeKey] = true
+	}
+	if e.step != "" && e.kind == stepEnded {
+		s.over[e.step] = true
+	} else if e.kind == stepBegan && sess.step != "" && sess.step != e.id {
+		s.over[sess.step] = true
+	}
+	return false
 }
 
 // track is the part of handle that goes on while the run is being stopped:
@@ -131,6 +131,11 @@ func (s *runState) track(e event) error {
 			return cmp.Or(s.main.fault, e.err)
 		}
 		return e.err
+	case e.kind == steerFailed:
+		if delete(s.pending, e.id); s.main.busy {
+			return nil
+		}
+		return s.conclude()
 	case sess == nil && e.kind == childStarted && s.sessions[e.id] != nil:
 		s.addSession(e.session, s.sessions[e.id], e.name)
 		return nil
@@ -146,9 +151,11 @@ func (s *runState) track(e event) error {
 				s.reports = max(0, s.reports-1)
 			}
 			s.prompt, s.reply.closed = cmp.Or(s.prompt, e.id), true
-			delete(s.pending, e.id)
+			if delete(s.pending, e.id); !s.features.summaryIsStep {
+				s.steps = 0 // 2.x counts from the latest message
+			}
 		}
-	case stepEnded, costAdded:
+	case stepEnded, costAdded, compactionEnded:
 		s.result.Usage.Cost += e.usage.Cost
 	case stepFailed:
 		if sess.fault = e.err; sess == s.main && !sess.busy {
@@ -177,6 +184,13 @@ func (s *runState) end(sess *sessionState, err error) error {
 	case s.noReply:
 		return errDone
 	}
+	return s.conclude()
+}
+
+// conclude decides whether the run is over, now that the main session is idle.
+func (s *runState) conclude() error {
+	sess := s.main
+	sess.finished = true
 	// A late message starts it again, and so does a subagent that was sent to the background.
 	for _, other := range s.sessions {
 		sess.finished = sess.finished && other.finished
@@ -193,9 +207,10 @@ func (s *runState) end(sess *sessionState, err error) error {
 }
 
 func (s *runState) choose(sess *sessionState, e event) {
-	if sess.compacting {
+	if sess.summarising {
 		return
 	}
+	sess.agent = cmp.Or(e.name, sess.agent)
 	sess.runAs(e.name)
 	if sess.model = e.text; sess == s.main {
 		s.result.Model = e.text
@@ -207,9 +222,11 @@ func (s *runState) singleStep() bool { return s.toolPrefix == "" && s.req.Reach 
 
 func (s *runState) beginStep(sess *sessionState, id string) error {
 	wrote := len(sess.parts) > 0
-	sess.calls = 0
+	if sess.step != id {
+		sess.step, sess.calls = id, 0
+	}
 	clear(sess.parts)
-	if sess != s.main || sess.compacting {
+	if sess != s.main || sess.summarising {
 		return nil
 	}
 	reply := &s.reply
@@ -222,7 +239,7 @@ func (s *runState) beginStep(sess *sessionState, id string) error {
 		reply.parts, reply.kept, reply.stepped = nil, 0, 0
 	case s.singleStep():
 		// It is told to go on from where it broke off, and nothing shows that it does so exactly.
-		return errCutOff
+		return errBrokeOff
 	default:
 		reply.kept = len(reply.parts)
 	}
@@ -231,14 +248,15 @@ func (s *runState) beginStep(sess *sessionState, id string) error {
 }
 
 func (s *runState) endStep(sess *sessionState, e event) error {
-	sess.fault, sess.failing = nil, time.Time{}
-	if sess.compacting {
+	sess.fault, sess.delayed = nil, 0
+	if sess.summarising {
 		return nil
 	}
 	usage := &s.result.Usage
 	usage.Steps++
 	last := false
 	if sess == s.main {
+		s.steps++
 		model, _ := s.catalog.model(sess.model)
 		usage.Context, usage.ContextLimit, s.reply.stepped = e.usage.Context, model.ContextLimit, len(s.reply.parts)
 		if s.reply.finish = e.text; sess.calls > 0 {
@@ -261,10 +279,8 @@ func (s *runState) endStep(sess *sessionState, e event) error {
 }
 
 func (s *runState) retry(sess *sessionState, e event, now time.Time) error {
-	if sess.failing.IsZero() {
-		sess.failing = now
-	}
-	if e.at.Sub(sess.failing) > s.retryLimit {
+	// The waits are added up, since the clock would also count a time that the machine slept.
+	if sess.delayed += max(0, e.at.Sub(now)); sess.delayed > s.retryLimit {
 		return e.modelError.err()
 	}
 	what, _ := e.modelError.explain()
@@ -272,44 +288,15 @@ func (s *runState) retry(sess *sessionState, e event, now time.Time) error {
 	return nil
 }
 
-func (s *runState) write(sess *sessionState, e event) {
-	p := sess.parts[e.id]
-	switch {
-	case sess.compacting:
-	case p == nil && e.kind == reasoningBegan:
-		sess.parts[e.id] = &part{kind: agent.Reasoned}
-	case p == nil && e.kind == textBegan:
-		if sess.parts[e.id] = (&part{kind: agent.Wrote}); sess == s.main {
-			s.reply.parts = append(s.reply.parts, sess.parts[e.id])
-		}
-	case p != nil:
-		more, continues := e.text, true
-		if e.kind == partEnded {
-			more, continues = strings.CutPrefix(e.text, p.text.String())
-		}
-		if !continues {
-			p.text.Reset() // a plugin has rewritten it
-		}
-		if p.text.WriteString(more); continues && more != "" {
-			s.observe(sess, agent.Event{Kind: p.kind, Text: more})
-		} else if !continues && sess == s.main && p.kind == agent.Wrote {
-			s.restart()
-		}
+// compact lets OpenCode summarise anything but a message that the model has yet to work from.
+func (s *runState) compact(sess *sessionState, e event) error {
+	done := e.kind == compactionEnded
+	if sess.compaction = e.id; done {
+		sess.compaction = ""
 	}
-}
-
-// restart takes back what the reply has written since its last step, and writes again what still stands.
-func (s *runState) restart() {
-	s.observe(s.main, agent.Event{Kind: agent.Restarted})
-	s.reply.stepped = min(s.reply.stepped, len(s.reply.parts))
-	if text := textOf(s.reply.parts[s.reply.stepped:]); text != "" {
-		s.observe(s.main, agent.Event{Kind: agent.Wrote, Text: text})
+	if sess.summarising = !done && s.features.summaryIsStep; sess.summarising && sess == s.main {
+		s.steps = max(s.steps, 1) + 1 // one that opens a run takes two
 	}
-}
-
-// compact lets OpenCode summarise old history, but never the message that the run answers.
-func (s *runState) compact(sess *sessionState, done bool) error {
-	sess.compacting = !done
 	switch {
 	case sess != s.main || s.noReply:
 		return nil
@@ -320,6 +307,8 @@ func (s *runState) compact(sess *sessionState, done bool) error {
 			return errDone
 		}
 		return nil
+	case !s.singleStep() && s.result.Usage.Steps > 0:
+		return nil // the model has read the message, and its tools can read the code again
 	case s.req.Session == "":
 		return errTooLarge // there is nothing older
 	case !done:
@@ -331,6 +320,15 @@ func (s *runState) compact(sess *sessionState, done bool) error {
 		return errTooLarge
 	}
 	return err
+}
+
+// outOfSteps reports whether the last step was one in which OpenCode tells the model to stop and sum up.
+func (s *runState) outOfSteps() error {
+	p, _ := s.catalog.profile(s.main.agent) // an unknown one has no limit
+	if s.singleStep() || p.steps == 0 || s.steps < p.steps {
+		return nil
+	}
+	return fail(agent.ErrStepLimit, "The agent %s stopped at its limit of %s; continue, or raise `steps` in its OpenCode settings.", p.Name, phrase.Count(p.steps, "step"))
 }
 
 // outcome returns the result so far.
@@ -365,65 +363,4 @@ func (s *runState) observe(sess *sessionState, e agent.Event) {
 		e.Subagent = sess.subagent
 		s.req.Observe(e)
 	}
-}
-
-func (s *runState) isOurs(tool string) bool {
-	return s.toolPrefix != "" && strings.HasPrefix(tool, s.toolPrefix)
-}
-
-func (s *runState) trackTool(sess *sessionState, e event) error {
-	call := sess.tools[e.id]
-	switch {
-	case call == nil && e.kind == toolNamed:
-		sess.tools[e.id] = &toolCall{name: e.name}
-		sess.calls++
-		s.reply.closed = s.reply.closed || sess == s.main
-	case call != nil && e.kind == toolBegan && !call.running:
-		call.running, call.input = true, e.input
-		s.observe(sess, toolStarted(call.name, e.input))
-		if call.name == "todowrite" {
-			s.observe(sess, agent.Event{Kind: agent.Planned, Text: todoList(e.input)})
-		}
-	case call != nil && e.kind == toolEnded:
-		delete(sess.tools, e.id)
-		var input struct{ Background bool }
-		if call.name == "subagent" && sess == s.main && e.err == nil && json.Unmarshal(call.input, &input) == nil && input.Background {
-			s.reports++
-		}
-		if !call.running {
-			s.observe(sess, toolStarted(call.name, nil))
-		}
-		s.observe(sess, agent.Event{Kind: agent.ToolEnded, Tool: shortName(call.name), Text: e.text, Failed: e.err != nil})
-		if _, offered := findTool(s.req.Tools, shortName(call.name)); offered && s.isOurs(call.name) && !call.matched && errors.Is(e.err, errNoTools) {
-			return errNoTools
-		}
-	}
-	return nil
-}
-
-func toolStarted(name string, input json.RawMessage) agent.Event {
-	var fields object
-	_ = json.Unmarshal(input, &fields) // a model's input may be anything
-	e := agent.Event{Kind: agent.ToolStarted, Tool: shortName(name)}
-	for _, key := range []string{"command", "pattern", "path", "filePath", "from", "url", "query", "description", "name", "id"} {
-		subject, _ := fields[key].(string)
-		e.Text = cmp.Or(e.Text, subject)
-	}
-	return e
-}
-
-func todoList(input json.RawMessage) string {
-	var list struct {
-		Todos []struct{ Content, Status string }
-	}
-	_ = json.Unmarshal(input, &list) // a model's input may be anything
-	var text strings.Builder
-	for _, todo := range list.Todos {
-		box := "- [ ] "
-		if todo.Status == "completed" || todo.Status == "cancelled" {
-			box = "- [x] "
-		}
-		text.WriteString(box + strings.Join(strings.Fields(todo.Content), " ") + "\n")
-	}
-	return text.String()
 }

@@ -140,13 +140,13 @@ func translateAll(version, stream string) (events []event) {
 	return events
 }
 
-func (run recordedRun) replay(events []event) (r replay) {
+func (run recordedRun) replay(version string, events []event) (r replay) {
 	req := agent.Request{Reach: run.Reach, Observe: func(e agent.Event) { r.observed = append(r.observed, e) }}
 	if run.Resumed {
 		req.Session = run.Session
 	}
 	models := []agent.Model{{ID: opencodetest.Model, ContextLimit: 200000}, {ID: opencodetest.OtherModel, ContextLimit: 32000}}
-	s := newRunState(req, &catalog{Catalog: agent.Catalog{Models: models}}, run.RetryLimit)
+	s := newRunState(req, &catalog{Catalog: agent.Catalog{Models: models}}, protocolOf(version).features(), run.RetryLimit)
 	s.toolPrefix, s.keptFrom = run.ToolPrefix, func() (string, error) { return run.KeptFrom, nil }
 	s.begin(runSpec{sessionRef: sessionRef{session: run.Session}})
 	for _, e := range events {
@@ -233,7 +233,7 @@ func record(t *testing.T, name string, s scenario) {
 				break
 			}
 		}
-		if run.replay(translateAll(f.oc.Version, stream)).err != nil {
+		if run.replay(f.oc.Version, translateAll(f.oc.Version, stream)).err != nil {
 			break
 		}
 	}
@@ -256,7 +256,7 @@ func TestRecordedRuns(t *testing.T) {
 					record(t, name, s)
 				}
 				run, events, observed := load(t, version, name)
-				r := run.replay(events)
+				r := run.replay(version, events)
 				require.Equal(t, observed, describe(r.observed))
 				require.Equal(t, s.asks, r.asks)
 				if s.fail != "" {
@@ -279,7 +279,7 @@ func TestTextThatAPluginRewritesIsWrittenAgain(t *testing.T) {
 				events[i].text = strings.ToUpper(e.text)
 			}
 		}
-		r := run.replay(events)
+		r := run.replay(version, events)
 		require.Equal(t, "THE ANSWER 界", r.result.Text)
 		require.Equal(t, r.result.Text, written(r.observed))
 	}

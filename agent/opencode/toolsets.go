@@ -94,6 +94,13 @@ const bridgeSlot = -1
 
 // add returns once a model would get the tools. They are for r, or for the bridge if that is nil.
 func (g *registry) add(ctx context.Context, dir string, list []agent.Tool, r *run) (set *toolset, err error) {
+	cat, err := g.conn.catalog(ctx, dir) // until then the workspace may still be loading
+	if err != nil {
+		return nil, err
+	}
+	if cat.forbids("mcp.use", g.conn.client.toolsetName(dir, list, 0)) {
+		return nil, errToolsForbidden
+	}
 	err = g.exclusive(ctx, func() error {
 		var isNew bool
 		if set, isNew = g.join(dir, list, r); isNew {
@@ -270,10 +277,10 @@ func (c *Client) Bridge(ctx context.Context, dir string, list []agent.Tool) erro
 }
 
 func (g *registry) addBridge(ctx context.Context, dir string, list []agent.Tool) error {
-	_, err := g.conn.catalog(ctx, dir) // until then the workspace may still be loading
-	if err == nil && g.conn.namesCallers {
-		_, err = g.add(ctx, dir, list, nil)
+	if !g.conn.namesCallers {
+		return nil
 	}
+	_, err := g.add(ctx, dir, list, nil)
 	return err
 }
 

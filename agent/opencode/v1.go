@@ -21,7 +21,7 @@ type v1 struct{ *api }
 
 func (v1) features() features {
 	return features{
-		generation: "1.x", events: "/global/event",
+		generation: "1.x", events: "/global/event", summaryIsStep: true,
 		native: []string{"read", "edit", "grep", "glob", "list", "lsp", "bash", "plan_enter", "plan_exit"},
 	}
 }
@@ -70,12 +70,14 @@ func (v v1) catalog(ctx context.Context, dir string) (*catalog, error) {
 		Hidden                           bool
 		Model                            v1Model
 		Permission                       []v1Rule
+		Steps                            float64
 	}
 	var providers struct {
 		Default   map[string]string
 		Providers []struct {
-			ID     string
-			Models map[string]struct {
+			ID      string
+			Options struct{ APIKey isPublic }
+			Models  map[string]struct {
 				Name         string
 				Capabilities struct{ Toolcall bool }
 				Variants     map[string]struct{}
@@ -83,11 +85,12 @@ func (v v1) catalog(ctx context.Context, dir string) (*catalog, error) {
 			}
 		}
 	}
+	var skills []struct{ Location string }
 	var commands v1Commands
 	var config struct{ Model string }
 	var paths struct{ Worktree, Directory string }
 	err := v.getAll(ctx, v.dirQuery(dir), map[string]any{
-		"/agent": &agents, "/config/providers": &providers, "/command": &commands, "/config": &config, "/path": &paths,
+		"/agent": &agents, "/config/providers": &providers, "/command": &commands, "/config": &config, "/path": &paths, "/skill": &skills,
 	})
 	if err != nil {
 		return nil, err
@@ -97,15 +100,22 @@ func (v v1) catalog(ctx context.Context, dir string) (*catalog, error) {
 		return nil, errors.New("OpenCode 1 cannot work in a folder whose path has a % before two hex digits; rename it, or install OpenCode 2.")
 	}
 	cat := &catalog{defaultUnknown: config.Model == "", evaluator: policy.Evaluator{Shell: "bash", Bases: v1Bases(paths.Worktree, paths.Directory)}}
-	cat.DefaultModel = config.Model
+	cat.DefaultModel, cat.configured = config.Model, config.Model != ""
+	cat.Instructions = agent.Instructions{Names: []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"}, Before: "<system-reminder>\n", After: "\n</system-reminder>"}
+	for _, skill := range skills {
+		cat.addSkill(skill.Location)
+	}
 	for _, a := range agents {
-		cat.profiles = append(cat.profiles, profile{agent.Profile{Name: a.Name, Description: a.Description, Subagent: a.Mode == "subagent"}, a.Hidden, a.Model.String(), a.Variant, fromV1(a.Permission)})
+		cat.profiles = append(cat.profiles, profile{agent.Profile{Name: a.Name, Description: a.Description, Subagent: a.Mode == "subagent"}, a.Hidden, a.Model.String(), a.Variant, fromV1(a.Permission), int(a.Steps)})
 	}
 	for _, provider := range providers.Providers {
 		cat.DefaultModel = cmp.Or(cat.DefaultModel, v1Model{provider.ID, providers.Default[provider.ID]}.String())
 		for _, id := range slices.Sorted(maps.Keys(provider.Models)) {
 			m := provider.Models[id]
 			cat.Models = append(cat.Models, agent.Model{ID: provider.ID + "/" + id, Name: m.Name, Variants: slices.Sorted(maps.Keys(m.Variants)), ContextLimit: int(m.Limit.Context)})
+			if provider.ID == "opencode" && provider.Options.APIKey {
+				cat.free = append(cat.free, provider.ID+"/"+id)
+			}
 			if !m.Capabilities.Toolcall {
 				cat.toolless = append(cat.toolless, provider.ID+"/"+id)
 			}
@@ -179,38 +189,6 @@ func (v v1) session(ctx context.Context, ref sessionRef) (sessionInfo, error) {
 	var s v1Session
 	err := v.get(ctx, v.sessionPath(ref, ""), &s)
 	return s.info(fromV1(s.Permission)), err
-}
-
-type v1Messages []struct {
-	Info  v1Message
-	Parts []v1Part
-}
-
-func (v v1) history(ctx context.Context, ref sessionRef) ([]storedMessage, error) {
-	var messages v1Messages
-	err := v.get(ctx, v.sessionPath(ref, "/message"), &messages)
-	var history []storedMessage
-	for _, m := range messages {
-		blank := storedMessage{Message: agent.Message{User: true}}
-		if m.Info.Role == "assistant" {
-			blank = storedMessage{agent.Message{Usage: m.Info.usage()}, m.Info.v1Model.String()}
-		}
-		message := blank
-		for _, part := range m.Parts {
-			switch {
-			case part.Type == "step-start":
-				message = blank // what came before was broken off and tried again
-			case part.Type == "subtask":
-				message.Text = part.Prompt
-			case !part.Synthetic:
-				message.add(part.Type, part.Text, v1Name(part.Tool), part.State.toolState)
-			}
-		}
-		if m.Info.Agent != "compaction" && (message.Text != "" || !message.User) {
-			history = append(history, message)
-		}
-	}
-	return history, err
 }
 
 func (v v1) busy(ctx context.Context, ref sessionRef) (bool, error) {

@@ -3,6 +3,7 @@ package opencode
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -44,12 +45,25 @@ type v1Part struct {
 	Tool, Reason                      string
 	TailStartID                       string `json:"tail_start_id"`
 	Synthetic                         bool
+	Metadata                          v1Metadata
 	Time                              struct{ Start, End int64 }
 	State                             struct {
 		toolState
 		Output, Error string
 		Metadata      json.RawMessage
 	}
+}
+
+// v1Metadata is what the provider said of a part, under the name of its package.
+type v1Metadata map[string]json.RawMessage
+
+func (m v1Metadata) commentary() bool {
+	for _, said := range m {
+		if part := (phase{}); json.Unmarshal(said, &part) == nil && part.commentary() {
+			return true
+		}
+	}
+	return false
 }
 
 type v1Error struct {
@@ -128,12 +142,7 @@ func (v v1) translate(data []byte) []event {
 		if p.Info.Role != "assistant" {
 			return nil
 		}
-		if e.dedupeKey = p.Info.ID; p.Info.Agent == "compaction" {
-			e.kind = compactionBegan
-			break
-		}
-		e.kind, e.name, e.text = modelChosen, p.Info.Agent, p.Info.v1Model.String()
-		return []event{{kind: messageDelivered, session: p.SessionID, id: p.Info.ParentID, dedupeKey: p.Info.ParentID}, e}
+		return p.Info.translate(p.SessionID)
 	case "message.part.updated":
 		return p.Part.translate(p.SessionID)
 	case "message.part.delta":
@@ -150,8 +159,19 @@ func (v v1) translate(data []byte) []event {
 	return []event{e}
 }
 
+// translate is for one of the model's messages.
+func (m v1Message) translate(session string) []event {
+	if m.Agent == "compaction" {
+		return []event{{kind: compactionBegan, session: session, id: m.ID, dedupeKey: m.ID}}
+	}
+	return []event{
+		{kind: messageDelivered, session: session, id: m.ParentID, dedupeKey: m.ParentID},
+		{kind: modelChosen, session: session, name: m.Agent, text: m.v1Model.String(), dedupeKey: m.ID},
+	}
+}
+
 func (p *v1Part) translate(session string) []event {
-	e := event{session: session, id: p.ID}
+	e := event{session: session, id: p.ID, dedupeKey: p.ID, commentary: p.Metadata.commentary()}
 	switch {
 	case p.Type == "step-start":
 		e.kind, e.id = stepBegan, p.MessageID
@@ -161,12 +181,13 @@ func (p *v1Part) translate(session string) []event {
 		return p.translateTool(e)
 	case p.Type != "text" && p.Type != "reasoning", p.Time.Start == 0: // the user's text has no time
 		return nil
-	case p.Time.End != 0:
-		e.kind, e.text = partEnded, p.Text
 	case p.Type == "text":
 		e.kind = textBegan
 	default:
 		e.kind = reasoningBegan
+	}
+	if p.Time.End != 0 && (e.kind == textBegan || e.kind == reasoningBegan) {
+		return []event{e, {kind: partEnded, session: session, id: p.ID, text: p.Text, commentary: e.commentary}}
 	}
 	return []event{e}
 }
@@ -175,25 +196,27 @@ func (p *v1Part) translate(session string) []event {
 func (p *v1Part) translateTool(e event) []event {
 	e.name, e.input = v1Name(p.Tool), p.State.Input
 	as := func(kind eventKind) event {
-		e.kind = kind
+		e.kind, e.dedupeKey = kind, fmt.Sprint(p.ID, " ", kind)
 		return e
 	}
+	all := []event{as(toolNamed)}
+	if p.State.Status == "pending" {
+		return all
+	}
+	all = append(all, as(toolBegan))
+	var subagent struct{ SessionID string }
+	if e.name == "subagent" && json.Unmarshal(p.State.Metadata, &subagent) == nil && subagent.SessionID != "" {
+		// It may be a subagent of an earlier run, taken up again.
+		all = append(all, event{kind: childStarted, session: subagent.SessionID, id: e.session})
+	}
 	switch p.State.Status {
-	case "pending":
-		return []event{as(toolNamed)}
 	case "running":
-		all := []event{as(toolNamed), as(toolBegan)}
-		var subagent struct{ SessionID string }
-		if e.name == "subagent" && json.Unmarshal(p.State.Metadata, &subagent) == nil && subagent.SessionID != "" {
-			// A subagent of an earlier run is taken up again.
-			all = append(all, event{kind: childStarted, session: subagent.SessionID, id: e.session})
-		}
 		return all
 	case "error":
 		e.err = errRefused
 	}
 	e.text = p.State.Output + p.State.Error
-	return []event{as(toolEnded)}
+	return append(all, as(toolEnded))
 }
 
 func (v v1) permission(dir, id string, p agent.Permission) *inputRequest {

@@ -3,11 +3,15 @@ package opencode
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"opencode-lsp/agent"
@@ -38,8 +42,9 @@ func (v2) sessionPath(ref sessionRef) string { return "/api/session" + escape(re
 type v2Config []struct {
 	Type, Path string
 	Info       struct {
-		Commands map[string]struct{ Template string }
-		Policies []policy.Rule
+		Commands       map[string]struct{ Template string }
+		Policies       []policy.Rule
+		Model, Warming json.RawMessage
 	}
 }
 
@@ -49,15 +54,18 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 		Hidden                bool
 		Model                 modelRef
 		Permissions           []policy.Rule
+		Steps                 float64
 	}]
 	var models data[[]struct {
 		ProviderID, ID, Name string
 		Capabilities         struct{ Tools bool }
+		Settings             struct{ APIKey isPublic }
 		Variants             []struct{ ID string }
 		Limit                struct{ Context float64 }
 	}]
 	var preferred data[struct{ ProviderID, ID string }]
 	var commands data[[]agent.Command]
+	var skills data[[]struct{ Path string }]
 	var config v2Config
 	// This list waits for the workspace to load. The others may come early, without the user's rules.
 	if err := v.get(ctx, "/api/integration"+v.dirQuery(dir), nil); err != nil {
@@ -65,6 +73,7 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 	}
 	err := v.getAll(ctx, v.dirQuery(dir), map[string]any{
 		"/api/agent": &agents, "/api/model": &models, "/api/model/default": &preferred, "/api/command": &commands, "/api/config": &config,
+		"/api/skill": &skills,
 	})
 	if err != nil {
 		return nil, err
@@ -72,7 +81,7 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 	cat := &catalog{evaluator: policy.Evaluator{Shell: "shell", Bases: []string{""}}}
 	cat.DefaultModel, cat.Commands = modelRef{ProviderID: preferred.Data.ProviderID, ID: preferred.Data.ID}.String(), commands.Data
 	for _, a := range agents.Data {
-		cat.profiles = append(cat.profiles, profile{agent.Profile{Name: a.ID, Description: a.Description, Subagent: a.Mode == "subagent"}, a.Hidden, a.Model.String(), a.Model.Variant, a.Permissions})
+		cat.profiles = append(cat.profiles, profile{agent.Profile{Name: a.ID, Description: a.Description, Subagent: a.Mode == "subagent"}, a.Hidden, a.Model.String(), a.Model.Variant, a.Permissions, int(a.Steps)})
 	}
 	for _, m := range models.Data {
 		model := agent.Model{ID: m.ProviderID + "/" + m.ID, Name: m.Name, ContextLimit: int(m.Limit.Context)}
@@ -80,16 +89,38 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 		if cat.Models = append(cat.Models, model); !m.Capabilities.Tools {
 			cat.toolless = append(cat.toolless, model.ID)
 		}
+		if m.ProviderID == "opencode" && m.Settings.APIKey {
+			cat.free = append(cat.free, model.ID)
+		}
+	}
+	for _, skill := range skills.Data {
+		cat.addSkill(skill.Path)
+	}
+	cat.Instructions.Names = []string{"AGENTS.md"}
+	config.applyTo(cat)
+	return cat, nil
+}
+
+func (config v2Config) applyTo(cat *catalog) {
+	for _, document := range config {
+		if model := document.Info.Model; model != nil {
+			var name string
+			var ref struct{ ProviderID, Model string }
+			if json.Unmarshal(model, &name) != nil && json.Unmarshal(model, &ref) == nil {
+				name = ref.ProviderID + "/" + ref.Model
+			}
+			name, _, _ = strings.Cut(name, "#")
+			cat.configured = name == cat.DefaultModel
+		}
+		if warming := document.Info.Warming; warming != nil {
+			cat.warms = string(warming) != "false"
+		}
 	}
 	// Among policies the more general document wins, so a project cannot lift the user's.
 	for _, document := range slices.Backward(config) {
-		for _, policy := range document.Info.Policies {
-			if policy.Action == "tool.use" {
-				cat.evaluator.Policies = append(cat.evaluator.Policies, policy)
-			}
-		}
+		cat.policies = append(cat.policies, document.Info.Policies...)
 	}
-	return cat, nil
+	cat.addNotices()
 }
 
 // templates reads what the API does not give from where it says that commands
@@ -152,43 +183,6 @@ func (v v2) session(ctx context.Context, ref sessionRef) (sessionInfo, error) {
 	return s.Data.info(s.Data.Permissions), err
 }
 
-func (v v2) history(ctx context.Context, ref sessionRef) ([]storedMessage, error) {
-	var history []storedMessage
-	for query := (url.Values{"order": {"asc"}, "limit": {maxPage}}); ; {
-		var page struct {
-			Cursor struct{ Next string }
-			Data   []struct {
-				billing
-				Type, Text string
-				Model      modelRef
-				Content    []struct {
-					Type, Text, Name string
-					State            toolState
-				}
-			}
-		}
-		if err := v.get(ctx, v.sessionPath(ref)+"/message?"+query.Encode(), &page); err != nil {
-			return nil, err
-		}
-		for _, m := range page.Data {
-			switch m.Type {
-			case "user":
-				history = append(history, storedMessage{Message: agent.Message{User: true, Text: m.Text}})
-			case "assistant":
-				step := storedMessage{agent.Message{Usage: m.usage()}, m.Model.String()}
-				for _, part := range m.Content {
-					step.add(part.Type, part.Text, part.Name, part.State)
-				}
-				history = append(history, step)
-			}
-		}
-		if page.Cursor.Next == "" || len(page.Data) == 0 {
-			return history, nil
-		}
-		query = url.Values{"cursor": {page.Cursor.Next}, "limit": {maxPage}}
-	}
-}
-
 func (v v2) busy(ctx context.Context, ref sessionRef) (bool, error) {
 	var active data[map[string]struct{}]
 	err := v.get(ctx, "/api/session/active", &active)
@@ -211,6 +205,9 @@ func (v2) attach(ref sessionRef, url string) []string {
 func (v v2) create(ctx context.Context, spec runSpec) (string, error) {
 	var created data[struct{ ID string }]
 	body := object{"location": object{"directory": spec.dir}, "title": spec.title, "agent": spec.agent, "model": spec.modelRef(), "permissions": spec.rules}
+	if spec.parent != "" {
+		body["parentID"] = spec.parent
+	}
 	err := v.post(ctx, "/api/session", body, &created)
 	return created.Data.ID, err
 }
@@ -247,12 +244,19 @@ func (v v2) send(ctx context.Context, spec runSpec) error {
 	return v.post(ctx, v.sessionPath(spec.sessionRef)+route, body, nil)
 }
 
-func (v v2) steer(ctx context.Context, ref sessionRef, message agent.Content) (string, error) {
+func (v v2) steer(ctx context.Context, ref sessionRef, id string, message agent.Content) error {
 	body := v2Message(runSpec{prompt: message})
-	body["delivery"] = "steer"
-	var queued data[struct{ ID string }]
-	err := v.post(ctx, v.sessionPath(ref)+"/prompt", body, &queued)
-	return queued.Data.ID, err
+	body["id"], body["delivery"] = id, "steer"
+	return again(ctx, func() error { return v.post(ctx, v.sessionPath(ref)+"/prompt", body, nil) })
+}
+
+func (v v2) unsteer(ctx context.Context, ref sessionRef, id string) error {
+	return v.call(ctx, http.MethodDelete, v.sessionPath(ref)+"/inbox"+escape(id), nil, nil)
+}
+
+// newMessageID returns one in OpenCode's form, which ascends with the time.
+func newMessageID() string {
+	return fmt.Sprintf("msg_%012x%s", time.Now().UnixMilli()<<12&(1<<48-1), rand.Text()[:14])
 }
 
 func (v v2) compact(ctx context.Context, spec runSpec) error {

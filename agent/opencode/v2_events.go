@@ -15,38 +15,52 @@ import (
 
 // v2Event has the fields of all the events that we read.
 type v2Event struct {
-	Type     string
+	ID, Type string
 	Location struct{ Directory string }
 	Data     struct {
 		billing
-		SessionID, ParentID, InboxID, AssistantMessageID string
-		ID, RequestID, Name, Agent, Server               string
-		Text, Delta, Finish, Reason, Action              string
-		Ordinal                                          int
-		At                                               int64
-		Model                                            modelRef
-		Error                                            modelError
-		Input                                            json.RawMessage
-		Content                                          []struct{ Text string }
-		Metadata                                         struct{ SessionID, Status string }
-		Resources                                        []string
-		Form                                             v2Form
+		SessionID, ParentID, InboxID, InputID, AssistantMessageID string
+		ID, RequestID, Name, Agent, Server                        string
+		Text, Delta, Finish, Reason, Action                       string
+		Ordinal                                                   int
+		At                                                        int64
+		Model                                                     modelRef
+		Error                                                     modelError
+		Input                                                     json.RawMessage
+		Content                                                   []struct{ Text string }
+		Metadata                                                  struct{ SessionID, Status string }
+		Resources                                                 []string
+		Native                                                    phase
+		Form                                                      v2Form
 	}
 }
+
+// A phase is what GPT models say of each part of their text.
+type phase struct{ Phase string }
+
+func (p phase) commentary() bool { return p.Phase == "commentary" }
 
 func (v v2) translate(data []byte) []event {
 	var raw v2Event
 	if !decodeEvent(data, &raw) {
 		return nil
 	}
+	return v.interpret(raw)
+}
+
+func (v v2) interpret(raw v2Event) []event {
 	d := &raw.Data
 	e := event{dir: raw.Location.Directory, session: d.SessionID, id: d.ID}
 	part := func(kind eventKind, text string) {
 		_, channel, _ := strings.Cut(raw.Type, ".")
 		e.kind, e.id, e.text = kind, fmt.Sprint(channel[:1], d.Ordinal), text
+		e.step, e.commentary = d.AssistantMessageID, d.Native.commentary()
+	}
+	tool := func(kind eventKind) {
+		e.kind, e.dedupeKey = kind, fmt.Sprint(d.AssistantMessageID, " ", d.ID, " ", kind) // some providers use an id again
 	}
 	switch raw.Type {
-	case "agent.updated", "command.updated", "config.updated", "model.updated", "provider.updated":
+	case "agent.updated", "command.updated", "config.updated", "model.updated", "provider.updated", "skill.updated":
 		e.kind = catalogChanged
 	case "mcp.status.changed":
 		e.kind, e.name = toolsChanged, d.Server
@@ -73,15 +87,15 @@ func (v v2) translate(data []byte) []event {
 	case "session.deleted":
 		e.kind, e.err = sessionIdle, errStopped
 	case "session.inbox.delivered":
-		e.kind, e.id = messageDelivered, d.InboxID
+		e.kind, e.id, e.dedupeKey = messageDelivered, d.InboxID, d.InboxID
 	case "session.step.started":
-		choice := event{kind: modelChosen, session: d.SessionID, name: d.Agent, text: d.Model.String()}
-		e.kind, e.id = stepBegan, d.AssistantMessageID
+		choice := event{kind: modelChosen, session: d.SessionID, name: d.Agent, text: d.Model.String(), step: d.AssistantMessageID}
+		e.kind, e.id, e.step = stepBegan, d.AssistantMessageID, d.AssistantMessageID
 		return []event{choice, e}
 	case "session.step.ended":
-		e.kind, e.text, e.usage = stepEnded, d.Finish, d.usage()
+		e.kind, e.text, e.usage, e.step = stepEnded, d.Finish, d.usage(), d.AssistantMessageID
 	case "session.step.failed":
-		e.kind, e.usage = costAdded, d.usage()
+		e.kind, e.usage, e.dedupeKey = costAdded, d.usage(), fmt.Sprint(d.AssistantMessageID, " failed ", d.Cost)
 	case "session.retry.scheduled":
 		e.kind, e.modelError, e.at = retrying, d.Error, time.UnixMilli(d.At)
 	case "session.text.started":
@@ -93,22 +107,27 @@ func (v v2) translate(data []byte) []event {
 	case "session.text.ended", "session.reasoning.ended":
 		part(partEnded, d.Text)
 	case "session.tool.input.started":
-		e.kind, e.name = toolNamed, d.Name
+		tool(toolNamed)
+		e.name = d.Name
 	case "session.tool.input.delta", "session.compaction.delta":
 		e.kind = modelActive
 	case "session.tool.called":
-		e.kind, e.input = toolBegan, d.Input
+		tool(toolBegan)
+		e.input = d.Input
 	case "session.tool.success":
-		e.kind, e.text = toolEnded, paragraphs(convert(d.Content, func(part struct{ Text string }) string { return part.Text })...)
+		tool(toolEnded)
+		e.text = paragraphs(convert(d.Content, func(part struct{ Text string }) string { return part.Text })...)
 	case "session.tool.failed":
-		if e.kind, e.text, e.err = toolEnded, d.Error.Message, errRefused; strings.HasPrefix(e.text, "No tool named") {
+		tool(toolEnded)
+		if e.text, e.err = d.Error.Message, errRefused; strings.HasPrefix(e.text, "No tool named") {
 			e.err = errNoTools
 		}
 	case "session.compaction.started":
-		e.kind = compactionBegan
+		// Its message is named after the request for it, or else after this event.
+		e.kind, e.id = compactionBegan, cmp.Or(d.InputID, strings.Replace(raw.ID, "evt_", "msg_", 1))
+		e.dedupeKey = "compaction " + e.id
 	case "session.compaction.ended":
-		e.kind = compactionEnded
-		return []event{{kind: costAdded, session: d.SessionID, usage: d.usage()}, e}
+		e.kind, e.usage = compactionEnded, d.usage()
 	case "session.compaction.failed":
 		e.kind, e.err = stepFailed, d.Error.err()
 		return []event{{kind: costAdded, session: d.SessionID, usage: d.usage()}, e}
@@ -157,17 +176,21 @@ func (v v2) form(form v2Form) *inputRequest {
 		},
 	}
 	for _, field := range form.Fields {
-		q := agent.Question{Text: cmp.Or(field.Description, field.Title, field.Key), Multiple: field.Type == "multiselect"}
-		for _, option := range field.Options {
-			q.Options = append(q.Options, option.Label)
-		}
-		if field.Type == "boolean" {
-			q.Options = []string{"Yes", "No"}
-		}
-		q.FreeText = field.Custom || len(q.Options) == 0
-		request.questions = append(request.questions, q)
+		request.questions = append(request.questions, field.question())
 	}
 	return request
+}
+
+func (f v2Field) question() agent.Question {
+	q := agent.Question{Text: cmp.Or(f.Description, f.Title, f.Key), Multiple: f.Type == "multiselect"}
+	for _, option := range f.Options {
+		q.Options = append(q.Options, option.Label)
+	}
+	if f.Type == "boolean" {
+		q.Options = []string{"Yes", "No"}
+	}
+	q.FreeText = f.Custom || len(q.Options) == 0
+	return q
 }
 
 // value returns an answer in the field's type. OpenCode refuses one that does not fit.
