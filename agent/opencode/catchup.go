@@ -33,7 +33,7 @@ func (r *run) replay() (events []event, err error) {
 		events = append(more, events...) // the main session's end comes last
 	}
 	for id := range r.requests {
-		if !slices.ContainsFunc(events, func(e event) bool { return e.kind == inputRequested && e.id == id }) {
+		if !slices.ContainsFunc(events, func(e event) bool { return e.kind == questionsUnknown || e.kind == inputRequested && e.id == id }) {
 			events = append(events, event{kind: inputSettled, id: id})
 		}
 	}
@@ -52,6 +52,9 @@ func (r *run) replaySession(session string, read map[string]bool) ([]event, erro
 	record, recordErr := p.record(r.ctx, ref, r.began)
 	asked, askedErr := p.asked(r.ctx, ref)
 	busy, busyErr := p.busy(r.ctx, ref)
+	if errors.Is(askedErr, errRefused) { // 1.x fails to list some
+		asked, askedErr = []event{{kind: questionsUnknown, session: session}}, nil
+	}
 	if err = cmp.Or(err, recordErr, askedErr, busyErr); err != nil {
 		return nil, err
 	}
@@ -73,4 +76,9 @@ func (r *run) replaySession(session string, read map[string]bool) ([]event, erro
 		}
 	}
 	return events, nil
+}
+
+// mayAwaitTheUser reports whether a session is in a call that OpenCode could be asking about.
+func (r *run) mayAwaitTheUser(sess *sessionState) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(sess.tools)), func(call *toolCall) bool { return call.hasNoTimeLimit() && !r.isOurs(call.name) })
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"opencode-lsp/agent"
 	"opencode-lsp/internal/testenv/opencodetest"
 )
 
@@ -103,6 +104,7 @@ func TestHavingNoModelIsNamedAndCanBeMended(t *testing.T) {
 	f.opts.Path = f.oc.Path
 	_, err := f.task(say("never")).run()
 	requireSentence(t, err, "opencode auth login")
+	require.ErrorIs(t, err, agent.ErrSignIn)
 
 	require.NoError(t, f.oc.Configure(opencodetest.Options{ModelURL: shared.llm.URL}))
 	require.Eventually(t, func() bool {

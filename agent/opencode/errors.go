@@ -45,15 +45,16 @@ var (
 		errors.Join(agent.ErrFreeTier, agent.ErrModel, errSignIn),
 		"OpenCode's free tier works only in OpenCode's own apps, and refuses requests from here; run `opencode auth login` to connect a provider, and choose one of its models.",
 	}
-	errNoTools   = errors.New("OpenCode lost or never got the editor's tools; try again.")
-	errBusy      = errors.New("That conversation is already running; wait for it to finish, or stop it.")
-	errStopped   = errors.New("The run was stopped from outside the editor; try again.")
-	errUnstarted = errors.New("OpenCode accepted the request but ran nothing; try again.")
-	errCannotAsk = errors.New("The user cannot be asked this here.")
-	errTooLate   = errors.New("The run has already ended; send the message as a follow-up.")
-	errCutOff    = errors.New("The model's reply was cut off; ask for less at a time, or choose another model.")
-	errBrokeOff  = failure{agent.ErrModel, "The model's reply kept breaking off; check the network and try again, or choose another model."}
-	errTooLarge  = errors.New("The request is too large for the model's context; select less, or choose a model with a larger one.")
+	errNoTools      = errors.New("OpenCode lost or never got the editor's tools; try again.")
+	errBusy         = errors.New("That conversation is already running; wait for it to finish, or stop it.")
+	errStopped      = errors.New("The run was stopped from outside the editor; try again.")
+	errUnstarted    = errors.New("OpenCode accepted the request but ran nothing; try again.")
+	errCannotAsk    = errors.New("The user cannot be asked this here.")
+	errQuestionLost = errors.New("A question of the agent's was lost with the connection to OpenCode; try again.")
+	errTooLate      = errors.New("The run has already ended; send the message as a follow-up.")
+	errCutOff       = errors.New("The model's reply was cut off; ask for less at a time, or choose another model.")
+	errBrokeOff     = failure{agent.ErrModel, "The model's reply kept breaking off; check the network and try again, or choose another model."}
+	errTooLarge     = errors.New("The request is too large for the model's context; select less, or choose a model with a larger one.")
 )
 
 // A modelError is why a request to the model failed.

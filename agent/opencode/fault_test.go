@@ -162,41 +162,57 @@ func TestCloseStopsRunsAndWithdrawsTools(t *testing.T) {
 const victimVariable = "OPENCODE_LSP_TEST_VICTIM"
 
 type victimsJob struct {
-	Options Options
-	Dir     string
-	Prompt  agent.Content
+	Options   Options
+	Dir       string
+	Prompt    agent.Content
+	Unguarded bool          // as if its guard were killed too
+	Limit     time.Duration // if set, for the stream and the model to be silent
 }
 
 // victim is the test binary as a server that is about to be killed.
 func victim() {
 	var job victimsJob
 	err := json.Unmarshal([]byte(os.Getenv(victimVariable)), &job)
-	_, runErr := New(job.Options).Run(context.Background(), agent.Request{Dir: job.Dir, Prompt: job.Prompt, Tools: []agent.Tool{fixed("read", "")}})
-	fmt.Println(errors.Join(err, runErr))
-	os.Exit(1)
+	c := New(job.Options)
+	if job.Limit != 0 {
+		c.limits.stream, c.limits.silence = job.Limit, job.Limit
+	}
+	if job.Unguarded {
+		c.journal.startGuard = nil
+	}
+	result, runErr := c.Run(context.Background(), agent.Request{Dir: job.Dir, Prompt: job.Prompt, Tools: []agent.Tool{fixed("read", "")}})
+	c.Close()
+	if fmt.Print(result.Text); err != nil || runErr != nil {
+		fmt.Print(errors.Join(err, runErr))
+		os.Exit(1)
+	}
+	os.Exit(0)
 }
 
 // startVictim returns once its run has reached the model.
-func (f *fixture) startVictim(job *task) (kill func()) {
-	encoded, err := json.Marshal(victimsJob{f.opts, f.dir, job.Prompt})
+func (f *fixture) startVictim(job *task, how victimsJob) (cmd *exec.Cmd, output *strings.Builder) {
+	how.Options, how.Dir, how.Prompt = f.opts, f.dir, job.Prompt
+	encoded, err := json.Marshal(how)
 	require.NoError(f.t, err)
-	cmd := exec.CommandContext(f.ctx, os.Args[0])
-	cmd.Env, cmd.Stdout = []string{victimVariable + "=" + string(encoded)}, os.Stdout
+	cmd, output = exec.CommandContext(f.ctx, os.Args[0]), &strings.Builder{}
+	cmd.Env, cmd.Stdout = []string{victimVariable + "=" + string(encoded)}, output
 	require.NoError(f.t, cmd.Start())
 	job.request(0)
-	return func() {
-		require.NoError(f.t, cmd.Process.Kill())
-		require.Error(f.t, cmd.Wait())
-	}
+	return cmd, output
+}
+
+func kill(t *testing.T, victim *exec.Cmd) {
+	require.NoError(t, victim.Process.Kill())
+	require.Error(t, victim.Wait())
 }
 
 func TestTheNextServerClearsWhatAKilledOneLeft(t *testing.T) {
 	f := newFixture(t).inOwnWorkspace(nil)
 	job := f.task(forever)
-	kill := f.startVictim(job)
+	victim, _ := f.startVictim(job, victimsJob{Unguarded: true})
 	require.Len(t, f.toolsets(), 1)
 	require.Empty(t, f.journal.leftovers(), "a live server's work is left alone")
-	kill()
+	kill(t, victim)
 
 	next := fixtureOn(t, f.oc, f.dir, f.opts)
 	_, err := next.Connect(f.ctx, nil)
@@ -214,7 +230,8 @@ func TestAPrivateServerDiesWithAKilledOwner(t *testing.T) {
 	if !f.oc.V1 {
 		require.NoError(t, f.oc.Start())
 	}
-	f.startVictim(f.task(forever))()
+	victim, _ := f.startVictim(f.task(forever), victimsJob{})
+	kill(t, victim)
 	require.Eventually(t, func() bool {
 		pids, err := f.oc.PIDs()
 		return err == nil && f.oc.V1 == (len(pids) == 0)

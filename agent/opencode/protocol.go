@@ -136,13 +136,14 @@ const (
 	inputSettled     // the question id is settled, by anyone
 
 	// These come from this package, not from OpenCode.
-	promptSent    // the request that starts the run has returned; err
-	runBroken     // err ends the run
-	callReceived  // call
-	callOverdue   // no event has announced call
-	callDisowned  // nor does OpenCode's record hold it
-	streamResumed // events may have been missed before this one
-	steerFailed   // the message id will not reach the model
+	promptSent       // the request that starts the run has returned; err
+	runBroken        // err ends the run
+	callReceived     // call
+	callOverdue      // no event has announced call
+	callDisowned     // nor does OpenCode's record hold it
+	streamResumed    // events may have been missed before this one
+	questionsUnknown // OpenCode would not list those of the session
+	steerFailed      // the message id will not reach the model
 )
 
 // An event is one of OpenCode's, in terms that fit both generations.

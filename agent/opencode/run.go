@@ -252,6 +252,8 @@ func (r *run) receive(e event) error {
 			}
 		}
 		return r.catchUp()
+	case e.kind == questionsUnknown && sess != nil && len(r.requests) == 0 && r.mayAwaitTheUser(sess):
+		return errQuestionLost
 	case e.kind == callOverdue && slices.Contains(r.waiting, e.call):
 		r.backlog = slices.Insert(r.backlog, 0, event{kind: callDisowned, call: e.call})
 		return r.catchUp()

@@ -129,6 +129,8 @@ func (s *runState) track(e event) error {
 		if errors.Is(e.err, errRefused) && !s.main.busy {
 			s.main.finished = true
 			return cmp.Or(s.main.fault, e.err)
+		} else if errors.Is(e.err, errLost) && s.prompt != "" {
+			return nil // only the answer to it was lost
 		}
 		return e.err
 	case e.kind == steerFailed:

@@ -92,6 +92,10 @@ var scenarios = map[string]scenario{
 		job.Model = opencodetest.OtherModel
 		return job
 	}},
+	"compacted-task": {text: "done", task: compacting},
+	"commentary": {text: "the answer", task: func(f *fixture) *task {
+		return f.inOwnWorkspace(speaking(opencodetest.Responses)).task(model.Reply{Commentary: "an aside", Text: "the answer", Rate: 20})
+	}},
 	"compacted-history": {text: "still here", task: func(f *fixture) *task {
 		first := f.taskFor(summarising(model.Script(model.Reply{Text: "long", Usage: model.Usage{Input: 31000, Output: 500}})))
 		first.Model, first.Prompt = opencodetest.OtherModel, agent.Text(first.marker+strings.Repeat(" many words", 2000))
@@ -267,6 +271,25 @@ func TestRecordedRuns(t *testing.T) {
 				require.True(t, strings.HasSuffix(r.result.Text, s.text), r.result.Text)
 				require.True(t, strings.HasSuffix(written(r.observed), r.result.Text), "the events add up to the reply")
 			})
+		}
+	}
+}
+
+// OpenCode's record repeats what the stream has brought, up to any point.
+func TestEventsThatComeAgainChangeNothing(t *testing.T) {
+	for _, version := range []string{"2.2.5", "1.19.5"} {
+		for _, name := range []string{"reply", "tools", "subagent", "compacted-task", "commentary", "retry"} {
+			run, events, _ := load(t, version, name)
+			want := run.replay(version, events)
+			for cut := range events {
+				var record []event
+				for _, e := range events[:cut] {
+					if e.replayed = true; !slices.Contains([]eventKind{partGrew, sessionIdle, sessionBusy, retrying, compactionEnded}, e.kind) {
+						record = append(record, e)
+					}
+				}
+				require.Equal(t, want, run.replay(version, slices.Concat(events[:cut], record, events[cut:])), "%s/%s at %d", version, name, cut)
+			}
 		}
 	}
 }

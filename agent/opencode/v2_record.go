@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/url"
@@ -75,6 +76,14 @@ func (v v2) history(ctx context.Context, ref sessionRef) (history []storedMessag
 // record makes again the events that OpenCode made its messages from, so that one place says what they mean.
 func (v v2) record(ctx context.Context, ref sessionRef, since time.Time) (events []event, err error) {
 	messages, err := v.messages(ctx, ref, since)
+	// The call to a subagent is stored with its session only once it has ended.
+	var children data[[]sessionFields]
+	err = cmp.Or(err, v.get(ctx, "/api/session?"+url.Values{"parentID": {ref.session}, "limit": {maxPage}}.Encode(), &children))
+	for _, child := range children.Data {
+		if child.Time.Updated >= since.UnixMilli() {
+			events = append(events, event{kind: childStarted, session: child.ID, id: ref.session, name: child.Agent})
+		}
+	}
 	end := []event{{kind: sessionIdle, session: ref.session}}
 	for _, m := range messages {
 		var raw v2Event

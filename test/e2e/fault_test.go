@@ -102,6 +102,9 @@ func TestTheEditorGoesAtEachStage(t *testing.T) {
 		"with the server killed too": func(t *testing.T, u *busyUser) {
 			require.NoError(t, u.Server.Process.Kill())
 			require.Error(t, u.Wait())
+			for _, request := range u.streams { // with no other server to stop them
+				awaitDropped(t, request)
+			}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

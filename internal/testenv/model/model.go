@@ -1,5 +1,5 @@
-// Package model is a scripted language model: an OpenAI chat-completions
-// server on loopback, for tests, the demo and the benchmarks.
+// Package model is a scripted language model: a server on loopback that speaks OpenAI's chat
+// completions and Responses, Anthropic's messages and Gemini's, for tests, the demo and the benchmarks.
 package model
 
 import (
@@ -87,7 +87,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	req, err := parse(body)
+	wire := formatOf(r.URL.Path)
+	req, err := wire.parse(body)
+	req.Body, req.Key = body, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	if err != nil {
 		refuse(w, Reply{Status: http.StatusBadRequest, Text: err.Error()})
 		return
@@ -109,7 +111,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	req.Dropped = dropped
 	keep := context.AfterFunc(r.Context(), func() { close(dropped) })
 	req = route.record(req)
-	if send(r.Context(), w, req, route.handler(req), keep) {
+	if send(r.Context(), w, wire, req, route.handler(req), keep) {
 		// Only a panic makes net/http end a response without its last chunk.
 		panic(http.ErrAbortHandler)
 	}

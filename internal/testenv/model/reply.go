@@ -19,12 +19,13 @@ type Reply struct {
 	Status int  // if set, the request fails with this HTTP status, and Text is the provider's message
 	Silent bool // nothing is ever sent, not even headers
 
-	Reasoning string
-	Text      string
-	Rate      float64         // tokens a second for those two; 0 sends them at once
-	Hold      <-chan struct{} // the reply pauses here until it is closed
-	Rest      string          // more text
-	Calls     []Call
+	Reasoning  string
+	Commentary string // an aside before the text, which only the Responses format marks as one
+	Text       string
+	Rate       float64         // tokens a second for those two; 0 sends them at once
+	Hold       <-chan struct{} // the reply pauses here until it is closed
+	Rest       string          // more text
+	Calls      []Call
 
 	Cut    bool   // the connection breaks here
 	Finish string // such as "length"; by default "stop" or "tool_calls"
@@ -57,7 +58,7 @@ func refuse(w http.ResponseWriter, reply Reply) {
 }
 
 // send calls complete just before the reply's end, and reports whether the connection must break.
-func send(ctx context.Context, w http.ResponseWriter, req Request, reply Reply, complete func() bool) (cut bool) {
+func send(ctx context.Context, w http.ResponseWriter, wire format, req Request, reply Reply, complete func() bool) (cut bool) {
 	switch {
 	case reply.Status != 0:
 		complete()
@@ -68,17 +69,18 @@ func send(ctx context.Context, w http.ResponseWriter, req Request, reply Reply, 
 		return true
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	s := stream{w: w, model: req.Model, rate: reply.Rate}
-	s.delta(Args{"role": "assistant"})
-	s.write(ctx, "reasoning_content", reply.Reasoning)
-	s.write(ctx, "content", reply.Text)
+	s := &stream{w: w, wire: wire, model: req.Model, rate: reply.Rate}
+	wire.begin(s)
+	s.write(ctx, reasoning, reply.Reasoning)
+	s.write(ctx, commentary, reply.Commentary)
+	s.write(ctx, answer, reply.Text)
 	if reply.Hold != nil {
 		select {
 		case <-reply.Hold:
 		case <-ctx.Done():
 		}
 	}
-	s.write(ctx, "content", reply.Rest)
+	s.write(ctx, answer, reply.Rest)
 	finish := "stop"
 	for i, call := range reply.Calls {
 		finish = "tool_calls"
@@ -89,37 +91,31 @@ func send(ctx context.Context, w http.ResponseWriter, req Request, reply Reply, 
 		if call.Arguments != nil {
 			arguments = encode(call.Arguments)
 		}
-		s.delta(Args{"tool_calls": []Args{{
-			"index": i, "id": "call_" + rand.Text(), "type": "function",
-			"function": Args{"name": call.Name, "arguments": string(arguments)},
-		}}})
+		wire.call(s, i, "call_"+rand.Text(), call.Name, arguments)
 		s.written += len(arguments)
 	}
 	if ctx.Err() != nil || !complete() || reply.Cut {
 		return true
 	}
 	usage := cmp.Or(reply.Usage, Usage{len(req.Body) / tokenSize, s.written/tokenSize + 1})
-	s.chunk(Args{
-		"choices": []Args{{"index": 0, "delta": Args{}, "finish_reason": cmp.Or(reply.Finish, finish)}},
-		"usage":   Args{"prompt_tokens": usage.Input, "completion_tokens": usage.Output, "total_tokens": usage.Input + usage.Output},
-	})
-	s.event([]byte("[DONE]"))
+	wire.end(s, cmp.Or(reply.Finish, finish), usage)
 	return false
 }
 
 // A stream writes server-sent events. It ignores write errors: the request's context reports them.
 type stream struct {
 	w       http.ResponseWriter
+	wire    format
 	model   string
 	rate    float64
 	written int
 }
 
-func (s *stream) write(ctx context.Context, field, text string) {
+func (s *stream) write(ctx context.Context, to channel, text string) {
 	s.written += len(text)
 	if s.rate == 0 {
 		if text != "" {
-			s.delta(Args{field: text})
+			s.wire.text(s, to, text)
 		}
 		return
 	}
@@ -128,18 +124,18 @@ func (s *stream) write(ctx context.Context, field, text string) {
 		due = due.Add(time.Duration(float64(time.Second) / s.rate))
 		select {
 		case <-time.After(time.Until(due)):
-			s.delta(Args{field: string(token)})
+			s.wire.text(s, to, string(token))
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (s *stream) delta(delta Args) { s.chunk(Args{"choices": []Args{{"index": 0, "delta": delta}}}) }
-
-func (s *stream) chunk(chunk Args) {
-	chunk["id"], chunk["object"], chunk["model"] = "scripted", "chat.completion.chunk", s.model
-	s.event(encode(chunk))
+// typed writes an event that is named by its type.
+func (s *stream) typed(kind string, fields Args) {
+	fields["type"] = kind
+	_, _ = fmt.Fprintf(s.w, "event: %s\n", kind)
+	s.event(encode(fields))
 }
 
 func (s *stream) event(data []byte) {

@@ -9,6 +9,7 @@ import (
 // A Request is what OpenCode sent to the model.
 type Request struct {
 	Body     []byte // as it was sent
+	Key      string // the bearer token
 	Model    string // without the provider
 	Effort   string // the reasoning effort, which the sandbox's variants set
 	Messages []Message
@@ -83,25 +84,4 @@ func (c *content) UnmarshalJSON(data []byte) error {
 	}
 	*c = content(strings.Join(texts, "\n"))
 	return nil
-}
-
-func parse(body []byte) (Request, error) {
-	var wire struct {
-		Model    string
-		Effort   string `json:"reasoning_effort"`
-		Messages []struct {
-			Role    string
-			Content content
-		}
-		Tools []struct{ Function struct{ Name string } }
-	}
-	err := json.Unmarshal(body, &wire)
-	req := Request{Body: body, Model: wire.Model, Effort: wire.Effort}
-	for _, message := range wire.Messages {
-		req.Messages = append(req.Messages, Message{message.Role, string(message.Content)})
-	}
-	for _, tool := range wire.Tools {
-		req.Tools = append(req.Tools, tool.Function.Name)
-	}
-	return req, err
 }

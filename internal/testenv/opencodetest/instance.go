@@ -29,6 +29,13 @@ const (
 	OtherModel = "test/other" // 32,000 tokens of context
 )
 
+// The other values of a provider's "npm" setting whose wire formats a model.Server speaks.
+const (
+	Anthropic = "@ai-sdk/anthropic"
+	Responses = "@ai-sdk/openai"
+	Gemini    = "@ai-sdk/google"
+)
+
 // Version returns the version of OpenCode under test.
 func Version() string { return cmp.Or(os.Getenv("OPENCODE_LSP_TEST_VERSION"), "2.2.5") }
 
