@@ -136,7 +136,7 @@ var lastScan atomic.Pointer[symlinkScan]
 func (g *Gate) FindSymlinks(ctx context.Context, reuse bool) {
 	if last := lastScan.Load(); reuse && last != nil && last.root == g.Root && time.Since(last.at) < 30*time.Second {
 		g.links.Store(g.resolveLinks(last.names))
-	} else if entries, err := project.Open(ctx, g.Root).Walk(ctx, g.Root); err == nil {
+	} else if entries, err := project.Walk(ctx, g.Root); err == nil {
 		g.NoteSymlinks(entries)
 	}
 }

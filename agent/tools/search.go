@@ -89,7 +89,7 @@ func (s *Set) files(ctx context.Context, given, glob string) ([]string, error) {
 
 // listed leaves symlinks out: a target in the workspace is listed under its own name.
 func listed(ctx context.Context, dir string) ([]string, error) {
-	entries, err := project.Open(ctx, dir).Walk(ctx, dir)
+	entries, err := project.Walk(ctx, dir)
 	var names []string
 	for _, e := range entries {
 		if !e.Ignored && e.Type.IsRegular() {

@@ -27,23 +27,23 @@ const maxDiffSize = 200 << 10
 // changed files that it leaves out. It asks nothing, and skips binary files.
 func Uncommitted(ctx context.Context, g *policy.Gate, rules agent.Rules, ws workspace.Files) (string, error) {
 	const failed = "The uncommitted changes cannot be listed (%w); select some code to review instead."
-	blobs, others, err := project.Head(ctx, g.Root)
+	head, err := project.Head(ctx, g.Root)
 	if err != nil {
 		return "", fmt.Errorf(failed, err)
 	}
-	entries, err := project.Open(ctx, g.Root).Walk(ctx, g.Root)
+	entries, err := project.Walk(ctx, g.Root)
 	if err != nil {
 		return "", fmt.Errorf(failed, err)
 	}
 	g.NoteSymlinks(entries)
 	d := differ{gate: g, rules: rules, ws: ws, diffs: map[string]string{}}
-	added := newFiles(g.Root, entries, ws, others)
-	blobs = slices.DeleteFunc(blobs, func(b project.Blob) bool {
+	added := newFiles(g.Root, entries, ws, head.Others)
+	blobs := slices.DeleteFunc(head.Blobs, func(b project.Blob) bool {
 		delete(added, b.Path)
 		now, err := d.read(b.Path)
 		return b.Size > workspace.MaxFileSize || err == nil && b.Is(now) || err != nil && !errors.Is(err, fs.ErrNotExist)
 	})
-	err = project.ReadBlobs(ctx, g.Root, blobs, func(b project.Blob, raw string) {
+	err = project.ReadBlobs(ctx, blobs, func(b project.Blob, raw string) {
 		if workspace.IsText(raw) && !strings.HasPrefix(raw, "version https://git-lfs.") {
 			d.add(b.Path, "a/"+b.Path, text.Plain(raw))
 		}

@@ -9,8 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +30,7 @@ func Environ() []string {
 // gitCommand must be given only commands that read the index and objects. Those
 // that look at working files (status, diff) run the repository's filters.
 func gitCommand(ctx context.Context, root string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor="}, args...)...)
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=", "-c", "core.hooksPath=" + os.DevNull}, args...)...)
 	cmd.Dir = root
 	// A partial clone would fetch a missing object, by a command that its config names.
 	cmd.Env = append(Environ(), "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
@@ -36,10 +38,20 @@ func gitCommand(ctx context.Context, root string, args ...string) *exec.Cmd {
 }
 
 func git(ctx context.Context, root string, args ...string) (string, error) {
-	out, err := gitCommand(ctx, root, args...).Output()
+	return output(gitCommand(ctx, root, args...), "")
+}
+
+// output runs git on an input.
+func output(cmd *exec.Cmd, input string) (string, error) {
+	if input != "" {
+		cmd.Stdin = strings.NewReader(input)
+	}
+	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		reason, _, _ := strings.Cut(strings.TrimPrefix(string(exit.Stderr), "fatal: "), "\n")
-		err = fmt.Errorf("git says: %s", reason)
+		if err = fmt.Errorf("git says: %s", reason); reason == "" && exit.ExitCode() == 1 {
+			err = nil // its way to say that it found nothing
+		}
 	}
 	return string(out), err
 }
@@ -49,6 +61,8 @@ type Blob struct {
 	Path string
 	ID   string
 	Size int
+
+	repository string
 }
 
 // Is reports whether the blob holds exactly content.
@@ -64,39 +78,72 @@ func (b Blob) Is(content string) bool {
 	return hex.EncodeToString(hash.Sum(nil)) == b.ID
 }
 
-// Head returns the regular files under root in the last commit, if there is one,
-// and the paths whose content is not this repository's to compare: symlinks,
-// submodules, and files that a sparse checkout leaves out.
-func Head(ctx context.Context, root string) (blobs []Blob, others map[string]bool, err error) {
-	index, err := git(ctx, root, "ls-files", "-z", "-t")
-	if err != nil {
-		return nil, nil, err
-	}
-	others = map[string]bool{}
-	for line := range strings.SplitSeq(index, "\x00") {
-		if path, sparse := strings.CutPrefix(line, "S "); sparse {
-			others[path] = true
-		}
-	}
-	if commit, _ := git(ctx, root, "rev-parse", "--quiet", "--verify", "HEAD"); commit == "" {
-		return nil, others, ctx.Err()
-	}
-	tree, err := git(ctx, root, "ls-tree", "-r", "-z", "-l", "HEAD")
-	for line := range strings.SplitSeq(tree, "\x00") {
-		about, path, _ := strings.Cut(line, "\t")
-		fields := strings.Fields(about) // mode, type, id, size
-		if len(fields) == 4 && strings.HasPrefix(fields[0], "100") && !others[path] {
-			size, _ := strconv.Atoi(fields[3])
-			blobs = append(blobs, Blob{Path: path, ID: fields[2], Size: size})
-		} else if path != "" {
-			others[path] = true
-		}
-	}
-	return blobs, others, err
+// A Commit is what was last committed under a folder, with its submodules.
+type Commit struct {
+	Blobs []Blob // the regular files
+	// Others are the paths that have no text to compare: symlinks, submodules
+	// that are not checked out, and files that a sparse checkout leaves out.
+	Others map[string]bool
 }
 
-// ReadBlobs gives each blob's content to use, in order.
-func ReadBlobs(ctx context.Context, root string, blobs []Blob, use func(Blob, string)) error {
+// Head returns the last commit, which is empty if there is none.
+func Head(ctx context.Context, root string) (Commit, error) {
+	c := Commit{Others: map[string]bool{}}
+	err := c.read(ctx, root, "", "HEAD")
+	return c, err
+}
+
+// read adds the repository at prefix as of the first of the revisions that it has.
+func (c *Commit) read(ctx context.Context, root, prefix string, revisions ...string) error {
+	dir := filepath.Join(root, prefix)
+	index, err := git(ctx, dir, "ls-files", "-z", "-t")
+	if err != nil {
+		return err
+	}
+	for line := range strings.SplitSeq(index, "\x00") {
+		if path, sparse := strings.CutPrefix(line, "S "); sparse {
+			c.Others[prefix+path] = true
+		}
+	}
+	at := slices.IndexFunc(revisions, func(revision string) bool {
+		commit, _ := git(ctx, dir, "rev-parse", "--quiet", "--verify", revision+"^{commit}")
+		return commit != ""
+	})
+	if at < 0 {
+		return ctx.Err()
+	}
+	tree, err := git(ctx, dir, "ls-tree", "-r", "-z", "-l", revisions[at])
+	for line := range strings.SplitSeq(tree, "\x00") {
+		about, path, _ := strings.Cut(line, "\t")
+		switch fields, path := strings.Fields(about), prefix+path; { // mode, type, id, size
+		case len(fields) != 4:
+		case strings.HasPrefix(fields[0], "100") && !c.Others[path]:
+			size, _ := strconv.Atoi(fields[3])
+			c.Blobs = append(c.Blobs, Blob{Path: path, ID: fields[2], Size: size, repository: dir})
+		case fields[1] == "commit" && isTop(filepath.Join(root, path)):
+			err = errors.Join(err, c.read(ctx, root, path+"/", fields[2], "HEAD"))
+		default:
+			c.Others[path] = true
+		}
+	}
+	return err
+}
+
+// ReadBlobs gives each blob's content to use.
+func ReadBlobs(ctx context.Context, blobs []Blob, use func(Blob, string)) error {
+	groups := map[string][]Blob{}
+	for _, b := range blobs {
+		groups[b.repository] = append(groups[b.repository], b)
+	}
+	for _, repository := range slices.Sorted(maps.Keys(groups)) {
+		if err := readBlobs(ctx, repository, groups[repository], use); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func readBlobs(ctx context.Context, root string, blobs []Blob, use func(Blob, string)) error {
 	var ids strings.Builder
 	for _, b := range blobs {
 		ids.WriteString(b.ID + "\n")

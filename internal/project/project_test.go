@@ -1,6 +1,7 @@
 package project_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,6 +49,27 @@ func TestFilesAreThoseThatGitLists(t *testing.T) {
 	assert.Equal(t, slices.DeleteFunc(outside, func(name string) bool { return name == "m.py" }), list(t, root))
 }
 
+func TestGitSaysWhatIsIgnored(t *testing.T) {
+	main := projecttest.New(t, projecttest.Files{".gitignore": "[[:digit:]]*.txt\nSECRET.*\n*.log\n", "kept.log": "", "a": ""})
+	projecttest.Git(t, main, "init", "-q")
+	projecttest.Git(t, main, "add", "-f", "kept.log")
+	projecttest.Commit(t, main)
+	projecttest.Write(t, main, projecttest.Files{".git/info/exclude": "notes\n", "../global": "*.bak\n"})
+	projecttest.Git(t, main, "config", "core.ignoreCase", "true")
+	projecttest.Git(t, main, "config", "core.excludesFile", filepath.Join(main, "../global"))
+	root := filepath.Join(filepath.Dir(main), "worktree")
+	projecttest.Git(t, main, "worktree", "add", "-q", root)
+	ignored := map[string]bool{"notes": true, "1.txt": true, "secret.yml": true, "a.bak": true, "d/x.log": true, "inner/own": true, ":(odd).log": true}
+	files := projecttest.Files{"inner/.gitignore": "own\n", "inner/1.txt": "", "new": ""}
+	for name := range ignored {
+		files[name] = ""
+	}
+	projecttest.Write(t, root, files)
+	projecttest.Git(t, filepath.Join(root, "inner"), "init", "-q")
+	assert.Equal(t, []string{".gitignore", "a", "inner/.gitignore", "inner/1.txt", "kept.log", "new"}, list(t, root))
+	assert.Equal(t, ignored, project.Ignored(t.Context(), root, append(slices.Collect(maps.Keys(files)), "kept.log", "d/unsaved.go")))
+}
+
 func TestARepositoryThatIgnoresTheRootHasNoSay(t *testing.T) {
 	home := projecttest.New(t, projecttest.Files{".gitignore": "*", "code/a.go": ""})
 	projecttest.Git(t, home, "init", "-q")
@@ -62,10 +84,10 @@ func TestARepositorysConfigRunsNothing(t *testing.T) {
 	}
 	require.NoError(t, os.WriteFile(filepath.Join(root, "a"), []byte("2\n"), 0o600))
 	assert.Contains(t, list(t, root), "a")
-	blobs, _, err := project.Head(t.Context(), root)
+	head, err := project.Head(t.Context(), root)
 	require.NoError(t, err)
-	require.Len(t, blobs, 3)
-	require.NoError(t, project.ReadBlobs(t.Context(), root, blobs, func(b project.Blob, content string) { assert.True(t, b.Is(content)) }))
+	require.Len(t, head.Blobs, 3)
+	require.NoError(t, project.ReadBlobs(t.Context(), head.Blobs, func(b project.Blob, content string) { assert.True(t, b.Is(content)) }))
 	assert.NoFileExists(t, filepath.Join(root, "ran"))
 }
 

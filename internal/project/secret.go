@@ -1,6 +1,12 @@
 package project
 
-import "strings"
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
 
 // HoldsKey reports whether content holds a private key in PEM, OpenSSH, PGP,
 // PuTTY or age form. Code that only names such a header does not.
@@ -22,4 +28,36 @@ func HoldsKey(content string) bool {
 
 func notBase64(r rune) bool {
 	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '/' || r > '9') && r != '+'
+}
+
+// NamesSecrets reports whether a path is of a kind that often holds credentials.
+func NamesSecrets(path string) bool {
+	return !strings.HasSuffix(path, ".example") && HasPart(path, "*.env", ".env.*", ".envrc", ".dev.vars", ".ssh", ".aws", ".gnupg", ".kube", ".docker",
+		".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", "id_rsa", "id_ecdsa", "id_ed25519", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks",
+		"auth.json", "credentials*", ".credentials*", "secret", "secrets", ".secret*", "secret.*", "secrets.*", "*.tfvars", "*.tfstate", "token", ".token", "*-token")
+}
+
+// credential matches a setting that is named like one and has a value, and a URL with a password.
+var credential = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(token|secret|passw(or)?d|api.?key|(access|secret|private).?key|_auth|authorization)["']?[ \t]*[:=][ \t]*["']?[^\s"'{\[$,]|://[^/\s:@]*:[^/\s@]+@|://[^/\s:@]{16,}@`)
+})
+
+// HoldsCredential reports whether a text seems to give a password or a token.
+func HoldsCredential(content string) bool { return credential().MatchString(content) }
+
+// WithoutCredentials returns a configuration file without the lines that give one.
+func WithoutCredentials(content string) string {
+	return strings.Join(slices.DeleteFunc(strings.SplitAfter(content, "\n"), HoldsCredential), "")
+}
+
+// MaxSecretSize is the size of the largest file that is taken for a store of credentials.
+const MaxSecretSize = 64 << 10
+
+// LooksSecret reports whether a file seems to hold credentials, by its name or its
+// text. Projects commit many such files, so it counts only for those that git ignores.
+func LooksSecret(name, content string) bool {
+	if IsInstalled(name) || IsGenerated(path.Dir(name)) && !NamesSecrets(path.Base(name)) {
+		return false
+	}
+	return NamesSecrets(name) || len(content) <= MaxSecretSize && !IsOutput(name) && HoldsCredential(content)
 }

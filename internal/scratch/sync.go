@@ -34,7 +34,6 @@ type Copy struct {
 	pool      *Pool
 	lock      *flock.Flock
 	root, dir string
-	project   *project.Project  // as of this task's first Sync
 	files     map[string]*file  // by relative path
 	mirrors   map[string]mirror // likewise
 	round     int               // counts calls of Sync
@@ -96,9 +95,6 @@ func (c *Copy) Sync(ctx context.Context, v View) (missing []string, err error) {
 	if v.Admit == nil {
 		v.Admit = func(string, bool) bool { return true }
 	}
-	if c.project == nil || c.used {
-		c.project = project.Open(ctx, c.root)
-	}
 	wants, dependencies, err := c.survey(ctx, v)
 	if err == nil && time.Since(c.checked) > time.Minute {
 		err = c.distrust(ctx)
@@ -123,7 +119,7 @@ func (c *Copy) Sync(ctx context.Context, v View) (missing []string, err error) {
 
 // survey returns the files and the dependency folders that the copy should have.
 func (c *Copy) survey(ctx context.Context, v View) (wants []want, dependencies []string, err error) {
-	entries, err := c.project.Walk(ctx, c.root)
+	entries, err := project.Walk(ctx, c.root)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -202,7 +198,7 @@ func (c *Copy) added(ctx context.Context) (paths, ignored []string, err error) {
 	if !stampOf(c.dir).mode.IsDir() {
 		return nil, nil, nil
 	}
-	entries, err := c.project.Walk(ctx, c.dir)
+	entries, err := project.Walk(ctx, c.dir)
 	for _, e := range entries {
 		switch {
 		case c.files[e.Path] != nil:
@@ -212,7 +208,8 @@ func (c *Copy) added(ctx context.Context) (paths, ignored []string, err error) {
 			paths = append(paths, e.Path)
 		}
 	}
-	return paths, ignored, err
+	byGit := project.Ignored(ctx, c.root, paths) // the copy has no repository
+	return slices.DeleteFunc(paths, func(path string) bool { return byGit[path] }), slices.AppendSeq(ignored, maps.Keys(byGit)), err
 }
 
 func (c *Copy) path(rel string) string     { return join(c.dir, rel) }
