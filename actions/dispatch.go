@@ -83,6 +83,10 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 		return e.tasks.Cancel(query(c.Task))
 	case command.Retry:
 		return e.Chats.Retry(ctx, query(c.Task))
+	case command.Continue:
+		q := query(c.Task)
+		q.Conversation = cmp.Or(c.Conversation, q.Conversation)
+		return e.Chats.Continue(ctx, q)
 	case command.Log:
 		return e.tasks.ShowLog(ctx, query(c.Task))
 	case command.Keep:

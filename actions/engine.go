@@ -65,11 +65,15 @@ func New(ed editor.Editor, opts Options) *Engine {
 		Documents: s.Documents, Editor: ed, Sender: &change.Sender{Documents: s.Documents, Editor: ed}, Pages: s.Pages,
 		Settings: s.Settings, Work: s.Work, Dir: opts.Cache.Sub("results"), Changed: s.Changed, Preview: opts.Preview,
 	})
-	e.tasks = &task.Runner{Services: *s, Scratch: scratch.NewPool(opts.Cache.Sub("scratch"))}
+	e.tasks = &task.Runner{Services: *s, Scratch: scratch.NewPool(opts.Cache.Sub("scratch")), FindingsDir: opts.Cache.Sub("findings")}
 	e.Chats = &chat.Manager{Runner: e.tasks, Dir: opts.Cache.Sub("chats")}
 
 	terminals := &bridge.Bridge{Services: *s}
-	prune := sync.OnceFunc(func() { s.Work.Go(func() { s.Changes.Dir.Prune(); s.Pages.Dir.Prune(); e.Chats.Dir.Prune() }) })
+	prune := sync.OnceFunc(func() {
+		for _, dir := range []store.Dir{s.Changes.Dir, s.Pages.Dir, e.Chats.Dir, e.tasks.FindingsDir} {
+			s.Work.Go(dir.Prune)
+		}
+	})
 	s.Backends.Connected = func(a agent.Agent, root string, info agent.Info) error {
 		if prune(); s.Documents.Owns(root) { // the workspace of buffers that are no files
 			if err := store.Dir(root).Make(); err != nil {
@@ -101,6 +105,7 @@ func (e *Engine) Opened(path, language string, version int32, content string) er
 		e.Work.Go(func() {
 			e.Backends.ReadCommands(now.Root)
 			e.Changes.Restore(now.Root)
+			e.tasks.Restore(now.Root)
 		})
 	}
 	e.textChanged(path)

@@ -136,7 +136,8 @@ func (e *Engine) markOffers(doc document.Snapshot, at text.Span) (offers []edito
 		if m.Kind == editor.MarkQuestion {
 			offers, urgent = m.Offers, true // marks come newest first, so the oldest wins
 		} else if !urgent && (!kinds[m.Kind] || m.Kind == editor.MarkFinding || m.Kind == editor.MarkTask) {
-			offers = append(append(offers, m.Offers...), m.Wider...)
+			// A failure and the proposal that it left have offers in common.
+			offers = append(offers, xslices.Filter(slices.Concat(m.Offers, m.Wider), func(o editor.Offer) bool { return !slices.Contains(offers, o) })...)
 		}
 		kinds[m.Kind] = true
 	}
@@ -206,6 +207,7 @@ func (e *Engine) workspaceOffers(root string) (offers []editor.Offer) {
 	for _, t := range e.tasks.Active() {
 		offers = append(offers, offer("Cancel "+t.Title, command.Cancel{Task: t.ID}))
 	}
+	offers = append(offers, e.Chats.ContinueOffers(root)...)
 	if recent := e.tasks.Recent(); len(recent) > 0 {
 		offers = append(offers, offer("Show the latest log", command.Log{Task: recent[len(recent)-1].ID}))
 	}

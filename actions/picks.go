@@ -73,5 +73,5 @@ func (e *Engine) pick(ctx context.Context, at document.Target, key string, c com
 		return nil
 	}
 	e.Chats.ForgetModel(failed.Conversation)
-	return e.Chats.Retry(ctx, task.Query{ID: failed.ID})
+	return e.Chats.Resume(ctx, failed)
 }

@@ -18,6 +18,7 @@ import (
 type Status struct {
 	Running   int     `json:"running"`
 	Questions int     `json:"questions"`
+	Question  string  `json:"question"` // the oldest of them
 	Proposals int     `json:"proposals"`
 	Activity  string  `json:"activity"`
 	Model     string  `json:"model"`
@@ -26,8 +27,9 @@ type Status struct {
 
 // Status returns what a status bar shows.
 func (e *Engine) Status() Status {
+	questions := e.Questions.FromTasks()
 	s := Status{
-		Running: len(e.tasks.Active()), Questions: e.Questions.FromTasks(), Proposals: e.Changes.Proposals(e.recentMarks),
+		Running: len(e.tasks.Active()), Questions: len(questions), Question: cmp.Or(questions...), Proposals: e.Changes.Proposals(e.recentMarks),
 		Model: e.Settings.Get(e.Chats.LatestRoot()).Model, Cost: e.tasks.Spent(),
 	}
 	for _, t := range slices.Backward(e.tasks.Recent()) {

@@ -145,7 +145,7 @@ func (c *client) Ask(ctx context.Context, q editor.Question) (answer []string, e
 			"message": q.Message, "options": append([]string{}, q.Options...), "multiple": q.Multiple, "freeText": q.FreeText, "unprompted": q.Unprompted,
 		}, &answer)
 		if err == nil && answer == nil && q.Unprompted {
-			<-ctx.Done() // the client has announced it; the user answers through its mark
+			err = editor.ErrPutAside
 		}
 		return answer, err
 	case c.noPrompts, q.Multiple, len(q.Options) == 0:
@@ -172,7 +172,7 @@ func (c *client) Page(p editor.Page) bool {
 	}
 	more, grown := strings.CutPrefix(p.Text, sent)
 	if more != "" {
-		c.notify(Name+"/page", map[string]any{"id": p.ID, "title": p.Title, "text": more, "replace": !started || !grown, "show": !started})
+		c.notify(Name+"/page", map[string]any{"id": p.ID, "title": p.Title, "text": more, "replace": !started || !grown, "show": !started, "conversation": p.Conversation})
 	}
 	return true
 }

@@ -116,7 +116,7 @@ func (b *Broker) prompt(ctx context.Context, p *pending, q editor.Question) {
 	}
 	answer, err := b.editor.Ask(ctx, q)
 	switch {
-	case ctx.Err() != nil:
+	case ctx.Err() != nil, errors.Is(err, editor.ErrPutAside):
 	case errors.Is(err, editor.ErrNoPrompt):
 		b.update(func() { p.marked = true })
 		b.editor.Tell(editor.Info, "Open the code actions to answer: "+q.Message)
@@ -134,8 +134,10 @@ func (b *Broker) find(match func(*pending) bool) []pending {
 	return xslices.Map(xslices.Filter(b.waiting, match), func(p *pending) pending { return *p })
 }
 
-// FromTasks returns how many questions of running tasks wait.
-func (b *Broker) FromTasks() int { return len(b.find(func(p *pending) bool { return p.Unprompted })) }
+// FromTasks returns the questions of running tasks that wait, oldest first.
+func (b *Broker) FromTasks() []string {
+	return xslices.Map(b.find(func(p *pending) bool { return p.Unprompted }), func(p pending) string { return p.Message })
+}
 
 // WantsText returns the id of the latest question in a conversation that takes free text, or "".
 func (b *Broker) WantsText(conversation string) (id string) {

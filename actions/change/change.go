@@ -59,18 +59,20 @@ type Origin struct {
 	Action      string `json:"action,omitempty"`
 	Instruction string `json:"instruction,omitempty"`
 	Path        string `json:"path,omitempty"`
-	Target      [2]int `json:"target"` // in the Base of that file
+	Target      [2]int `json:"target"`           // in the Base of that file
+	Branch      string `json:"branch,omitempty"` // that was checked out when its task began
+	// Unfinished is the conversation that can continue it, if its task was stopped.
+	Unfinished string `json:"unfinished,omitempty"`
 
 	// These last until a restart.
 	Asked  document.Target `json:"-"` // the target, in a form that can follow typing
 	Began  time.Time       `json:"-"` // when its task first read a file
-	Branch string          `json:"-"` // that was checked out then
 	HasLog bool            `json:"-"` // its task used tools
 }
 
 // another returns the origin of a further result with the same cause.
 func (o Origin) another() Origin {
-	o.ID, o.HasLog = store.NewID(), false
+	o.ID, o.HasLog, o.Unfinished = store.NewID(), false, ""
 	return o
 }
 

@@ -125,6 +125,9 @@ func (r *result) marks(now document.Snapshot) (marks []editor.Mark) {
 	if len(r.Files) > 1 {
 		mark.Wider = r.offers(whole, " all "+phrase.Count(len(r.Files), "file"))
 	}
+	if r.Unfinished != "" {
+		mark.Wider = slices.Insert(mark.Wider, 0, editor.Offer{Title: "Continue", Command: command.Continue{Task: r.ID}})
+	}
 	if r.HasLog {
 		mark.Wider = append(mark.Wider, editor.Offer{Title: "Show log", Command: command.Log{Task: r.ID}})
 	}

@@ -102,16 +102,19 @@ func (m *Manager) AnyOpen() bool {
 // find returns the conversation that a command means: the one that it names or is
 // given in, the latest about its target, or the workspace's latest. With none, it is nil.
 func (m *Manager) find(ctx context.Context, at document.Target, id string) (c *conversation, err error) {
-	all := m.all()
-	if c = cmp.Or(m.byID(id), m.at(at.Path)); c != nil {
-		return c, nil
+	if id = cmp.Or(id, m.Pages.Conversation(at.Path)); id == "" && IsDocument(at.Path) {
+		id = filepath.Base(filepath.Dir(at.Path))
 	}
-	if IsDocument(at.Path) {
-		if c, err = m.load(ctx, filepath.Base(filepath.Dir(at.Path))); c == nil && err == nil {
-			err = phrase.Error("This document's conversation is not known any more; find it with the sessions command.")
+	if id != "" {
+		if c = m.byID(id); c == nil {
+			c, err = m.load(ctx, id)
+		}
+		if c == nil && err == nil {
+			err = phrase.Error("That conversation is not known any more; find it with the sessions command.")
 		}
 		return c, err
 	}
+	all := m.all()
 	about := xslices.Last(all, func(c *conversation) bool { return at.Range != nil && c.get().target.Touches(at) })
 	if c = cmp.Or(about, xslices.Last(all, func(c *conversation) bool { return c.root == at.Root })); c != nil {
 		return c, nil
@@ -138,15 +141,21 @@ func (m *Manager) Start(ctx context.Context, req prompt.Request, replaces string
 // Retry runs a task again on the current text, in place of its failure or its proposal.
 func (m *Manager) Retry(ctx context.Context, q task.Query) error {
 	t := m.Ended(q)
-	if t != nil && t.InChat {
-		if c := m.byID(t.Conversation); c != nil {
-			return m.say(ctx, c, t.Message())
+	switch {
+	case t == nil:
+	case t.Continues:
+		return m.Continue(ctx, task.Query{ID: t.ID})
+	case t.InChat:
+		c, err := m.find(ctx, q.At, t.Conversation)
+		if err != nil {
+			return err
 		}
-	} else if t != nil {
+		return m.say(ctx, c, t.Message())
+	default:
 		q.ID = t.ID
 	}
 	from, proposed := m.Changes.Proposal(q.At, q.ID)
-	if t != nil && !t.InChat {
+	if t != nil {
 		return m.Start(ctx, prompt.NewRequest(t.Action, t.State().Target, t.Instruction), cmp.Or(from.ID, t.Replaces))
 	} else if !proposed {
 		return phrase.Errorf("There is no task to retry%s.", q.Here())

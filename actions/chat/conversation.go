@@ -31,6 +31,7 @@ type state struct {
 	choice         config.Choice
 	model          string // the one that last answered
 	usage          agent.Usage
+	left           task.Left // by its last turn
 	turns          []*task.Log
 	busy           bool       // a turn has been claimed
 	running        *task.Task // that turn, once it has begun
@@ -59,6 +60,7 @@ func (c *conversation) get() state {
 }
 
 func (s *state) absorb(turn task.State) {
+	s.left = turn.Left
 	s.session, s.model = cmp.Or(turn.Session, s.session), cmp.Or(turn.Model, s.model)
 	if s.addUsage(turn.Usage); turn.Target.Path == s.target.Path {
 		s.target = turn.Target
@@ -82,20 +84,28 @@ func (m *Manager) runTurn(ctx context.Context, c *conversation, spec task.Spec) 
 		spec.Choice.Agent = cmp.Or(s.choice.Agent, spec.Choice.Agent)
 		s.choice = spec.Choice
 	})
-	spec.Conversation, spec.Session, spec.SessionTitle = c.id, s.session, s.title
+	spec.Conversation, spec.Session, spec.SessionTitle, spec.Left = c.id, s.session, s.title, s.left
 	spec.Progressed, spec.Input = func() { m.redraw(c) }, func() (document.Target, bool) { return m.input(c) }
-	t, err := m.New(spec)
-	ended := task.State{Target: s.target}
-	if err == nil {
-		c.update(func(s *state) { s.running, s.turns = t, append(s.turns, t.Log) })
-		m.touch(c, nil)
-		err = t.Run(ctx)
-		ended = t.State()
-	}
 	next := ""
+	spec.Ended = func(ended task.State, err error) { next = m.endTurn(c, ended, err == nil) }
+	t, err := m.New(spec)
+	if err != nil {
+		spec.Ended(task.State{Target: s.target, Left: s.left}, err)
+		return err
+	}
+	c.update(func(s *state) { s.running, s.turns = t, append(s.turns, t.Log) })
+	m.touch(c, nil)
+	if err = t.Run(ctx); next != "" {
+		m.Work.Go(func() { editor.Warn(m.Editor, m.say(m.Work, c, next)) })
+	}
+	return err
+}
+
+// endTurn frees a conversation, and returns the queued message that is next, if any.
+func (m *Manager) endTurn(c *conversation, ended task.State, good bool) (next string) {
 	c.update(func(s *state) {
 		s.absorb(ended)
-		if s.running, s.busy = nil, false; len(s.queue) > 0 && err == nil {
+		if s.running, s.busy = nil, false; len(s.queue) > 0 && good {
 			next, s.queue = s.queue[0], s.queue[1:]
 		} else {
 			s.view.add, s.queue = append(s.view.add, s.queue...), nil
@@ -103,8 +113,15 @@ func (m *Manager) runTurn(ctx context.Context, c *conversation, spec task.Spec) 
 	})
 	m.Changed()
 	m.redraw(c)
-	if m.save(c); next != "" {
-		m.Work.Go(func() { editor.Warn(m.Editor, m.say(m.Work, c, next)) })
+	m.save(c)
+	return next
+}
+
+// followUp returns the action of the next turn. A review that was stopped can still report.
+func (s state) followUp() prompt.Action {
+	a := prompt.FollowUp(s.tools)
+	if first, ok := prompt.Builtin(s.tools); ok && s.left.Unfinished {
+		a.Tools = first.Tools
 	}
-	return err
+	return a
 }

@@ -35,6 +35,9 @@ func (m *Manager) sendOffers(path string) (offers []editor.Offer) {
 		if add("Send", command.Send{}); s.tools != prompt.FullAgent {
 			add("Send to the agent lane", command.Send{Agent: true})
 		}
+		if s.left.Unfinished {
+			add("Continue", command.Continue{})
+		}
 	case m.Questions.WantsText(c.id) != "":
 		add("Send as the answer", command.Send{})
 	case m.Backends.Known(c.root).Info.CanSteer:

@@ -3,6 +3,7 @@ package chat
 import (
 	"context"
 	"log/slog"
+	"path/filepath"
 	"slices"
 
 	"opencode-lsp/actions/backend"
@@ -33,23 +34,23 @@ type record struct {
 	WholeFile bool   `json:"wholeFile,omitempty"`
 	// Choice keeps a resumed session under the same agent's rules, and its history with the same provider.
 	Choice config.Choice `json:"choice"`
+	Left   task.Left     `json:"left,omitzero"`
 }
 
 func (r record) Current() bool { return r.Format == recordFormat }
 
 func latestRecord(root string) string { return "latest-" + store.Key(root) }
 
-// save lets a later server find the session, from its document and as the
+// save lets a later server find the session, by its id and as the
 // workspace's latest, and know again what it was about.
 func (m *Manager) save(c *conversation) {
 	s := c.get()
-	r := record{recordFormat, c.id, c.root, s.title, s.session, s.tools, s.target.Path, s.target.Name, s.target.Head.Start, s.path, s.wholeFile, s.choice}
+	r := record{recordFormat, c.id, c.root, s.title, s.session, s.tools, s.target.Path, s.target.Name, s.target.Head.Start, s.path, s.wholeFile, s.choice, s.left}
 	var names []string
-	if r.Document != "" {
-		names = append(names, c.id)
-	}
 	if r.Session != "" && !m.Changes.Preview {
-		names = append(names, latestRecord(c.root), store.Key(r.Session))
+		names = []string{c.id, latestRecord(c.root), store.Key(r.Session)}
+	} else if r.Document != "" {
+		names = []string{c.id}
 	}
 	for _, name := range names {
 		if err := m.Dir.WriteJSON(name+".json", r); err != nil {
@@ -60,7 +61,7 @@ func (m *Manager) save(c *conversation) {
 
 // load returns the conversation of a stored record, or nil if there is no such record.
 func (m *Manager) load(ctx context.Context, name string) (c *conversation, err error) {
-	if r, ok := store.ReadJSON[record](m.Dir, name+".json"); ok {
+	if r, ok := store.ReadJSON[record](m.Dir, filepath.Base(name)+".json"); ok {
 		c, err = m.resume(ctx, r)
 	}
 	return c, err
@@ -71,7 +72,7 @@ func (m *Manager) resume(ctx context.Context, r record) (*conversation, error) {
 	if c := xslices.Last(m.all(), func(c *conversation) bool { return c.id == r.ID || r.Session != "" && c.get().session == r.Session }); c != nil {
 		return c, nil
 	}
-	s := state{title: r.Title, session: r.Session, path: r.Document, tools: r.Tools, wholeFile: r.WholeFile, choice: r.Choice, target: document.Workspace(r.Root)}
+	s := state{title: r.Title, session: r.Session, path: r.Document, tools: r.Tools, wholeFile: r.WholeFile, choice: r.Choice, left: r.Left, target: document.Workspace(r.Root)}
 	if r.Path != "" {
 		at := document.Location{Path: r.Path, Definition: r.Name}
 		if r.Name != "" {

@@ -99,7 +99,7 @@ func (m *Manager) say(ctx context.Context, c *conversation, message string) erro
 			s.choice.Agent = mention.Which
 		}
 	})
-	req := prompt.Request{Action: prompt.FollowUp(s.tools), Target: m.nextTarget(s), Instruction: message}
+	req := prompt.Request{Action: s.followUp(), Target: m.nextTarget(s), Instruction: message}
 	if isCommand {
 		req.Action, _ = prompt.Lookup(m.Settings.Get(c.root), name)
 		req.Instruction = argument

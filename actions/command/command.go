@@ -78,6 +78,12 @@ type (
 	Cancel onTask
 	// Retry runs the task at the range again, or the latest.
 	Retry onTask
+	// Continue lets a task that failed, was cancelled or met a limit go on from where it stopped: the one at the range, or the latest.
+	Continue struct {
+		marker
+		Task         string `json:"id,omitempty"`
+		Conversation string `json:"conversation,omitempty"`
+	}
 	// Log shows the log of the task at the range, or of the latest.
 	Log onTask
 	// Keep accepts the change at the range, or the latest. Keeping a proposal applies it.
@@ -150,7 +156,7 @@ type (
 // All returns every command but Action, without arguments.
 func All() []Command {
 	return []Command{
-		Run{}, More{}, Cancel{}, Retry{}, Log{}, Keep{}, Revert{}, Diff{}, Answer{}, Dismiss{}, Model{}, PickAgent{}, Variant{}, Permissions{},
+		Run{}, More{}, Cancel{}, Retry{}, Continue{}, Log{}, Keep{}, Revert{}, Diff{}, Answer{}, Dismiss{}, Model{}, PickAgent{}, Variant{}, Permissions{},
 		Chat{}, NewChat{}, FileChat{}, AddToChat{}, Send{}, Withdraw{}, RetryTurn{}, Export{}, HandOver{}, ApplyBlock{}, Open{}, Sessions{}, Status{},
 	}
 }

@@ -46,7 +46,7 @@ type Display interface {
 
 // A Prompter asks the user.
 type Prompter interface {
-	// Ask returns the user's answer; none is a no. See ErrNoPrompt.
+	// Ask returns the user's answer; none is a no. See ErrNoPrompt and ErrPutAside.
 	Ask(ctx context.Context, q Question) ([]string, error)
 	// CanType reports whether Ask can take free text.
 	CanType() bool
@@ -57,6 +57,9 @@ const Beside = -1
 
 // ErrNoPrompt is Ask's error when the question can be answered only through its mark.
 var ErrNoPrompt = errors.New("the editor cannot ask this")
+
+// ErrPutAside is Ask's error when the user has put off an Unprompted question, which then waits at its mark.
+var ErrPutAside = errors.New("the question was put aside")
 
 // ErrOpened is Edit's error when the editor has opened the file instead, and the edit must be made for its buffer.
 var ErrOpened = errors.New("the file is open now")
@@ -90,5 +93,6 @@ type Question struct {
 // A Page is read-only Markdown.
 type Page struct {
 	ID, Title, Text string
-	Partial         bool // more follows
+	Conversation    string // that a follow-up on it goes to, if any
+	Partial         bool   // more follows
 }

@@ -5,57 +5,70 @@ package page
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 	"sync"
 
+	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
-// keptPages bounds how many files remember their offers.
-const keptPages = 200
+// keptDiffs bounds how many diffs' files remember their offers.
+const keptDiffs = 200
 
 // A Viewer shows pages. It is safe for concurrent use.
 type Viewer struct {
 	Display editor.Display
 	Dir     store.Dir
 
-	mu     sync.Mutex // guards offers
-	offers map[string][]editor.Offer
+	mu    sync.Mutex // guards diffs
+	diffs []diffFile // oldest first
 }
 
-// Show opens a page. The offers apply anywhere in its file.
-func (v *Viewer) Show(ctx context.Context, p editor.Page, offers ...editor.Offer) error {
+type diffFile struct {
+	path   string
+	offers []editor.Offer
+}
+
+// Show opens a page. Its file is in a folder named after its conversation, so that a follow-up finds that after a restart too.
+func (v *Viewer) Show(ctx context.Context, p editor.Page) error {
 	p.Text = strings.TrimSuffix(p.Text, "\n") + "\n"
 	if v.Display.Page(p) {
 		return nil
 	}
-	return v.showFile(ctx, p.Title, ".md", p.Text, offers)
+	path, err := write(v.Dir.Sub(p.Conversation), p.Title, ".md", p.Text)
+	if err != nil {
+		return err
+	}
+	return v.Reveal(ctx, path, editor.Beside)
 }
 
-// ShowDiff is Show for changes in a workspace.
+// ShowDiff is Show for changes in a workspace, with offers.
 func (v *Viewer) ShowDiff(ctx context.Context, title, root string, changes []workspace.Change, offers ...editor.Offer) error {
 	if v.Display.Diff(title, changes) {
 		return nil
 	}
-	return v.showFile(ctx, title, ".diff", workspace.Unified(root, changes), offers)
-}
-
-// showFile writes a new file each time, since most editors do not reload one that they have open.
-func (v *Viewer) showFile(ctx context.Context, title, extension, content string, offers []editor.Offer) error {
-	name := phrase.Slug(title) + "-" + store.NewID()[:5] + extension
-	if err := v.Dir.Write(name, []byte(content)); err != nil {
-		return store.Unwritable(err)
+	path, err := write(v.Dir, title, ".diff", workspace.Unified(root, changes))
+	if err != nil {
+		return err
 	}
 	v.mu.Lock()
-	if len(v.offers)%keptPages == 0 {
-		v.offers = map[string][]editor.Offer{}
-	}
-	v.offers[v.Dir.Path(name)] = offers
+	v.diffs = append(v.diffs[max(0, len(v.diffs)+1-keptDiffs):], diffFile{path, offers})
 	v.mu.Unlock()
-	return v.Reveal(ctx, v.Dir.Path(name), editor.Beside)
+	return v.Reveal(ctx, path, editor.Beside)
+}
+
+// write makes a new file each time, since most editors do not reload one that they have open.
+func write(dir store.Dir, title, extension, content string) (path string, err error) {
+	name := phrase.Slug(title) + "-" + store.NewID()[:5] + extension
+	if err := dir.Write(name, []byte(content)); err != nil {
+		return "", store.Unwritable(err)
+	}
+	return dir.Path(name), nil
 }
 
 // Reveal opens a file, or says where it is if the editor will not.
@@ -69,10 +82,20 @@ func (v *Viewer) Reveal(ctx context.Context, path string, line int) error {
 	return nil
 }
 
-// Offers returns the offers of a page's file, and whether path is one.
+// Conversation returns the id of the one that a page's file comes from, or "".
+func (v *Viewer) Conversation(path string) string {
+	if folder := filepath.Dir(path); filepath.Dir(folder) == string(v.Dir) {
+		return filepath.Base(folder)
+	}
+	return ""
+}
+
+// Offers returns the offers of a page's file, which apply anywhere in it, and whether path is one.
 func (v *Viewer) Offers(path string) ([]editor.Offer, bool) {
+	if id := v.Conversation(path); id != "" {
+		return []editor.Offer{{Title: "Follow up", Command: command.Chat{Conversation: id}}}, true
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	offers, ok := v.offers[path]
-	return offers, ok
+	return xslices.Last(v.diffs, func(d diffFile) bool { return d.path == path }).offers, filepath.Dir(path) == string(v.Dir)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/store"
 )
@@ -29,11 +30,11 @@ func (b *bareEditor) Open(_ context.Context, path string, _ int) error {
 func TestAPageBecomesAFileWithItsOffers(t *testing.T) {
 	bare := &bareEditor{}
 	v := &Viewer{Display: bare, Dir: store.Dir(t.TempDir())}
-	require.NoError(t, v.Show(t.Context(), editor.Page{Title: "Explain ../F", Text: "It adds."}, editor.Offer{Title: "Follow up"}))
+	require.NoError(t, v.Show(t.Context(), editor.Page{Title: "Explain ../F", Text: "It adds.", Conversation: "c"}))
 	content, err := os.ReadFile(bare.asked)
 	require.NoError(t, err)
 	require.Equal(t, "It adds.\n", string(content))
 	require.Regexp(t, `explain-f-\w+\.md; open it yourself`, bare.told)
-	offers, _ := v.Offers(bare.asked)
-	require.Equal(t, []editor.Offer{{Title: "Follow up"}}, offers)
+	offers, _ := (&Viewer{Dir: v.Dir}).Offers(bare.asked)
+	require.Equal(t, []editor.Offer{{Title: "Follow up", Command: command.Chat{Conversation: "c"}}}, offers, "after a restart too")
 }

@@ -24,7 +24,7 @@ func (p *answerPage) page(said string) editor.Page {
 	if p.task.Instruction != "" {
 		heading += markdown.Quote(p.task.Instruction) + "\n"
 	}
-	return editor.Page{ID: p.task.ID, Title: p.task.Title, Text: heading + markdown.Inert(reply.WithoutReasoning(said))}
+	return editor.Page{ID: p.task.ID, Title: p.task.Title, Conversation: p.task.Conversation, Text: heading + markdown.Inert(reply.WithoutReasoning(said))}
 }
 
 // grow sends the reply so far, soon. It does not block.
@@ -54,7 +54,7 @@ func (p *answerPage) end() (partial bool) {
 
 func (p *answerPage) show(ctx context.Context, said string) error {
 	p.end()
-	return p.task.runner.Pages.Show(ctx, p.page(said), p.task.followUp())
+	return p.task.runner.Pages.Show(ctx, p.page(said))
 }
 
 // breakOff ends an answer that was streaming with why it is not whole.

@@ -16,7 +16,7 @@ import (
 // warnAt is the share of a budget, or of the model's context, at which the user is warned.
 const warnAt = 0.8
 
-var errBudget = errors.New("the budget is spent")
+const errBudget = phrase.Error("The task was stopped at its budget; continue it, raise the budget setting, or ask for less.")
 
 // A meter follows one task's spending. Only the run's observer uses it.
 type meter struct {
@@ -129,12 +129,4 @@ func (t *Task) observe(event agent.Event) {
 		t.update(func(s *State) { s.Model = cmp.Or(event.Text, s.Model) })
 	}
 	t.Progressed()
-}
-
-// holdAtBudget keeps what a task had done when its budget stopped it.
-func (t *Task) holdAtBudget(ctx context.Context) editor.Outcome {
-	if len(t.changes()) > 0 {
-		return t.land(ctx, "the task was stopped at its budget")
-	}
-	return editor.Outcome{Err: phrase.Error("The task was stopped at its budget, and nothing was changed; raise the budget setting, or ask for less.")}
 }

@@ -1,7 +1,9 @@
 package task
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"opencode-lsp/actions/change"
 	"opencode-lsp/actions/editor"
@@ -22,15 +24,18 @@ func (t *Task) conclude(ctx context.Context, rules agent.Rules, said string, ask
 		return t.rewrite(ctx, rules, said, askAgain)
 	case t.Action.Has(prompt.FindingTool):
 		return t.showFindings(ctx, said)
-	case len(t.changes()) == 0:
+	case len(t.changes()) == 0, !t.hasChanged() && !t.Continues: // a question about half a change must not land it
 		out := t.showAnswer(ctx, said)
 		if !t.InChat {
 			out.Summary = "Changed nothing; see the reply"
 		}
+		if t.hasChanged() { // it has undone the earlier turn's work
+			t.takeOver(false)
+		}
+		out.Details = t.stillWaiting()
 		return out
-	case !t.InChat && said != "":
-		t.runner.Editor.Tell(editor.Done, "The agent says: "+phrase.Line(reply.WithoutReasoning(said), 500))
 	}
+	t.relayAccount(said)
 	out := t.land(ctx, change.Doubt(t.draft.Changes()))
 	if at := t.State().Target; out.Err == nil && at.Path != "" {
 		if after, err := t.draft.Peek(at.Path); err == nil {
@@ -39,6 +44,13 @@ func (t *Task) conclude(ctx context.Context, rules agent.Rules, said string, ask
 	}
 	out.Offers = append(out.Offers, t.showLog())
 	return out
+}
+
+// relayAccount shows what the agent says of its work, unless the user is reading the conversation.
+func (t *Task) relayAccount(said string) {
+	if !t.InChat && said != "" {
+		t.runner.Editor.Tell(editor.Done, "The agent says: "+phrase.Line(reply.WithoutReasoning(said), 500))
+	}
 }
 
 // changes returns the draft's changes, unless all they do is remove the "ai!" comment.
@@ -54,15 +66,26 @@ func (t *Task) changes() []workspace.Change {
 
 // land hands the draft over, to be held if there is a reason to.
 func (t *Task) land(ctx context.Context, hold string) editor.Outcome {
-	target := t.State().Target
+	state := t.State()
+	target := state.Target
 	from := change.Origin{
 		ID: t.ID, Root: target.Root, Title: t.Title, Instruction: t.Instruction, Path: target.Path,
-		Target: [2]int{target.Span.Start, target.Span.End}, Asked: target, Began: t.began, Branch: t.branch, HasLog: t.Action.Lane == prompt.ToolLane,
+		Target: [2]int{target.Span.Start, target.Span.End}, Asked: target, Began: t.began, Branch: cmp.Or(t.earlier.Branch, t.branch), HasLog: t.Action.Lane == prompt.ToolLane,
 	}
-	if !t.InChat {
+	if !t.followsUp() {
 		from.Action = t.Action.Name
 	}
-	return t.runner.Changes.Land(ctx, from, t.draft.Changes(), hold)
+	if state.Halfway {
+		from.Unfinished = t.Conversation
+	}
+	if hold == "" && t.earlierWasDecided() {
+		hold = "you decided on its earlier changes while it ran"
+	}
+	out := t.runner.Changes.Land(ctx, from, t.draft.Changes(), hold)
+	if held := errors.Is(out.Err, change.ErrHeld); (held || out.Err == nil) && t.Action.Lane == prompt.ToolLane {
+		t.takeOver(held)
+	}
+	return out
 }
 
 // showAnswer shows a reply that changes nothing.
@@ -127,5 +150,10 @@ func (t *Task) moveTarget(landed string, span text.Span) {
 }
 
 func unusable(why error) editor.Outcome {
-	return editor.Outcome{Err: phrase.Errorf("The model's reply %v, so nothing was changed; retry, or change the model.", why)}
+	return editor.Outcome{Err: modelFault{phrase.Errorf("The model's reply %v, so nothing was changed; retry, or change the model.", why)}}
 }
+
+// A modelFault is an agent.ErrModel that was found here.
+type modelFault struct{ error }
+
+func (modelFault) Unwrap() error { return agent.ErrModel }

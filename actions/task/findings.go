@@ -47,37 +47,67 @@ func (t *Task) addFinding(_ context.Context, rules agent.Rules, a findingArgumen
 	if lines := text.CountLines(content); a.Line < 1 || a.Line > lines {
 		return nil, fmt.Errorf("%s has lines 1 to %d", a.Path, lines)
 	}
-	at := document.Target{Snapshot: document.Snapshot{Root: t.Target.Root, Path: path, Language: codelens.Detect(path, ""), Text: text.New(content)}}
-	at.Span = at.Text.LineSpan(a.Line - 1)
-	at.Head = at.Text.FirstLine(at.Span)
+	in := reviewedText(t.Target.Root, path, content)
 	level := cmp.Or(map[string]editor.Level{"error": editor.Error, "info": editor.Info}[a.Severity], editor.Warning)
-	mark := editor.Mark{ID: store.NewID(), Kind: editor.MarkFinding, Level: level, Message: phrase.Line(a.Message, 2000)}
-	mark.Offers = []editor.Offer{{Title: "Fix finding", Command: command.Action{Name: "fix", Finding: mark.ID}}}
+	found := newFinding(t.ID+"-"+store.Key(path), in, finding{store.NewID(), a.Line, level, phrase.Line(a.Message, 2000)})
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.findings) >= maxFindings {
 		return agent.Text("Not recorded: there are enough findings. Finish now."), nil
 	}
-	t.findings = append(t.findings, newNote(mark, at, nil))
+	t.findings = append(t.findings, found)
 	return agent.Text("Recorded."), nil
 }
 
-// showFindings marks a review's findings, in place of earlier ones in the same files.
-func (t *Task) showFindings(ctx context.Context, said string) editor.Outcome {
+func reviewedText(root, path, content string) document.Snapshot {
+	return document.Snapshot{Root: root, Path: path, Language: codelens.Detect(path, ""), Text: text.New(content)}
+}
+
+// newFinding returns the note of a finding, which is stored under a name with the others in that text.
+func newFinding(name string, in document.Snapshot, f finding) *note {
+	at := document.Target{Snapshot: in, Span: in.Text.LineSpan(f.Line - 1)}
+	at.Head = at.Text.FirstLine(at.Span)
+	offers := []editor.Offer{{Title: "Fix finding", Command: command.Action{Name: "fix", Finding: f.ID}}}
+	n := newNote(editor.Mark{ID: f.ID, Kind: editor.MarkFinding, Level: f.Level, Message: f.Message, Offers: offers}, at, nil)
+	n.stored = name
+	return n
+}
+
+func (t *Task) found() []*note {
 	t.mu.Lock()
-	findings := t.findings
-	t.mu.Unlock()
-	files, reviewed := filesOf(findings), t.Target
-	t.runner.dropNotes(func(n *note) bool {
-		return n.failed == nil && n.at.Root == reviewed.Root && (reviewed.Path == "" || n.at.Path == reviewed.Path || slices.Contains(files, n.at.Path))
-	})
-	t.runner.update(func(b *books) { b.addNotes(findings) })
-	if len(findings) == 0 {
-		out := t.showAnswer(ctx, said)
-		out.Summary, out.Level = "No findings", editor.Info
-		return out
+	defer t.mu.Unlock()
+	return t.findings
+}
+
+// showFindings marks a finished review's findings, in place of other reviews' in the same files.
+func (t *Task) showFindings(ctx context.Context, said string) editor.Outcome {
+	findings := t.found()
+	if files, reviewed := filesOf(findings), t.Target; !t.followsUp() {
+		t.runner.Restore(reviewed.Root)
+		t.runner.dropNotes(func(n *note) bool {
+			return n.failed == nil && n.at.Root == reviewed.Root && (reviewed.Path == "" || n.at.Path == reviewed.Path || slices.Contains(files, n.at.Path))
+		})
 	}
-	return editor.Outcome{Summary: phrase.Count(len(findings), "finding") + " in " + change.Names(reviewed.Root, files), Level: editor.Info}
+	if len(findings) > 0 {
+		return t.keepFindings(findings)
+	}
+	out := t.showAnswer(ctx, said)
+	if out.Summary, out.Level = "No findings", editor.Info; t.followsUp() {
+		out.Summary = "No more findings"
+	}
+	return out
+}
+
+// keepFindings marks and stores findings, in place of any that say the same of the same line.
+func (t *Task) keepFindings(findings []*note) editor.Outcome {
+	r := t.runner
+	r.Restore(t.Target.Root)
+	r.dropNotes(func(old *note) bool {
+		return slices.ContainsFunc(findings, func(n *note) bool { return old.Message == n.Message && old.at.Touches(n.at) })
+	})
+	r.update(func(b *books) { b.addNotes(findings) })
+	r.storeFindings(findings)
+	return editor.Outcome{Summary: phrase.Count(len(findings), "finding") + " in " + change.Names(t.Target.Root, filesOf(findings)), Level: editor.Info}
 }
 
 // Finding returns the target of a fix for the finding with an id, which has the finding as its diagnostic.

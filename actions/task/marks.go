@@ -16,16 +16,18 @@ const keptNotes = 200
 type note struct {
 	editor.Mark
 	at     document.Target
-	failed *Task // nil for a finding
+	failed *Task  // nil for a finding
+	stored string // the name of a finding's file
 }
 
 func newNote(m editor.Mark, at document.Target, failed *Task) *note {
 	m.Offers = append(slices.Clip(m.Offers), editor.Offer{Title: "Dismiss", Command: command.Dismiss{Mark: m.ID}})
-	return &note{m, at, failed}
+	return &note{Mark: m, at: at, failed: failed}
 }
 
 func (b *books) addNotes(notes []*note) {
-	b.notes = slices.Concat(b.notes[max(0, len(b.notes)+len(notes)-keptNotes):], notes)
+	all := slices.Concat(b.notes, notes)
+	b.notes = all[max(0, len(all)-keptNotes):]
 }
 
 func (r *Runner) note(id string) *note {
@@ -37,6 +39,7 @@ func (r *Runner) dropNotes(match func(*note) bool) {
 	r.update(func(b *books) {
 		b.notes = xslices.Filter(b.notes, func(n *note) bool { return !slices.Contains(gone, n) })
 	})
+	r.storeFindings(gone)
 }
 
 // Dismiss removes a finding or a failure's mark: by its id, at the target's range, or all of them.

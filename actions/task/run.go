@@ -2,7 +2,6 @@ package task
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -36,6 +35,7 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 	if err != nil {
 		return editor.Outcome{Err: err}
 	}
+	t.carryOn()
 	set := tools.NewSet(t.gate, t.draft, t.runner.Scratch)
 	defer set.Close()
 	req, err := t.prepare(ctx, rules, set)
@@ -48,8 +48,9 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 	switch {
 	case ctx.Err() != nil:
 		return editor.Outcome{Err: ErrCancelled}
-	case errors.Is(err, errBudget):
-		out = t.holdAtBudget(ctx)
+	case atLimit(err):
+		t.relayAccount(result.Text)
+		out.Err = err
 	case err != nil:
 		return editor.Outcome{Err: err}
 	default:
@@ -81,6 +82,7 @@ func (t *Task) prepare(ctx context.Context, rules agent.Rules, set *tools.Set) (
 	if err != nil {
 		return req, err
 	}
+	asked.Target, attachments = t.inDraft(asked.Target), append(t.aboutEarlier(), attachments...)
 	req = agent.Request{
 		Dir: t.Target.Root, Session: t.Session, Title: t.SessionTitle, Model: t.Choice.Model, Agent: t.Choice.Agent, Variant: t.Choice.Variant,
 		Prompt: agent.Text(asked.Prompt(attachments, t.plans())), Reach: t.Action.Reach, Tools: t.tools(set), Permit: t.gate.Permit, Answer: t.relay,
@@ -99,11 +101,11 @@ func (t *Task) prepare(ctx context.Context, rules agent.Rules, set *tools.Set) (
 func (t *Task) pinTarget(ctx context.Context, rules agent.Rules) (document.Target, error) {
 	now, err := t.runner.Documents.Current(t.Target)
 	switch {
-	case err != nil && t.InChat:
+	case err != nil && t.followsUp():
 		now = document.Workspace(t.Target.Root) // a conversation outlives its target
 	case err != nil:
 		return now, err
-	case now.Span.Empty() && !t.Target.Span.Empty() && !t.InChat:
+	case now.Span.Empty() && !t.Target.Span.Empty() && !t.followsUp():
 		return now, phrase.Errorf("The target is no longer in %s; ask again where it is now.", now.File())
 	}
 	if t.update(func(s *State) { s.Target = now }); now.Path == "" {

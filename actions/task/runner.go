@@ -20,6 +20,7 @@ import (
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/scratch"
+	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/xslices"
 )
 
@@ -45,7 +46,11 @@ type Services struct {
 // A Runner runs tasks, a few at a time. It is safe for concurrent use.
 type Runner struct {
 	Services
-	Scratch *scratch.Pool
+	Scratch     *scratch.Pool
+	FindingsDir store.Dir
+
+	restored sync.Map   // a *sync.Once by root
+	storing  sync.Mutex // orders writes to FindingsDir
 
 	mu    sync.Mutex // guards books
 	books books
@@ -148,11 +153,7 @@ func (r *Runner) ShowLog(ctx context.Context, q Query) error {
 	if t == nil {
 		return phrase.Errorf("There is no task with a log%s; the sessions command has older ones.", q.Here())
 	}
-	return r.Pages.Show(ctx, editor.Page{ID: "log-" + t.ID, Title: "Log of " + t.Title, Text: t.Log.page(t.Title, t.State())}, t.followUp())
-}
-
-func (t *Task) followUp() editor.Offer {
-	return editor.Offer{Title: "Follow up", Command: command.Chat{Conversation: t.Conversation}}
+	return r.Pages.Show(ctx, editor.Page{ID: "log-" + t.ID, Title: "Log of " + t.Title, Text: t.Log.page(t.Title, t.State()), Conversation: t.Conversation})
 }
 
 func (t *Task) showLog() editor.Offer {

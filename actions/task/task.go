@@ -35,9 +35,13 @@ type Spec struct {
 	Session, SessionTitle string // OpenCode's; with no Session, the task starts one
 	Choice                config.Choice
 	InChat                bool // its reply is read in the conversation's document
+	Continues             bool // it takes up a stopped task, and the user has added nothing
+	Left                  Left // by the turn before
 
 	// Progressed is told that State or Log has changed. It must not block.
 	Progressed func()
+	// Ended is told how the task has ended, before the user is.
+	Ended func(State, error)
 	// Input returns where the user writes in the conversation's document, if that is open.
 	Input func() (document.Target, bool)
 }
@@ -55,8 +59,9 @@ type Task struct {
 	progress editor.Progress
 	answer   *answerPage
 	meter    meter
-	began    time.Time // when it pinned its target
-	branch   string    // that was checked out then
+	began    time.Time      // when it pinned its target
+	branch   string         // that was checked out then
+	earlier  change.Waiting // what its draft began with
 	cancel   context.CancelCauseFunc
 	admitted chan struct{} // closed by admit, when it may run
 	admit    func()
@@ -72,6 +77,8 @@ type State struct {
 	Activity       string          // or its outcome
 	Session, Model string
 	Usage          agent.Usage
+	Left           Left
+	Halfway        bool // it was stopped after doing some of its work
 }
 
 // State returns the task's state.
@@ -91,7 +98,7 @@ func (t *Task) update(change func(*State)) {
 func (r *Runner) New(s Spec) (*Task, error) {
 	t := &Task{
 		Spec: s, ID: store.NewID(), Log: NewLog(s.Message()), runner: r, settings: r.Settings.Get(s.Target.Root),
-		draft: workspace.NewDraft(r.Documents), admitted: make(chan struct{}), state: State{Target: s.Target, Session: s.Session},
+		draft: workspace.NewDraft(r.Documents), admitted: make(chan struct{}), state: State{Target: s.Target, Session: s.Session, Left: s.Left},
 	}
 	switch {
 	case t.plans() && s.Action.Edits():
@@ -104,6 +111,9 @@ func (r *Runner) New(s Spec) (*Task, error) {
 	t.gate = r.Questions.Gate(s.Target, t.settings.Mode, func(ctx context.Context, q editor.Question) []string { return t.ask(ctx, "permission", q) })
 	return t, nil
 }
+
+// followsUp reports whether t is a later turn, which only makes sense in its conversation.
+func (t *Task) followsUp() bool { return t.InChat || t.Continues }
 
 func (t *Task) plans() bool { return t.settings.Mode == config.Plan }
 
@@ -125,6 +135,7 @@ func (t *Task) Run(ctx context.Context) error {
 	if out.Err != nil && ctx.Err() != nil && !errors.Is(out.Err, change.ErrHeld) {
 		out.Err = ErrCancelled
 	}
+	out = t.salvage(ctx, out)
 	if t.finish(out, time.Since(began)); out.Err != nil {
 		return editor.ShownError{Err: out.Err}
 	}
@@ -133,7 +144,8 @@ func (t *Task) Run(ctx context.Context) error {
 
 // supersedes reports whether t tries again what an earlier task failed at.
 func (t *Task) supersedes(failed *Task) bool {
-	return failed != nil && failed.Target.Path == t.Target.Path && failed.Target.Name == t.Target.Name && failed.Action.Name == t.Action.Name
+	return failed != nil && (failed.Conversation == t.Conversation ||
+		failed.Target.Path == t.Target.Path && failed.Target.Name == t.Target.Name && failed.Action.Name == t.Action.Name)
 }
 
 // finish takes a task off the books, and reports its outcome.
@@ -150,11 +162,11 @@ func (t *Task) finish(out editor.Outcome, took time.Duration) {
 	case errors.Is(out.Err, ErrCancelled):
 		message = strings.Join(append([]string{"Cancelled " + bill + "; nothing was changed."}, out.Details...), " ")
 	case out.Err != nil && !errors.Is(out.Err, change.ErrHeld):
-		message, lead, out.Level = out.Err.Error(), "Failed "+bill+". ", editor.Error
-		out.Offers = []editor.Offer{{Title: "Retry", Command: command.Retry{Task: t.ID}}, {Title: "Change model", Command: command.Model{Retry: t.ID}}}
-		mark := editor.Mark{ID: t.ID, Kind: editor.MarkFailure, Level: editor.Warning, Message: t.Title + " failed. " + message, Offers: out.Offers}
+		message, lead, out.Level = strings.Join(append([]string{out.Err.Error()}, out.Details...), " "), "Failed "+bill+". ", editor.Error
+		out.Offers = t.remedies(out.Err, out.Offers)
+		mark := editor.Mark{ID: t.ID, Kind: editor.MarkFailure, Level: editor.Warning, Message: t.Title + " failed. " + out.Err.Error(), Offers: out.Offers}
 		failure = []*note{newNote(mark, state.Target, t)}
-	case t.Replaces != "":
+	case t.Replaces != "" && !state.Halfway:
 		r.Changes.Discard(t.Replaces)
 		r.dropNotes(func(n *note) bool { return n.ID == t.Replaces })
 	}
@@ -165,10 +177,20 @@ func (t *Task) finish(out editor.Outcome, took time.Duration) {
 		b.spent += state.Usage.Cost
 		b.addNotes(failure)
 	})
+	t.Ended(t.State(), out.Err)
 	t.answer.breakOff(message)
 	if t.progress.End(lead + message); r.Work.Err() == nil {
 		r.Editor.Tell(out.Level, t.Title+": "+message, out.Offers...)
 	}
+}
+
+// remedies returns what may mend a failure, the likeliest first, around the offers for the work that was done.
+func (t *Task) remedies(err error, forItsWork []editor.Offer) []editor.Offer {
+	offers := slices.Concat(forItsWork, []editor.Offer{{Title: "Retry", Command: command.Retry{Task: t.ID}}})
+	if errors.Is(err, agent.ErrModel) {
+		offers = append(offers, editor.Offer{Title: "Change model", Command: command.Model{Retry: t.ID}})
+	}
+	return offers
 }
 
 // report says what a task is doing now.

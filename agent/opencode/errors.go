@@ -52,9 +52,9 @@ var (
 	errCannotAsk    = errors.New("The user cannot be asked this here.")
 	errQuestionLost = errors.New("A question of the agent's was lost with the connection to OpenCode; try again.")
 	errTooLate      = errors.New("The run has already ended; send the message as a follow-up.")
-	errCutOff       = errors.New("The model's reply was cut off; ask for less at a time, or choose another model.")
+	errCutOff       = failure{agent.ErrModel, "The model's reply was cut off; ask for less at a time, or choose another model."}
 	errBrokeOff     = failure{agent.ErrModel, "The model's reply kept breaking off; check the network and try again, or choose another model."}
-	errTooLarge     = errors.New("The request is too large for the model's context; select less, or choose a model with a larger one.")
+	errTooLarge     = failure{agent.ErrModel, "The request is too large for the model's context; select less, or choose a model with a larger one."}
 )
 
 // A modelError is why a request to the model failed.

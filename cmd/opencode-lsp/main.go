@@ -45,6 +45,7 @@ Usage:
 ACTION is one of ` + strings.Join(prompt.Names(), ", ") + `,
 one of your own actions, or /NAME for an OpenCode command. One LINE means the
 definition around it. The agent and review actions need no FILE.
+The action continue finishes the latest task that was stopped.
 
 run exits with 0 when done, 1 on failure, 2 on wrong usage, 3 when the result is
 held back, and 130 when interrupted.

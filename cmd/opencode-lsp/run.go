@@ -57,7 +57,7 @@ func parseRun(args []string) (a runArguments, err error) {
 		if a.last = a.first; lines[3] != "" {
 			a.last, _ = strconv.Atoi(lines[3])
 		}
-	} else if a.action != "agent" && a.action != "review" && !strings.HasPrefix(a.action, "/") {
+	} else if a.action != "agent" && a.action != "review" && a.action != "continue" && !strings.HasPrefix(a.action, "/") {
 		return a, fmt.Errorf("%s needs a place, as FILE:LINE or FILE:LINE-LINE", a.action)
 	}
 	a.instruction = strings.Join(words, " ")
@@ -76,7 +76,7 @@ func run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int
 		fmt.Fprintf(stderr, "opencode-lsp: %v.\n", err)
 		return exitFailed
 	}
-	opts.Preview = !a.write
+	opts.Preview = !a.write || a.action == "review" // its findings are printed, and not left for an editor
 	screen := newTerminal(workspace.Resolve(cwd), stdin, stdout, stderr)
 	engine := actions.New(screen, opts)
 	defer engine.Close()
@@ -89,15 +89,24 @@ func run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int
 	}
 	raw, _ := json.Marshal(command.Run{Action: a.action}) // a string always encodes
 	cmd, decodeErr := command.Decode("run", a.instruction, raw)
+	action, known := prompt.Lookup(engine.Settings.Get(projectRoot(screen.dir)), a.action)
+	if !known && a.action == "continue" {
+		action, _ = prompt.Builtin(prompt.FullAgent)
+		cmd = command.Continue{}
+	}
 	if err = cmp.Or(err, decodeErr); err == nil {
 		err = engine.Run(ctx, at, cmd)
 	}
 	screen.addFindings(engine)
-	if a.write && errors.Is(err, change.ErrHeld) {
-		_ = engine.Run(ctx, document.Location{}, command.Diff{}) // the exit code says enough if this fails
+	if diff, ok := screen.offered(isDiff); ok && a.write && err != nil {
+		_ = engine.Run(context.WithoutCancel(ctx), document.Location{}, diff.Command) // the exit code says enough if this fails
 	}
-	action, _ := prompt.Lookup(engine.Settings.Get(projectRoot(screen.dir)), a.action) // an unknown one has failed
 	return screen.printOutput(exitCode(screen, err), action.Edits() || action.Has("edit"))
+}
+
+func isDiff(o editor.Offer) bool {
+	_, ok := o.Command.(command.Diff)
+	return ok
 }
 
 // exitCode also tells the user of an error that the engine has not.

@@ -20,6 +20,7 @@ import (
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
 // A terminal is the command line's editor.Editor: results go to stdout, all else to stderr, and edits to the disk.
@@ -28,9 +29,10 @@ type terminal struct {
 	stdin, stdout, stderr *os.File
 	lines                 func() <-chan string // what the user types
 
-	mu     sync.Mutex // orders what is printed, and guards output
+	mu     sync.Mutex // orders what is printed, and guards the fields below
 	output output
-	title  string // of the task whose progress is on the last line
+	offers []editor.Offer // of the latest message that had any
+	title  string         // of the task whose progress is on the last line
 }
 
 func newTerminal(dir string, stdin, stdout, stderr *os.File) *terminal {
@@ -103,8 +105,21 @@ func (t *terminal) Report(activity string) {
 // End prints nothing, as Tell follows with the same outcome.
 func (t *terminal) End(string) {}
 
-func (t *terminal) Tell(_ editor.Level, message string, _ ...editor.Offer) {
+func (t *terminal) Tell(_ editor.Level, message string, offers ...editor.Offer) {
 	t.print(t.stderr, message+"\n")
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(offers) > 0 {
+		t.offers = offers
+	}
+}
+
+// offered returns the offer that matches among the latest ones.
+func (t *terminal) offered(match func(editor.Offer) bool) (editor.Offer, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	offer := xslices.Last(t.offers, match)
+	return offer, offer.Command != nil
 }
 
 func (t *terminal) CanType() bool { return false }

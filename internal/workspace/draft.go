@@ -78,6 +78,15 @@ func (d *Draft) PinFile(path string, base File) {
 	}
 }
 
+// Resume puts an earlier draft's changes in this one, before its task has read anything.
+func (d *Draft) Resume(changes []Change) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, c := range changes {
+		d.files[c.Path] = c
+	}
+}
+
 // look returns path's entry, or the one it would get. A missing file is both
 // Created and Deleted.
 func (d *Draft) look(path string) (Change, error) {

@@ -81,7 +81,7 @@ end, {
 
 for _, command in ipairs({
   'explain', 'refactor', 'fix', 'document', 'edit', 'tests', 'agent', 'review', 'more',
-  'cancel', 'keep', 'revert', 'diff', 'answer', 'chat', 'addToChat', 'send',
+  'cancel', 'continue', 'keep', 'revert', 'diff', 'answer', 'chat', 'addToChat', 'send',
 }) do
   local keys = (':OpenCode %s<CR>'):format(command)
   vim.keymap.set({ 'n', 'x' }, ('<Plug>(opencode-%s)'):format(command), keys, { silent = true, desc = 'OpenCode: ' .. command })

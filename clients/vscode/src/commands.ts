@@ -3,10 +3,11 @@
 import * as vscode from "vscode";
 import type { ExecuteCommandSignature, LanguageClient } from "vscode-languageclient/node";
 import { codeEditor } from "./layout";
+import { conversationInFocus } from "./pages";
 import { type Arguments, name } from "./protocol";
 
 const onSelection = ["explain", "refactor", "fix", "document", "edit", "tests", "agent", "review", "run", "more", "addToChat"];
-const onLatest = ["cancel", "keep", "revert", "diff", "retry", "log", "answer", "dismiss", "chat"];
+const onLatest = ["cancel", "keep", "revert", "diff", "retry", "continue", "log", "answer", "dismiss", "chat"];
 const onDiagnostics = ["fix", "addToChat"];
 
 export async function execute(client: LanguageClient, command: string, [first]: unknown[], next: ExecuteCommandSignature): Promise<unknown> {
@@ -14,6 +15,7 @@ export async function execute(client: LanguageClient, command: string, [first]: 
   // A menu passes its editor's resource; a key binding may pass an instruction.
   const resource = first instanceof vscode.Uri ? first : undefined;
   const given: Arguments = typeof first === "object" && !resource ? { ...first } : {};
+  if (action === "chat" && given.uri === undefined) given.id ??= conversationInFocus();
   if (given.uri !== undefined || given.id !== undefined) return next(command, [given]);
   if (onLatest.includes(action)) return next(command, given.instruction ? [given] : []);
   if (action === "send") return next(command, [{ uri: (resource ?? vscode.window.activeTextEditor?.document.uri)?.toString() }]);

@@ -2,13 +2,20 @@ import * as vscode from "vscode";
 import { sideColumn } from "./layout";
 import { name, type Page } from "./protocol";
 
+const conversations = new Map<vscode.WebviewPanel, string>();
+
+/** The conversation of the page that has the focus, if one does. */
+export function conversationInFocus(): string | undefined {
+  return [...conversations].find(([panel]) => panel.active)?.[1];
+}
+
 /** Returns the handler that shows pages as rendered Markdown, each in a webview of its own. */
 export function pages(context: vscode.ExtensionContext): (page: Page) => void {
   // A page's text outlives its panel, since the server may show it again.
   const texts = new Map<string, string>();
   const panels = new Map<string, vscode.WebviewPanel>();
 
-  function open({ id, title }: Page): void {
+  function open({ id, title, conversation }: Page): void {
     const file = (path: string) => vscode.Uri.joinPath(context.extensionUri, path);
     const panel = vscode.window.createWebviewPanel(
       `${name}.page`,
@@ -25,7 +32,11 @@ export function pages(context: vscode.ExtensionContext): (page: Page) => void {
       <script defer src="${url("out/page.js")}"></script>`;
     // The view loads afresh each time that its tab comes to the front.
     webview.onDidReceiveMessage(() => webview.postMessage({ text: texts.get(id), replace: true }));
-    panel.onDidDispose(() => panels.delete(id));
+    panel.onDidDispose(() => {
+      panels.delete(id);
+      conversations.delete(panel);
+    });
+    if (conversation) conversations.set(panel, conversation);
     panels.set(id, panel);
   }
 

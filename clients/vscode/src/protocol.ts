@@ -28,6 +28,7 @@ export interface Page {
   text: string;
   replace?: boolean;
   show?: boolean;
+  conversation?: string;
 }
 
 export interface Diff {
@@ -38,6 +39,7 @@ export interface Diff {
 export interface Status {
   running: number;
   questions: number;
+  question?: string;
   proposals: number;
   activity: string;
   model: string;

@@ -56,8 +56,8 @@ type Diagnostic struct {
 
 // A Page is an opencode-lsp/page, with all its Text so far.
 type Page struct {
-	ID, Title, Text string
-	Replace, Show   bool
+	ID, Title, Text, Conversation string
+	Replace, Show                 bool
 }
 
 // A Diff is an opencode-lsp/diff.
@@ -69,7 +69,7 @@ type Diff struct {
 // Status is the latest opencode-lsp/status.
 type Status struct {
 	Running, Questions, Proposals int
-	Activity, Model               string
+	Question, Activity, Model     string
 	Cost                          float64
 }
 

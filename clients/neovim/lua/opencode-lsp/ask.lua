@@ -88,7 +88,7 @@ end
 ---@return string[]?
 function M.ask(question)
   if question.unprompted then
-    return require('opencode-lsp.status').announce(question.message)
+    return nil -- the status shows it
   end
   local request = coroutine.running()
   vim.schedule(function()

@@ -6,7 +6,7 @@ local M = {}
 local prefix = util.name .. '.'
 
 ---These act on the mark at the cursor and, away from any, on the latest.
-local on_marks = { cancel = true, keep = true, revert = true, diff = true, retry = true, log = true }
+local on_marks = { cancel = true, keep = true, revert = true, diff = true, retry = true, continue = true, log = true }
 
 ---Returns the range of whole lines or, if they are those of the last Visual selection, of its characters.
 ---@param client vim.lsp.Client
@@ -25,11 +25,13 @@ end
 ---@param client vim.lsp.Client
 ---@param command string
 ---@param lines? [integer, integer]
----@return { uri?: string, range?: lsp.Range, diagnostics?: lsp.Diagnostic[] }
+---@return { id?: string, uri?: string, range?: lsp.Range, diagnostics?: lsp.Diagnostic[] }
 local function place(client, command, lines)
   local buf = vim.api.nvim_get_current_buf()
   local row, column = unpack(vim.api.nvim_win_get_cursor(0))
-  if not vim.lsp.buf_is_attached(buf, client.id) then
+  if command == 'chat' and vim.b[buf].opencode_lsp_conversation then
+    return { id = vim.b[buf].opencode_lsp_conversation }
+  elseif not vim.lsp.buf_is_attached(buf, client.id) then
     return {}
   elseif on_marks[command] and not lines and not require('opencode-lsp.marks').at(buf, row - 1) then
     return {}

@@ -41,12 +41,13 @@ local function show(buf, kind)
   return own
 end
 
----@param params { id: string, title: string, text: string, replace?: boolean, show?: boolean }
+---@param params { id: string, title: string, text: string, replace?: boolean, show?: boolean, conversation?: string }
 function M.page(params)
   local buf = pages[params.id]
   if not buf or not vim.api.nvim_buf_is_loaded(buf) then
     buf = util.scratch(params.title)
     pages[params.id] = buf
+    vim.b[buf].opencode_lsp_conversation = params.conversation ~= '' and params.conversation or nil
     vim.bo[buf].filetype = 'markdown'
     vim.keymap.set('n', 'q', '<Cmd>quit<CR>', { buffer = buf, desc = 'OpenCode: close' })
   end

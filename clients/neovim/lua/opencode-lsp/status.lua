@@ -6,6 +6,7 @@ local M = {}
 ---@class opencode_lsp.Status
 ---@field running integer
 ---@field questions integer
+---@field question string
 ---@field proposals integer
 ---@field activity string
 ---@field model string
@@ -15,7 +16,7 @@ local M = {}
 local linger = 4000
 
 local status ---@type opencode_lsp.Status?
-local question ---@type string? The latest, while any is open.
+local question ---@type string? The oldest that is open, which :OpenCode answer brings up.
 local win ---@type integer?
 local timer = assert(vim.uv.new_timer())
 
@@ -105,15 +106,9 @@ function M.update(params)
     timer:start(linger, 0, vim.schedule_wrap(draw))
   end
   status = params
-  question = status.questions > 0 and (question or 'A question is waiting.') or nil
+  question = status.questions > 0 and status.question or nil
   draw()
   vim.cmd.redrawstatus({ bang = true })
-end
-
----@param message string
-function M.announce(message)
-  question = message
-  draw()
 end
 
 ---@return string
