@@ -63,7 +63,7 @@ func (c *client) sendEdits(ctx context.Context, file document.Snapshot, edits []
 	}
 	var plain []protocol.TextEdit
 	for _, edit := range edits {
-		edit = insideLastLine(file.Text.String(), edit)
+		edit = insideLastLine(file, edit)
 		e := protocol.TextEdit{Range: c.encoding.rangeOf(file.Text, edit.Span), NewText: strings.ReplaceAll(edit.New, "\n", eol)}
 		plain, one.Edits = append(plain, e), append(one.Edits, &e)
 	}
@@ -76,14 +76,18 @@ func (c *client) sendEdits(ctx context.Context, file document.Snapshot, edits []
 
 // insideLastLine moves an edit that ends past the final line end to before it,
 // to the same effect. Neovim has no position there, and would add a blank line.
-func insideLastLine(s string, e text.Edit) text.Edit {
+func insideLastLine(file document.Snapshot, e text.Edit) text.Edit {
+	s := file.Text.String()
 	if e == (text.Edit{}) || e.End < len(s) || !strings.HasSuffix(s, "\n") || !strings.HasSuffix(s[:e.Start]+e.New, "\n") {
 		return e
 	}
 	if e.Empty() || e.New == "" {
 		e.Start, e.New = e.Start-1, s[e.Start-1:e.Start]+e.New
+		if file.EOL == "\n" && e.New != "\n" && strings.HasSuffix(file.Raw.String(), "\r\n") { // among mixed line ends, each keeps its own
+			e.New = "\r" + e.New
+		}
 	}
-	e.End, e.New = e.End-1, strings.TrimSuffix(e.New, "\n")
+	e.End, e.New = e.End-1, strings.TrimSuffix(strings.TrimSuffix(e.New, "\n"), "\r")
 	return e
 }
 

@@ -58,17 +58,12 @@ func (m *Manager) deliver(ctx context.Context, changes []workspace.Change) (deli
 	return done, nil
 }
 
-// renameSource returns the index of the deletion that c is the other half of, or -1.
-func renameSource(changes []workspace.Change, c workspace.Change) int {
-	return slices.IndexFunc(changes, func(s workspace.Change) bool { return s.Deleted && s.Path == c.From })
-}
-
 // carryTyping returns changes with what was typed into each renamed file moved
 // to its new name. Where that conflicts, the rename is left as it is unless forced.
 func carryTyping(changes []workspace.Change, textOf func(path string) (string, bool), forced bool) []workspace.Change {
 	changes = slices.Clone(changes)
 	for i, c := range changes {
-		source := renameSource(changes, c)
+		source := workspace.RenameSource(changes, c)
 		if source < 0 {
 			continue
 		}

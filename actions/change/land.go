@@ -123,7 +123,7 @@ func stat(root string, changes []workspace.Change) string {
 	added, removed := 0, 0
 	for _, c := range changes {
 		name, _ := workspace.Rel(root, c.Path)
-		source := renameSource(changes, c)
+		source := workspace.RenameSource(changes, c)
 		switch {
 		case c.Deleted && slices.ContainsFunc(changes, func(t workspace.Change) bool { return t.From == c.Path }):
 			continue

@@ -28,7 +28,7 @@ func (t Target) replaceTarget(c change) (text.Edit, *rewrite.Doubt) {
 		}
 	}
 	if strings.TrimSpace(code) == "" {
-		if code == "" && !t.Span.Empty() && t.wholeLines(t.Span) {
+		if code == "" && len(c.replace) <= 1 && !t.Span.Empty() && t.wholeLines(t.Span) {
 			e.End = text.NextLine(t.Text, e.End)
 		}
 		return e, nil
@@ -69,7 +69,7 @@ func (t Target) indent(e text.Edit, inline bool) (string, *rewrite.Doubt) {
 	for _, l := range was {
 		indents[l.Text] = append(indents[l.Text], l.Indent)
 	}
-	if len(lines) == 0 || lines[0].Indent != "" || lines[0].Text[0] == '+' || strings.Contains(e.New, "\n+") {
+	if len(lines) == 0 || lines[0].Indent != "" || strings.Contains("\n"+e.New, "\n+") || closes(lines[0].Text) && (len(was) == 0 || !closes(was[0].Text)) {
 		return e.New, nil
 	}
 	inPlace, shifted := 0, 0
@@ -103,11 +103,19 @@ func (t Target) indent(e text.Edit, inline bool) (string, *rewrite.Doubt) {
 		edits = append(edits, text.Edit{Span: text.Span{Start: l.Start - e.Start, End: l.Start - e.Start + len(l.Indent)}, New: margin + indent})
 	}
 	moved := text.Apply(e.New, edits...)
-	// Unchanged but for its margin, it may be meant to move. Prose may be meant to, whatever it says.
-	if moved == t.Text[e.Start:e.End] || shifted == 0 && t.isText() || t.Text[e.Start:e.End] != "" && margin[0] == ' ' && strings.Contains(e.New, "\n\t") {
+	// It may be meant for column 0: if nothing else has changed, in prose, or as a new block after the last line of the old one.
+	next := strings.TrimLeft(t.Text[e.End:], "\n")
+	head := lines[max(0, slices.IndexFunc(lines, func(l rewrite.Line) bool { return l.Text[0] != '@' }))].Text
+	leaves := indents[head] == nil && text.Indent(next) == "" && !closes(next) && slices.ContainsFunc(lines, func(l rewrite.Line) bool { return l.Indent != "" })
+	if moved == t.Text[e.Start:e.End] || t.isText() || leaves || margin[0] == ' ' && strings.Contains(e.New, "\n\t") {
 		return e.New, errIndent
 	}
 	return moved, nil
+}
+
+// closes reports whether code starts by ending a block.
+func closes(code string) bool {
+	return strings.IndexAny(code, ")]}") == 0 || code == "end" || strings.HasPrefix(code, "end\n") || strings.HasPrefix(code, "</")
 }
 
 func (t Target) isText() bool {
@@ -129,7 +137,7 @@ func (t Target) marginAt(e text.Edit, was []rewrite.Line) string {
 	}
 	above, below := strings.TrimRight(t.Text[:e.Start], " \t\n"), t.Text[e.Start:]
 	below = below[text.LineStart(below, len(below)-len(strings.TrimLeft(below, " \t\n"))):]
-	if strings.IndexAny(strings.TrimSpace(below), ")]}") == 0 && e.New[len(e.New)-1] != '\n' {
+	if closes(strings.TrimSpace(below)) {
 		return max(text.Indent(above[text.LineStart(above, len(above)):]), text.Indent(below))
 	}
 	return min(text.Indent(above[text.LineStart(above, len(above)):]), text.Indent(below))

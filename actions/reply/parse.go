@@ -45,12 +45,11 @@ func WithoutReasoning(reply string) string {
 type tagReader struct {
 	rest    string
 	ownTags bool // the file holds our tags, so the code in the reply may too
-	target  string
 }
 
 // parseTags returns the changes in a reply's tags, each once.
 func (t Target) parseTags(reply string) ([]change, *rewrite.Doubt) {
-	r := tagReader{reply, replyTag().MatchString(t.Text), t.Text[t.Span.Start:t.Span.End]}
+	r := tagReader{reply, replyTag().MatchString(t.Text)}
 	if r.rest == "" {
 		return nil, ErrEmpty
 	}
@@ -63,11 +62,16 @@ func (t Target) parseTags(reply string) ([]change, *rewrite.Doubt) {
 		case "<replacement>":
 			c.form = tagged
 			c.replace, ok = r.until("</replacement>")
+			c.replace = t.unfence(c.replace, t.Text[t.Span.Start:t.Span.End])
 		case "<find>":
 			c.find, _ = r.until("</find>")
 			if r.next() == "<replace>" {
 				c.replace, ok = r.until("</replace>")
 			}
+			if inner, _ := between(c.find); !strings.Contains(t.Text, inner) {
+				c.find = t.unfence(c.find, "")
+			}
+			c.replace = t.unfence(c.replace, c.find)
 		default: // half an element, so there is no telling what the rest belongs to
 			return nil, errStrayTag
 		}
@@ -116,15 +120,15 @@ func (r *tagReader) until(closing string) (content string, ok bool) {
 			return "", false
 		}
 		end += i
-		if after := r.rest[end+len(closing):]; !r.ownTags || closes(closing, after) {
+		if after := r.rest[end+len(closing):]; !r.ownTags || endsElement(closing, after) {
 			content, r.rest = r.rest[:end], after
-			return r.unfence(content), true
+			return content, true
 		}
 	}
 }
 
-// closes reports whether a closing tag with that text after it is the reply's, and not the code's.
-func closes(closing, after string) bool {
+// endsElement reports whether a closing tag with that text after it is the reply's, and not the code's.
+func endsElement(closing, after string) bool {
 	next := strings.TrimSpace(after)
 	if closing == "</find>" {
 		return strings.HasPrefix(next, "<replace>")
@@ -133,11 +137,11 @@ func closes(closing, after string) bool {
 		!strings.Contains(next, closing) && blank(after[:text.NextLine(after, 0)])
 }
 
-// unfence removes a fence that the model put around a tag's whole content.
-func (r *tagReader) unfence(content string) string {
+// unfence removes a fence that the model put around all that replaces old. In Markdown, a block of code is text like any other.
+func (t Target) unfence(content, old string) string {
 	blocks := markdown.Blocks(content)
 	if len(blocks) != 1 || !blocks[0].Closed || !blank(content[:blocks[0].Start]+content[blocks[0].End:]) ||
-		strings.HasPrefix(strings.TrimSpace(r.target), blocks[0].Fence) {
+		strings.HasPrefix(strings.TrimSpace(old), blocks[0].Fence) || t.Language.Is("markdown") && !t.Language.Is(blocks[0].Language) {
 		return content
 	}
 	return "\n" + blocks[0].Code

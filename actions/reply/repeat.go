@@ -84,22 +84,31 @@ func (t Target) redefines(e text.Edit, lines []string) *rewrite.Doubt {
 	var parents []codelens.Definition
 	var added []key
 	outside, defines := map[key]bool{}, false
-	all := index.Definitions()
+	all, source := index.Definitions(), rewrite.NewSource(t.Language, after)
 	for _, d := range all {
 		for len(parents) > 0 && parents[len(parents)-1].Span.End <= d.Span.Start {
 			parents = parents[:len(parents)-1]
 		}
-		k := key{-1, strings.TrimSpace(phrase.Head(after[text.LineStart(after, d.NameSpan.Start):text.NextLine(after, d.NameSpan.Start)], 400))}
+		// Attributes and parameters tell twins apart, so the key is all the code up to the body.
+		head := source.Code(text.Span{Start: d.Span.Start, End: min(d.Span.End, d.NameSpan.End+400)})
+		if body := strings.IndexAny(head[d.NameSpan.End-d.Span.Start:], "{;"); body >= 0 && !t.Language.Is("python") {
+			head = head[:d.NameSpan.End-d.Span.Start+body]
+		} else {
+			head = head[:text.NextLine(head, d.NameSpan.End-d.Span.Start)]
+		}
+		k := key{-1, strings.Join(strings.Fields(head), " ")}
+		line := after[text.LineStart(after, d.NameSpan.Start):d.NameSpan.End]
 		if len(parents) > 0 {
 			k.parent = parents[len(parents)-1].Span.Start
 		}
 		if parents = append(parents, d); d.NameSpan.Start < e.Start || d.NameSpan.Start >= e.Start+len(e.New) {
 			outside[k], outside[key{d.Span.Start, k.line}] = true, true
-		} else if defines = true; !strings.Contains(old, k.line) && k.line != "func init() {" {
+		} else if defines = true; !strings.Contains(old, strings.TrimSpace(line)) && k.line != "func init()" &&
+			len(text.Indent(line)) <= len(text.Indent(strings.TrimLeft(e.New, "\n"))) && (k.parent >= 0 || text.Indent(line) == "") {
 			added = append(added, k)
 		}
 	}
-	if i := slices.IndexFunc(added, func(k key) bool { return outside[k] }); i >= 0 {
+	if i := slices.IndexFunc(added, func(k key) bool { return outside[k] }); i >= 0 && !strings.Contains(e.New, "\n#e") { // twins may stand on either side of an #else
 		return repeated(added[i].line)
 	}
 	if importLine().MatchString(lines[0]) && (t.Name != "" || strings.HasPrefix(e.New, lines[0])) && !importLine().MatchString(old) && !t.isText() &&
@@ -109,7 +118,7 @@ func (t Target) redefines(e text.Edit, lines []string) *rewrite.Doubt {
 	// What is commented out, or assigned to the same name, is still there.
 	squeezed := strings.ReplaceAll(e.New, " ", "")
 	if named := xslices.Filter(trimmedLines(old), func(line string) bool { return strings.Contains(line, t.Name) }); t.Name != "" && !defines &&
-		!strings.Contains(squeezed, t.Name+"=") && slices.ContainsFunc(named, func(line string) bool { return !strings.Contains(e.New, line) }) {
+		!strings.Contains(squeezed, t.Name+"=") && !strings.Contains(squeezed, t.Name+":") && slices.ContainsFunc(named, func(line string) bool { return !strings.Contains(e.New, line) }) {
 		return errFragment
 	}
 	return nil

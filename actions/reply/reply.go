@@ -140,7 +140,7 @@ func (t Target) substitute(c change) (text.Edit, *rewrite.Doubt) {
 		}
 		switch {
 		case len(found) == 1 && (scope != t.Span || t.Text[found[0].Start:found[0].End] == find || !strings.Contains(t.Text, find)):
-			if e := found[0]; ownLines && replace == "" && t.wholeLines(e.Span) {
+			if e := found[0]; ownLines && len(c.replace) <= 1 && replace == "" && t.wholeLines(e.Span) {
 				return text.Edit{Span: text.Span{Start: e.Start, End: text.NextLine(t.Text, e.End)}}, nil
 			}
 			return found[0], nil

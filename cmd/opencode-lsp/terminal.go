@@ -17,7 +17,6 @@ import (
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/safe"
-	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 	"opencode-lsp/internal/xslices"
@@ -69,18 +68,7 @@ func (t *terminal) print(to *os.File, s string) {
 }
 
 func (t *terminal) Edit(_ context.Context, file document.Snapshot, edits []text.Edit) (editor.Receipt, error) {
-	raw, err := workspace.ReadDisk(file.Path)
-	if err != nil {
-		return editor.Written, err
-	}
-	info, err := os.Stat(file.Path)
-	if err != nil {
-		return editor.Written, err
-	}
-	if text.Plain(raw) != file.Text.String() || info.Mode()&0o200 == 0 {
-		return editor.Written, errors.New("it has just changed, or is read-only")
-	}
-	return editor.Written, store.Overwrite(file.Path, []byte(text.Respell(raw, text.Apply(file.Text.String(), edits...))))
+	return editor.Written, workspace.EditDisk(file.Path, file.Text.String(), edits)
 }
 
 func (t *terminal) Delete(_ context.Context, file document.Snapshot) error {

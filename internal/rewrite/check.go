@@ -36,7 +36,7 @@ var suspect = sync.OnceValue(func() patterns {
 		placeholder: regexp.MustCompile(`(?i)(^|[^\w.])(\.\.\.|…)($|[^\w.])|\b(unchanged|omitted|left out|as before|same as (before|above)|rest of|(existing|remaining|original|previous) (\w+ )?(code|logic|methods?|implementation|content))\b`),
 		assigned:    regexp.MustCompile(`(?:^|[\s,(])([\pL_$][\w$]*) *(?:: *[\w\[\]<>.]+ *)?:?= `),
 		// A line that is only a remark, in a language that need not have comments.
-		aside: regexp.MustCompile(`^[*_]*[(\[].*\pL \pL.*[)\]][*_]*$|^(\.\.\.|…)($|\s)`),
+		aside: regexp.MustCompile(`^[*_]*(\([^()]*\pL \pL[^()]*\)|\[[^\]]*\pL \pL[^\]]*\])[*_]*$|^(\.\.\.|…)($|\s)`),
 	}
 })
 

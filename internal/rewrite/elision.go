@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"opencode-lsp/internal/text"
@@ -37,16 +38,23 @@ func (c *change) standIn(h hunk) (remark Line, lost int) {
 	for i, line := range h.added {
 		words := c.remarkIn(line)
 		switch {
-		case words == "" || lost < 1:
+		case lost < 1 || !hasWord(words) && !suspect().placeholder.MatchString(words) || c.rewords(h, words):
 		case suspect().placeholder.MatchString(words) && (code == 0 || lost > 1 && c.standsAlone(h.added, i)):
 			return line, lost
 		case code == 0 && (lost >= many || c.opensBlock(h.added[0]) && c.describesNothing(h.added[len(h.added)-1])):
 			return line, lost
+		case strings.ContainsAny(line.Text[:1], `"'`): // a docstring describes what is above it
 		case !isCode(c.after, line) && lost >= many && c.standsAlone(h.added, i) && (c.describesNothing(line) || i == len(h.added)-1 || c.usesLostName(h)):
 			return line, lost
 		}
 	}
 	return remark, 0
+}
+
+// rewords reports whether a remark is a new version of one that the hunk removes.
+func (c *change) rewords(h hunk, remark string) bool {
+	const start = 16 // bytes
+	return len(remark) >= start && slices.ContainsFunc(h.removed, func(l Line) bool { return strings.HasPrefix(l.Text, remark[:start]) })
 }
 
 // remarkIn returns a line's comment, or the line if it is only a remark.

@@ -41,8 +41,8 @@ func Compare(base string, from *Revision, now string, to *Revision) Delta {
 		for _, e := range Diff(old, typed) {
 			e.Start, e.End = e.Start+at, e.End+at
 			h := hunk{Edit: e, reach: reach(d.moved, e)}
-			if old == "" || typed == "" { // it was just there, however like the lines around it
-				h.reach = Span{e.Start, e.End + max(0, h.reach.End-len(d.moved))}
+			if h.reach.Start = max(h.reach.Start, at); r.Start < len(d.moved) { // it was just there, however like the lines around it
+				h.reach.End = min(h.reach.End, r.Start)
 			}
 			if !e.Empty() && e.New != "" {
 				e = Narrow(d.moved, e)

@@ -34,8 +34,9 @@ type emacs struct {
 	server string
 }
 
-func TestEmacs(t *testing.T) {
-	w := newWorld(t)
+// startEmacs opens cart.go, and returns when gopls is up.
+func startEmacs(t *testing.T, w *world) emacs {
+	t.Helper()
 	tool(t, "gopls")
 	e := emacs{server: w.socket(t)}
 	init := filepath.Join(w.Home, "init.el")
@@ -45,7 +46,12 @@ func TestEmacs(t *testing.T) {
 	eventually(t, "gopls's diagnostic", func() bool {
 		return strings.Contains(e.eval(`(if (featurep 'flymake) (mapconcat #'flymake-diagnostic-text (flymake-diagnostics)) "")`), goplsError)
 	})
+	return e
+}
 
+func TestEmacs(t *testing.T) {
+	w := newWorld(t)
+	e := startEmacs(t, w)
 	runScenarios(t, w, e)
 	runFix(t, w, e)
 	e.expectGopls("cart.go")

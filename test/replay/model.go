@@ -27,9 +27,14 @@ func (r revision) changes(seed int) (all []change) {
 	if len(hunks) == 0 || r.before == "" || strings.HasSuffix(r.before, "\n") != strings.HasSuffix(r.after, "\n") {
 		return nil // the last line end is outside every target
 	}
-	// A part of a commit can be half of a pair of brackets, which no right reply is.
+	// A part of a commit can be half of a pair of brackets, or half of a move, which no right reply is.
 	whole := func(c change) bool {
-		return language.Breaks(r.after, c.want()) == nil && (language.Valid(c.want()) || !language.Valid(r.after))
+		want := c.want()
+		doubles := func(line string) bool {
+			return len(line) > 20 && strings.Count(want, line) > max(strings.Count(r.before, line), strings.Count(r.after, line))
+		}
+		return len(c.hunks) == len(hunks) || language.Breaks(r.after, want) == nil && (language.Valid(want) || !language.Valid(r.after)) &&
+			!slices.ContainsFunc(c.hunks, func(e text.Edit) bool { return slices.ContainsFunc(strings.SplitAfter(e.New, "\n"), doubles) })
 	}
 	picked := seed % len(hunks)
 	index := codelens.NewIndex(language, r.name, text.New(r.before))
@@ -107,7 +112,7 @@ func (c change) pairs(ownLines bool) string {
 				g = group{text.Span{Start: min(g.span.Start, groups[last].span.Start), End: max(g.span.End, groups[last].span.End)}, append(groups[last].hunks, g.hunks...)}
 				groups = groups[:last]
 			} else if g.span == (text.Span{End: len(c.before)}) || strings.TrimSpace(find) != "" && strings.Trim(find, "\n") == find &&
-				replace != "" && strings.Trim(replace, "\n") == strings.TrimSuffix(replace, "\n") && strings.Index(c.before, find) == strings.LastIndex(c.before, find) {
+				strings.Trim(replace, "\n") != "" && strings.Trim(replace, "\n") == strings.TrimSuffix(replace, "\n") && strings.Index(c.before, find) == strings.LastIndex(c.before, find) {
 				break
 			} else {
 				g.span = c.lines(max(0, g.span.Start-1), g.span.End)

@@ -1,5 +1,5 @@
 -- workspace/applyEdit. Neovim's own handler reports an edit that it skipped as
--- applied, and makes one undo step of an edit and the typing around it.
+-- applied, makes one undo step of an edit and the typing around it, and drops each CR.
 local util = require('opencode-lsp.util')
 
 local M = {}
@@ -26,6 +26,36 @@ local function close_undo_blocks(buffers)
   end
 end
 
+---In a file with mixed line ends, a CR is a character of its line.
+---@param edits lsp.TextEdit[] in order
+---@param buf integer
+---@param encoding 'utf-8'|'utf-16'|'utf-32'
+local function apply_with_cr(edits, buf, encoding)
+  ---@param position lsp.Position
+  local function byte(position)
+    local line = vim.api.nvim_buf_get_lines(buf, position.line, position.line + 1, true)[1]
+    return vim.str_byteindex(line, encoding, position.character, false)
+  end
+  for edit in vim.iter(edits):rev() do
+    local from, to = edit.range.start, edit.range['end']
+    vim.api.nvim_buf_set_text(buf, from.line, byte(from), to.line, byte(to), vim.split(edit.newText, '\n'))
+  end
+end
+
+---@param edit lsp.WorkspaceEdit of one file
+---@param buf? integer
+---@param encoding 'utf-8'|'utf-16'|'utf-32'
+local function apply(edit, buf, encoding)
+  local edits = vim.tbl_get(edit, 'documentChanges', 1, 'edits') or {}
+  local has_cr = vim.iter(edits):any(function(e)
+    return e.newText:find('\r') ~= nil
+  end)
+  if buf and has_cr and vim.bo[buf].fileformat == 'unix' then
+    return apply_with_cr(edits, buf, encoding)
+  end
+  vim.lsp.util.apply_workspace_edit(edit, encoding)
+end
+
 ---@param params lsp.ApplyWorkspaceEditParams
 ---@param client vim.lsp.Client
 ---@return lsp.ApplyWorkspaceEditResult
@@ -41,7 +71,7 @@ function M.apply(params, client)
     buffers[#buffers + 1] = buf
   end
   close_undo_blocks(buffers)
-  local applied, reason = pcall(vim.lsp.util.apply_workspace_edit, params.edit, client.offset_encoding)
+  local applied, reason = pcall(apply, params.edit, buffers[1], client.offset_encoding)
   close_undo_blocks(buffers)
   util.flush(client) -- or the server would see only the first part of the edit
   return { applied = applied, failureReason = reason }
