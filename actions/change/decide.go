@@ -122,10 +122,7 @@ func (m *Manager) applyProposal(ctx context.Context, r *result, s scope) error {
 // overSeen returns a proposal's changes, made to overwrite what conflicts in
 // the text that the user has seen. With lazily, only where they must.
 func (m *Manager) overSeen(r *result, s scope, lazily bool) []workspace.Change {
-	changes := carryTyping(r.changes(s), func(path string) (string, bool) {
-		seen, ok := r.seen(s, path)
-		return seen.Text, ok
-	}, true)
+	changes := carryTyping(r.changes(s), func(path string) (workspace.File, bool) { return r.seen(s, path) }, true)
 	for i, c := range changes {
 		seen, ok := r.seen(s, c.Path)
 		if _, _, err := m.rebase(c); !ok || c.Created || err == nil && lazily {

@@ -7,7 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
+	"opencode-lsp/actions/document"
+	"opencode-lsp/codelens"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
@@ -36,9 +39,9 @@ type delivery struct {
 
 // deliver makes changes, all of them or none. The caller holds m.delivering.
 func (m *Manager) deliver(ctx context.Context, changes []workspace.Change) (delivery, error) {
-	changes = carryTyping(changes, func(path string) (string, bool) {
+	changes = carryTyping(changes, func(path string) (workspace.File, bool) {
 		file, err := m.Documents.Read(path)
-		return file.Text, err == nil
+		return file, err == nil
 	}, false)
 	for _, c := range changes {
 		if _, _, err := m.rebase(c); err != nil {
@@ -60,16 +63,18 @@ func (m *Manager) deliver(ctx context.Context, changes []workspace.Change) (deli
 
 // carryTyping returns changes with what was typed into each renamed file moved
 // to its new name. Where that conflicts, the rename is left as it is unless forced.
-func carryTyping(changes []workspace.Change, textOf func(path string) (string, bool), forced bool) []workspace.Change {
+func carryTyping(changes []workspace.Change, read func(path string) (workspace.File, bool), forced bool) []workspace.Change {
 	changes = slices.Clone(changes)
 	for i, c := range changes {
 		source := workspace.RenameSource(changes, c)
 		if source < 0 {
 			continue
 		}
-		if now, ok := textOf(c.From); ok {
-			if merged, clean := text.Merge(changes[source].Base, now, c.Text); clean || forced {
-				changes[i].Text, changes[source].Base = merged, now
+		if now, ok := read(c.From); ok {
+			old := &changes[source]
+			edited := workspace.Change{Path: c.From, Base: old.Base, Revision: old.Revision, Text: c.Text}
+			if merged, err := merge(codelens.Detect(c.From, ""), now, edited); err == nil || forced {
+				changes[i].Text, old.Base, old.Revision = merged, now.Text, now.Revision
 			}
 		}
 	}
@@ -89,7 +94,8 @@ func (m *Manager) rollBack(done delivery) (left delivery) {
 }
 
 func inverse(c workspace.Change) workspace.Change {
-	if c.Base, c.Text, c.Created, c.Deleted, c.From, c.Revision = c.Text, c.Base, c.Deleted, c.Created, "", nil; c.OldMode != 0 {
+	c.Revision, c.Landed, c.From = c.Landed, nil, ""
+	if c.Base, c.Text, c.Created, c.Deleted = c.Text, c.Base, c.Deleted, c.Created; c.OldMode != 0 {
 		c.Mode, c.OldMode = c.OldMode, c.Mode
 	}
 	return c
@@ -109,11 +115,13 @@ func (m *Manager) deliverFile(ctx context.Context, c workspace.Change, done *del
 		case now.Created:
 			err = create(now)
 		case now.Deleted:
-			if err = m.Editor.Delete(m.Work, file); err != nil {
-				err = blocked("the editor would not delete %s", c.Path)
+			if now.Base, err = m.delete(file); err == nil && now.Base != file.Text.String() {
+				done.changes, err = append(done.changes, now), blocked(youChanged+"%s, which it deletes", c.Path)
 			}
 		case now.Base != now.Text:
 			state, err = m.Sender.Send(m.Work, file, now.Text, now.Like)
+			after, _ := m.Documents.Buffer(c.Path)
+			now.Landed = file.Revision.Reaching(file.Text, after.Revision, now.Text)
 		}
 		if err == nil && state != Overtaken && now.OldMode != 0 && os.Chmod(now.Path, now.Mode) != nil {
 			now.OldMode = 0
@@ -131,6 +139,17 @@ func (m *Manager) deliverFile(ctx context.Context, c workspace.Change, done *del
 		}
 	}
 	return blocked("%s kept changing", c.Path)
+}
+
+// delete returns the text that a file had last. A deletion has no version, so the editor may report typing on its way out.
+func (m *Manager) delete(file document.Snapshot) (string, error) {
+	var last atomic.Pointer[text.Text]
+	last.Store(file.Text)
+	defer m.Documents.Watch(file.Path, last.Store)()
+	if m.Editor.Delete(m.Work, file) != nil {
+		return "", blocked("the editor would not delete %s", file.Path)
+	}
+	return last.Load().String(), nil
 }
 
 // create writes a new file to disk, since an editor would leave it empty until saved.

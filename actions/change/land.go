@@ -100,7 +100,9 @@ func (m *Manager) summarise(verb string, from Origin, done delivery) editor.Outc
 	out := editor.Outcome{Summary: verb + " " + stat(from.Root, done.changes)}
 	var unsaved []string
 	for _, c := range done.changes {
-		if m.Documents.Unsaved(c.Path) {
+		if c.Deleted && m.Documents.IsOpen(c.Path) {
+			out.Details = append(out.Details, "Close "+Names(from.Root, []string{c.Path})+", as saving it would bring it back.")
+		} else if m.Documents.Unsaved(c.Path) {
 			unsaved = append(unsaved, c.Path)
 		}
 	}
@@ -173,9 +175,7 @@ func (m *Manager) record(from Origin, changes []workspace.Change, quiet bool) {
 	}
 	r := newResult(from, changes, "", quiet)
 	for i, c := range changes {
-		if now, _ := m.Documents.Read(c.Path); now.Text == c.Text {
-			r.Files[i].revision = now.Revision
-		}
+		r.Files[i].revision = c.Landed
 	}
 	m.history.put(r)
 }

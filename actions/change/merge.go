@@ -36,7 +36,7 @@ func (m *Manager) rebase(c workspace.Change) (document.Snapshot, workspace.Chang
 	case c.Deleted:
 		return file, c, nil
 	}
-	merged, err := merge(file, c)
+	merged, err := merge(file.Language, workspace.File{Text: current, Revision: file.Revision}, c)
 	if err != nil {
 		return file, c, err
 	}
@@ -50,28 +50,28 @@ func (m *Manager) rebase(c workspace.Change) (document.Snapshot, workspace.Chang
 	return file, c, nil
 }
 
-// merge follows what the user has done to a file since c.Base, and checks the text that comes of both.
-func merge(file document.Snapshot, c workspace.Change) (string, error) {
-	current := file.Text.String()
-	typed := text.Compare(c.Base, c.Revision, current, file.Revision)
+// merge follows what the user has done to a file since c.Base, and checks the text
+// that comes of both. With an error, that text is only for a user who asks for it.
+func merge(l *codelens.Language, now workspace.File, c workspace.Change) (string, error) {
+	typed := text.Compare(c.Base, c.Revision, now.Text, now.Revision)
 	merged, clean := typed.Merge(c.Text)
-	switch l := file.Language; {
-	case merged == c.Text && clean, merged == current && clean:
-	case !clean && !strays(file, c, typed):
-		return "", blocked(youChanged+"the same lines of %s", c.Path)
-	case !clean || strays(file, c, typed):
-		return "", blocked("the code that it changes has moved in %s", c.Path)
-	case l.Breaks(current, merged) != nil && l.Breaks(c.Base, c.Text) == nil, !l.Valid(merged) && l.Valid(current) && l.Valid(c.Text):
-		return "", blocked("together with your change it would break the syntax of %s", c.Path)
+	switch {
+	case merged == c.Text && clean, merged == now.Text && clean:
+	case strays(l, now.Text, c, typed):
+		return merged, blocked("the code that it changes has moved in %s", c.Path)
+	case !clean:
+		return merged, blocked(youChanged+"the same lines of %s", c.Path)
+	case l.Breaks(now.Text, merged) != nil && l.Breaks(c.Base, c.Text) == nil, !l.Valid(merged) && l.Valid(now.Text) && l.Valid(c.Text):
+		return merged, blocked("together with your change it would break the syntax of %s", c.Path)
 	}
 	return merged, nil
 }
 
 // strays reports whether a hunk would land in another definition than it was made
 // in. One edit of the editor's can swap two, and then a diff takes each for the other.
-func strays(file document.Snapshot, c workspace.Change, typed text.Delta) bool {
-	base := text.New(c.Base)
-	was, is := codelens.NewIndex(file.Language, c.Path, base), codelens.NewIndex(file.Language, c.Path, file.Text)
+func strays(l *codelens.Language, current string, c workspace.Change, typed text.Delta) bool {
+	base, now := text.New(c.Base), text.New(current)
+	was, is := codelens.NewIndex(l, c.Path, base), codelens.NewIndex(l, c.Path, now)
 	defer was.Close()
 	defer is.Close()
 	header := func(index *codelens.Index, in *text.Text, at int) string {
@@ -83,8 +83,8 @@ func strays(file document.Snapshot, c workspace.Change, typed text.Delta) bool {
 		return in.Slice(line.Start, line.End+1)
 	}
 	return slices.ContainsFunc(text.Diff(c.Base, c.Text), func(e text.Edit) bool {
-		meant, hit := header(was, base, e.Start), header(is, file.Text, typed.Follow(e.Span).Start)
-		return meant != "" && hit != "" && meant != hit && strings.Contains(file.Text.String(), meant) && strings.Contains(c.Base, hit)
+		meant, hit := header(was, base, e.Start), header(is, now, typed.Follow(e.Span).Start)
+		return meant != "" && hit != "" && meant != hit && strings.Contains(current, meant) && strings.Contains(c.Base, hit)
 	})
 }
 

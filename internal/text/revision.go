@@ -40,3 +40,14 @@ func (r *Revision) EditsTo(later *Revision) (edits []Edit, known bool) {
 	}
 	return edits, true
 }
+
+// Reaching returns the first revision up to later whose text is want, or nil. That of r is t.
+func (r *Revision) Reaching(t *Text, later *Revision, want string) *Revision {
+	edits, _ := r.EditsTo(later)
+	for _, e := range edits {
+		if r, t = r.next, t.Apply(e); t.Len() == len(want) && t.String() == want {
+			return r
+		}
+	}
+	return nil
+}

@@ -29,12 +29,13 @@ type Change struct {
 	Base     string
 	Revision *text.Revision // of the buffer that had Base, if that is known
 	Text     string
-	Created  bool        // there was no file
-	Deleted  bool        // there should be no file
-	From     string      // the path that a created file was renamed from
-	Mode     fs.FileMode // permissions of a created or deleted file, where 0 is the default; or new ones, with OldMode
-	OldMode  fs.FileMode // of a file that stays, if its permissions change
-	Like     string      // bytes whose line ends and byte order mark it has, where its buffer cannot tell
+	Landed   *text.Revision // of the buffer that had Text, once it has and if that is known
+	Created  bool           // there was no file
+	Deleted  bool           // there should be no file
+	From     string         // the path that a created file was renamed from
+	Mode     fs.FileMode    // permissions of a created or deleted file, where 0 is the default; or new ones, with OldMode
+	OldMode  fs.FileMode    // of a file that stays, if its permissions change
+	Like     string         // bytes whose line ends and byte order mark it has, where its buffer cannot tell
 }
 
 // Idle reports whether the change leaves the file as it was.

@@ -83,7 +83,7 @@ func (b *Buffer) attach() {
 }
 
 func (b *Buffer) detach() {
-	b.held = nil
+	b.flush()
 	delete(b.e.buffers, b.path)
 	b.tell("didClose", object{}, object{})
 }
