@@ -116,7 +116,7 @@ func TestEditsStayInsideTheLastLine(t *testing.T) {
 		before, after := lines.Draw(t, "before"), lines.Draw(t, "after")
 		edits := text.Diff(before, after)
 		for i, e := range edits {
-			if edits[i] = insideLastLine(before, text.Narrow(before, e)); edits[i].End >= len(before) {
+			if edits[i] = insideLastLine(newSynced(before).Snapshot, text.Narrow(before, e)); edits[i].End >= len(before) {
 				t.Fatalf("%v reaches past the last line", edits[i])
 			}
 		}

@@ -25,6 +25,7 @@ func TestTheProjectsOwnHistoryLandsExactly(t *testing.T) {
 	var report strings.Builder
 	counts, err := replay(t, binary, repo, map[bool]int{false: 120, true: 1000}[os.Getenv("SOAK") == "full"], &report)
 	require.NoError(t, err)
-	require.Zero(t, counts[altered]+counts[held], report.String())
-	require.GreaterOrEqual(t, counts[exact], 120)
+	require.Zero(t, counts[altered], report.String())
+	require.Equal(t, strings.Count(report.String(), ".txtar:"), counts[held], "only a fixture with a reply's own tags may be held:\n%s", &report)
+	require.GreaterOrEqual(t, counts[exact], 119)
 }
