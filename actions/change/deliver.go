@@ -39,10 +39,7 @@ type delivery struct {
 
 // deliver makes changes, all of them or none. The caller holds m.delivering.
 func (m *Manager) deliver(ctx context.Context, changes []workspace.Change) (delivery, error) {
-	changes = carryTyping(changes, func(path string) (workspace.File, bool) {
-		file, err := m.Documents.Read(path)
-		return file, err == nil
-	}, false)
+	changes = carryTyping(changes, m.current, false)
 	for _, c := range changes {
 		if _, _, err := m.rebase(c); err != nil {
 			return delivery{}, err
@@ -59,6 +56,11 @@ func (m *Manager) deliver(ctx context.Context, changes []workspace.Change) (deli
 		}
 	}
 	return done, nil
+}
+
+func (m *Manager) current(path string) (workspace.File, bool) {
+	file, err := m.Documents.Read(path)
+	return file, err == nil
 }
 
 // carryTyping returns changes with what was typed into each renamed file moved

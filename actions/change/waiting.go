@@ -30,10 +30,7 @@ func (m *Manager) Waiting(root, id string) (w Waiting) {
 			}
 		}
 	}
-	w.Branch, w.Changes = r.Branch, carryTyping(r.changes(whole), func(path string) (string, bool) {
-		file, err := m.Documents.Read(path)
-		return file.Text, err == nil
-	}, false)
+	w.Branch, w.Changes = r.Branch, carryTyping(r.changes(whole), m.current, false)
 	for i, c := range w.Changes {
 		if _, now, err := m.rebase(c); err == nil { // a conflict stays one, and holds the later task's result too
 			w.Changes[i] = now
