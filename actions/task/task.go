@@ -101,6 +101,8 @@ func (r *Runner) New(s Spec) (*Task, error) {
 		draft: workspace.NewDraft(r.Documents), admitted: make(chan struct{}), state: State{Target: s.Target, Session: s.Session, Left: s.Left},
 	}
 	switch {
+	case t.settings.Held != "":
+		return nil, phrase.Error(t.settings.Held)
 	case t.plans() && s.Action.Edits():
 		return nil, change.ErrPlan
 	case s.Target.Span.End-s.Target.Span.Start > document.MaxTarget:

@@ -24,6 +24,7 @@ var errNotForProjects = errors.New("a project cannot set that, so move it to you
 // A merger lays layers over the defaults, key by key.
 type merger struct {
 	builtIns []string
+	own      *Settings // the user's alone; while they are nil, projects' layers are left out
 	settings Settings
 	problems []Problem
 
@@ -36,8 +37,8 @@ type merger struct {
 	mayBePicked   map[string]bool
 }
 
-func newMerger(builtIns []string) *merger {
-	return &merger{builtIns: builtIns, settings: Defaults(), actionSources: map[string]string{}, mayBePicked: map[string]bool{}}
+func newMerger(builtIns []string, own *Settings) *merger {
+	return &merger{builtIns: builtIns, own: own, settings: Defaults(), actionSources: map[string]string{}, mayBePicked: map[string]bool{}}
 }
 
 // definedElsewhere reports whether name is a built-in action or an OpenCode command.
@@ -50,8 +51,13 @@ func (m *merger) skip(source, key string, err error) {
 }
 
 func (m *merger) add(l *layer, from origin) {
+	if from == fromProject && m.own == nil {
+		return
+	}
 	if l.err != nil {
-		m.skip(l.source, "", l.err)
+		if m.skip(l.source, "", l.err); l.hidesRestriction() {
+			m.holdTasks()
+		}
 	}
 	if len(l.values) > 0 {
 		m.source, m.origin = l.source, from
@@ -72,31 +78,35 @@ func (m *merger) keys() map[string]setter {
 		"mode":         m.mode,
 		"budget":       m.object("budget.", map[string]setter{"cost": limit(m, &s.Budget.Cost), "steps": limit(m, &s.Budget.Steps)}),
 		"maxTasks":     number(&s.MaxTasks, 1),
-		"bridge":       m.notForProjects(typed(&s.Bridge, "true or false")),
+		"bridge":       m.notForProjects(orStrictest(&s.Bridge, false, typed(&s.Bridge, "true or false"))),
 		"opencodePath": m.notForProjects(executable(&s.OpenCodePath)),
 		"opencodeUrl":  m.notForProjects(typed(&s.OpenCodeURL, "a string")),
 	}
 	if m.origin == fromEditor {
 		keys[workspaceKey] = ignore // a layer of its own
 	}
-	maps.Copy(keys, m.choiceKeys(&s.Choice))
+	maps.Copy(keys, m.choiceKeys(&s.Choice, ""))
 	return keys
 }
 
 // object sets an object's keys in sorted order, which puts a model before its
-// variant. A null is a key that is not set.
+// variant. Their letter case does not matter. A null is a key that is not set.
 func (m *merger) object(prefix string, keys map[string]setter) setter {
 	return func(value any) error {
 		object, ok := asObject(value)
 		if !ok {
 			return mustBe("an object")
 		}
-		for _, key := range slices.Sorted(maps.Keys(object)) {
-			if set := keys[key]; set == nil {
-				m.skip(m.source, prefix+key, unknown("setting", key, slices.Sorted(maps.Keys(keys))))
+		known := slices.Sorted(maps.Keys(keys))
+		byLetters := func(a, b string) int {
+			return cmp.Or(cmp.Compare(strings.ToLower(a), strings.ToLower(b)), cmp.Compare(a, b))
+		}
+		for _, key := range slices.SortedFunc(maps.Keys(object), byLetters) {
+			if name := spelled(key, known); name == "" {
+				m.unknownKey(prefix, key, object[key], known)
 			} else if object[key] != nil {
-				if err := set(object[key]); err != nil {
-					m.skip(m.source, prefix+key, err)
+				if err := keys[name](object[key]); err != nil {
+					m.mistake(prefix+key, name, err)
 				}
 			}
 		}
@@ -113,9 +123,7 @@ func (m *merger) notForProjects(set setter) setter {
 
 func (m *merger) mode(value any) error {
 	var mode string
-	if err := oneOf(&mode, Plan, Build, Auto)(value); err != nil {
-		return err
-	}
+	err := orStrictest(&mode, Plan, oneOf(&mode, Plan, Build, Auto))(value)
 	if m.origin == fromProject && mode == Auto {
 		return errNotForProjects
 	}
@@ -123,24 +131,31 @@ func (m *merger) mode(value any) error {
 		return errors.New(`a project cannot lift your "plan"`)
 	}
 	m.settings.Mode = mode
-	return nil
+	return err
 }
 
 func (m *merger) edits(value any) error {
-	if m.origin == fromProject && value == Apply && m.settings.Edits == Review {
+	var edits string
+	err := orStrictest(&edits, Review, oneOf(&edits, Apply, Review))(value)
+	if m.origin == fromProject && edits == Apply && m.settings.Edits == Review {
 		return errors.New(`a project cannot lift your "review"`)
 	}
-	return oneOf(&m.settings.Edits, Apply, Review)(value)
+	m.settings.Edits = edits
+	return err
 }
 
 // choiceKeys keeps a project from replacing the user's agent, which carries their rules.
-func (m *merger) choiceKeys(c *Choice) map[string]setter {
+func (m *merger) choiceKeys(c *Choice, action string) map[string]setter {
 	keys := choiceKeys(c)
-	if own := cmp.Or(c.Agent, m.settings.Agent); m.origin == fromProject && own != "" {
+	if m.origin != fromProject {
+		return keys
+	}
+	if own := cmp.Or(m.own.Actions[action].Agent, m.own.Agent); own != "" {
 		keys["agent"] = func(value any) error {
 			if value != own {
 				return fmt.Errorf("a project cannot replace your agent %q", own)
 			}
+			c.Agent = own
 			return nil
 		}
 	}
@@ -184,7 +199,7 @@ func (m *merger) action(name string, value any) error {
 		return errors.New(`an action's name must be one word, and its "title" can be longer`)
 	}
 	a := m.settings.Actions[name]
-	keys := m.choiceKeys(&a.Choice)
+	keys := m.choiceKeys(&a.Choice, name)
 	for key, has := range map[string]*bool{"model": &a.hasModel, "agent": &a.hasAgent, "variant": &a.hasVariant} {
 		set := keys[key]
 		keys[key] = func(value any) error {
@@ -196,7 +211,7 @@ func (m *merger) action(name string, value any) error {
 	for key, set := range map[string]setter{
 		"title":     typed(&a.Title, "a string"),
 		"prompt":    typed(&a.Prompt, "a string"),
-		"lane":      oneOf(&a.Lane, Quick, Agent, Answer),
+		"lane":      orStrictest(&a.Lane, Answer, oneOf(&a.Lane, Quick, Agent, Answer)),
 		"languages": names(&a.Languages),
 	} {
 		if m.definedElsewhere(name) {
@@ -252,7 +267,9 @@ func (m *merger) finish() (Settings, []Problem) {
 func (m *merger) undefined(name string, a Action) {
 	switch source, key := m.actionSources[name], "actions."+name; {
 	case a.Title == "" && a.Lane == "" && closest(name, m.builtIns) != "":
-		m.skip(source, key, unknown("action", name, m.builtIns))
+		if m.skip(source, key, unknown("action", name, m.builtIns)); m.own.Actions[name].Agent != "" {
+			m.holdTasks()
+		}
 	case a.Title != "" || a.Lane != "" || !m.mayBePicked[name]:
 		m.skip(source, key, errors.New(`an action of your own needs a "prompt"`))
 	}

@@ -23,7 +23,7 @@ func readSchema(t *testing.T) *jsonschema.Schema {
 
 func keysOf[T any](more ...string) []string {
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
-		if key := field.Tag.Get("json"); key != "" {
+		if key := field.Tag.Get("json"); key != "" && key != "-" {
 			more = append(more, key)
 		}
 	}
@@ -34,7 +34,7 @@ func TestSchemaHasEveryKeyAndDefault(t *testing.T) {
 	schema := readSchema(t)
 	properties := func(s *jsonschema.Schema) []string { return slices.Sorted(maps.Keys(s.Properties)) }
 	equal(t, keysOf[Settings]("$schema"), properties(schema))
-	equal(t, keysOf[Settings]("$schema", "trace"), slices.Sorted(maps.Keys(newMerger(builtIns).keys())))
+	equal(t, keysOf[Settings]("$schema", "trace"), slices.Sorted(maps.Keys(newMerger(builtIns, &Settings{}).keys())))
 	equal(t, keysOf[Budget](), properties(schema.Properties["budget"]))
 	equal(t, keysOf[Action](), properties(schema.Definitions["action"]))
 	equal(t, keysOf[Choice](), properties(schema.Definitions["choice"]))
@@ -68,7 +68,7 @@ func TestSchemaAgreesWithTheServer(t *testing.T) {
 			content := strings.Replace(place, "?", value, 1)
 			var values map[string]any
 			must(t, json.Unmarshal([]byte(content), &values))
-			m := newMerger(builtIns)
+			m := newMerger(builtIns, &Settings{})
 			m.add(&layer{values: values}, fromUser)
 			if _, problems := m.finish(); (schema.Validate(values) == nil) != (problems == nil) {
 				t.Errorf("%s: the schema says %v, and the server %v", content, schema.Validate(values), problems)

@@ -34,6 +34,9 @@ type Settings struct {
 	Bridge       bool              `json:"bridge"`
 	OpenCodePath string            `json:"opencodePath"`
 	OpenCodeURL  string            `json:"opencodeUrl"`
+
+	// Held, if not "", tells the user of a mistake that may hide a restriction. No task may start.
+	Held string `json:"-"`
 }
 
 // A Choice picks among OpenCode's own lists; "" leaves the pick to OpenCode.

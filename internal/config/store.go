@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"opencode-lsp/internal/workspace"
 )
 
 const (
@@ -25,21 +27,27 @@ type Problem struct {
 	Source string // a file's path, or "editor settings"
 	Key    string // such as "budget.cost"; "" if the whole source was skipped
 	Reason string
+	Holds  bool // no task starts until it is mended
 }
 
-// String returns one sentence for the user.
+// String returns a message for the user.
 func (p Problem) String() string {
-	if p.Key == "" {
-		return fmt.Sprintf("Skipped %s: %s.", p.Source, p.Reason)
+	what, effect := p.Source, ""
+	if p.Key != "" {
+		what = fmt.Sprintf("%q in %s", p.Key, p.Source)
 	}
-	return fmt.Sprintf("Skipped %q in %s: %s.", p.Key, p.Source, p.Reason)
+	if p.Holds {
+		effect = " No task starts until that is mended, as it may be meant to restrict them."
+	}
+	return fmt.Sprintf("Skipped %s: %s.%s", what, p.Reason, effect)
 }
 
 // A layer is one source of settings.
 type layer struct {
 	source  string
 	content string
-	values  map[string]any // from the last content that could be read, so that a slip of the hand never lifts a limit
+	good    string         // the last content that could be read
+	values  map[string]any // from that, so that a slip of the hand never lifts a limit
 	err     error          // why the present content could not be
 }
 
@@ -140,7 +148,14 @@ func (s *Store) update(change func()) (changed bool) {
 }
 
 func (s *Store) resolve(root string) (Settings, []Problem) {
-	m := newMerger(s.builtIns)
+	// A project is held to all that the user has set, also in the sources that come after it.
+	own := s.merge(root, nil).settings
+	return s.merge(root, &own).finish()
+}
+
+// merge lays a workspace's sources over each other: with the project's, if the user's own settings are given.
+func (s *Store) merge(root string, own *Settings) *merger {
+	m := newMerger(s.builtIns, own)
 	m.add(s.user, fromUser)
 	m.add(s.projects[root], fromProject)
 	for _, editor := range []*layer{&s.init, &s.editor} {
@@ -151,7 +166,7 @@ func (s *Store) resolve(root string) (Settings, []Problem) {
 	for _, p := range s.picks {
 		m.add(&layer{source: s.user.source, values: p.values()}, fromUser)
 	}
-	return m.finish()
+	return m
 }
 
 // readUser reads the user's file. A pick ends when its key is changed there.
@@ -169,7 +184,8 @@ func (s *Store) readUser() {
 func (s *Store) read(l *layer) {
 	content, err := ReadText(l.source)
 	if err != nil {
-		l.content, l.err = "", err
+		unusable, _ := workspace.ReadDecoded(l.source, workspace.ReadDisk) // only to look for restrictions in
+		l.content, l.err = unusable.Text, err
 		return
 	}
 	s.load(l, content)
@@ -196,7 +212,7 @@ func (s *Store) load(l *layer, content string) {
 	if inner, ok := values[section].(map[string]any); ok && len(values) == 1 {
 		values = inner
 	}
-	l.values = values
+	l.good, l.values = content, values
 }
 
 // asObject takes an empty list for an empty object, as Lua cannot tell them apart.

@@ -101,7 +101,8 @@ func TestAProjectOnlyNarrows(t *testing.T) {
 		{`{}`, `{"mode": "auto"}`, "mode", refused},
 		{`{}`, `{"opencode-lsp": {"mode": "auto"}}`, "mode", refused},
 		{`{}`, `{"workspace": {"mode": "auto"}}`, "workspace", "there is no such setting."},
-		{`{}`, `{"Mode": "auto"}`, "Mode", `there is no such setting, but there is "mode".`},
+		{`{}`, `{"Mode": "AUTO"}`, "Mode", refused},
+		{`{"edits": "review"}`, `{"edits": "Apply"}`, "edits", `a project cannot lift your "review".`},
 		{`{"mode": "plan"}`, `{"mode": "build"}`, "mode", `a project cannot lift your "plan".`},
 		{`{"edits": "review"}`, `{"edits": "apply"}`, "edits", `a project cannot lift your "review".`},
 		{`{"agent": "safe"}`, `{"agent": ""}`, "agent", `a project cannot replace your agent "safe".`},
@@ -127,14 +128,10 @@ func TestAMistakeSkipsOnlyItsKey(t *testing.T) {
 	for _, c := range []struct{ mistake, key, reason string }{
 		{`"maxTasks": "3"`, "maxTasks", "it must be a whole number, 1 or more"},
 		{`"maxTasks": 0`, "maxTasks", "it must be a whole number, 1 or more"},
-		{`"budget": {"steps": 1.5}`, "budget.steps", "it must be a whole number, 0 or more"},
-		{`"budget": {"cost": -1}`, "budget.cost", "it must be a number, 0 or more"},
-		{`"budget": 3`, "budget", "it must be an object"},
-		{`"mode": "Plan"`, "mode", `it must be "plan", "build" or "auto"`},
 		{`"model": "sonnet"`, "model", `it must be "provider/model", as "opencode models" lists them`},
 		{`"variants": "high"`, "variants", `there is no such setting, but there is "variant"`},
 		{`"max_tasks": 3`, "max_tasks", `there is no such setting, but there is "maxTasks"`},
-		{`"bridge": "true"`, "bridge", "it must be true or false"},
+		{`"bridge": "true"`, "bridge", "it must be true or false; until then it is false"},
 		{`"lenses": false`, "lenses", "it must be a list of names, or [] for none"},
 		{`"lenses": ["explain", 2]`, "lenses", "it must be a list of names, or [] for none"},
 		{`"lenses": ["explain", "refactor", "test", "tests"]`, "lenses.test", `there is no such action, but there is "tests"`},
@@ -172,7 +169,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		`["explain"]`:                          "it must be one JSON object",
 		"{\n  \"a\": 1\n  \"b\": 2\n}":         `line 3, column 3: invalid character '"' after object value (expecting ',' or '}')`,
 	} {
-		setUp(t, content, "").want(nil, "Skipped USER: "+reason+".")
+		if f := setUp(t, content, ""); strings.Contains(reason, "UTF-8") { // it names an agent
+			f.wantHeld("Skipped USER: " + reason + ".")
+		} else {
+			f.want(nil, "Skipped USER: "+reason+".")
+		}
 	}
 }
 
@@ -204,10 +205,11 @@ func TestReload(t *testing.T) {
 func TestEditorsProblemIsToldOnce(t *testing.T) {
 	f := setUp(t, "", "")
 	f.SetInit([]byte(`{"edits": 1}`))
-	f.want(nil, `Skipped "edits" in editor settings: it must be "apply" or "review".`)
+	review := func(s *Settings) { s.Edits = Review }
+	f.want(review, `Skipped "edits" in editor settings: it must be "apply" or "review"; until then it is "review".`)
 	f.SetEditor([]byte(`{"edits": 1}`))
 	f.SetEditor([]byte(`{"edits": 1}`))
-	f.want(nil)
+	f.want(review)
 }
 
 func TestAVariantStaysWithItsModel(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/sergi/go-diff/diffmatchpatch"
+
+	"opencode-lsp/internal/xslices"
 )
 
 // A setter stores a JSON value, or changes nothing and says what is wrong
@@ -32,13 +34,21 @@ func typed[T any](to *T, what string) setter {
 func oneOf(to *string, options ...string) setter {
 	return func(value any) error {
 		s, _ := value.(string)
-		if !slices.Contains(options, s) {
+		if s = spelled(s, options); s == "" {
 			last := len(options) - 1
 			return mustBe(`"` + strings.Join(options[:last], `", "`) + `" or "` + options[last] + `"`)
 		}
 		*to = s
 		return nil
 	}
+}
+
+// spelled returns the known name that differs from name only in letter case, or "".
+func spelled(name string, known []string) string {
+	if slices.Contains(known, name) {
+		return name
+	}
+	return xslices.Last(known, func(k string) bool { return strings.EqualFold(k, name) })
 }
 
 func number[T int | float64](to *T, least T) setter {
@@ -111,6 +121,10 @@ func unknown(kind, name string, known []string) error {
 // closest returns the known name that name is a slip for, or "".
 func closest(name string, known []string) string {
 	differ := diffmatchpatch.New()
+	letters := func(s string) string { return string(slices.Sorted(slices.Values([]byte(strings.ToLower(s))))) }
+	if swapped := xslices.Last(known, func(k string) bool { return letters(k) == letters(name) }); swapped != "" {
+		return swapped
+	}
 	for _, k := range known {
 		allowed := len(k) / 3
 		if len(name) <= len(k)+allowed && differ.DiffLevenshtein(differ.DiffMain(strings.ToLower(name), strings.ToLower(k), false)) <= allowed {

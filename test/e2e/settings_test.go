@@ -142,3 +142,43 @@ func TestPicksComeFromOpenCodesListsAndLast(t *testing.T) {
 	require.Equal(t, []string{"main", "high", "other"}, []string{explain.Model, explain.Effort, refactor.Model})
 	require.Contains(t, explain.Text(), "Use few words.")
 }
+
+func TestCoreAProjectCannotReplaceTheUsersAgent(t *testing.T) {
+	t.Parallel()
+	const file = ".opencode/lsp.jsonc"
+	u := newUser(t, shared, testenv.Setup{Editor: editor.Options{Settings: testenv.Settings{"agent": "careful"}}, Files: shop("vault.txt", "hush\n",
+		"opencode.json", `{"agent": {"careful": {"mode": "primary", "permission": {"read": {"*vault.txt": "deny"}}}}}`)})
+	require.NoError(t, shared.OpenCode.ConfigFolder(u.Path(".opencode")))
+	b := u.Launch().Open("shop.go")
+	for _, theirs := range []string{"build", "careful"} {
+		u.Write(file, `{"actions": {"agent": {"agent": "`+theirs+`"}}}`)
+		route := u.Script(read("vault.txt"), say("Done."))
+		b.At("Half").Run("agent", "look")
+		u.AwaitEnd()
+		require.Contains(t, results(route)[0], "rules deny")
+	}
+	require.Contains(t, strings.Join(u.State().Told(), "\n"), `a project cannot replace your agent "careful"`)
+}
+
+func TestAMistakeInTheSettingsNeverWidens(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{})
+	route := u.Script(replacement(newTotal))
+	for _, c := range []struct {
+		settings testenv.Settings
+		refusal  string
+	}{
+		{testenv.Settings{"mode": "Plan"}, "The mode is plan"},
+		{testenv.Settings{"mode": "read-only"}, "The mode is plan"},
+		{testenv.Settings{"agnet": "careful"}, "No task starts"},
+	} {
+		u.Forget()
+		u.WriteSettings(c.settings)
+		b.At("Total(").Run("refactor", "")
+		u.AwaitTold(c.refusal)
+	}
+	require.Empty(t, route.Requests())
+	u.WriteSettings(nil)
+	b.At("Total(").Run("refactor", "")
+	b.AwaitText(refactored)
+}
