@@ -220,6 +220,19 @@ func Subagent(ctx context.Context) string {
 	return name
 }
 
+type sessionKey struct{}
+
+// WithSession returns the context of a Tool's call from a session.
+func WithSession(ctx context.Context, id string) context.Context {
+	return context.WithValue(ctx, sessionKey{}, id)
+}
+
+// CallingSession returns the session that is calling a Tool, or "" if the backend cannot tell.
+func CallingSession(ctx context.Context) string {
+	id, _ := ctx.Value(sessionKey{}).(string)
+	return id
+}
+
 // Effect is what a rule says, from the most lenient to the strictest.
 type Effect int
 

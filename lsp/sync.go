@@ -53,6 +53,7 @@ func (s *server) load(b *buffer, version int32, content string) {
 	if err := s.engine.Opened(b.path, b.language, version, content); err != nil {
 		s.lose(b, err.Error())
 	}
+	s.engine.Documents.SetOpenedAs(b.path, s.uris.spelled(b.uri))
 }
 
 func (s *server) didChange(p changeParams) {

@@ -48,6 +48,17 @@ func pathOf(address string) string {
 	return address
 }
 
+// spelled returns the path in a URI with only its workspace folder resolved, or "" for what is no file.
+func (u *uris) spelled(address string) string {
+	path, _ := filePath(address)
+	for _, f := range u.folders {
+		if name, inside := workspace.Rel(f.spelled, path); inside {
+			return filepath.Join(f.path, name)
+		}
+	}
+	return path
+}
+
 // adopt makes a URI known, with no text yet.
 func (u *uris) adopt(uri string) *buffer {
 	if b := u.byURI[uri]; b != nil {

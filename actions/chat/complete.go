@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
 // maxCompletions is how many files one completion lists.
@@ -71,6 +73,12 @@ func (m *Manager) matchingFiles(ctx context.Context, root, part string) (found [
 		}
 	}
 	files, _ := project.Files(ctx, root) // the open ones are still worth offering
+	for _, folder := range m.Documents.AllFolders() {
+		if _, inside := workspace.Rel(root, folder); !inside {
+			theirs, _ := project.Files(ctx, folder)
+			files = append(files, xslices.Map(theirs, func(name string) string { return filepath.Base(folder) + "/" + name })...)
+		}
+	}
 	for _, name := range append(open, files...) {
 		if len(found) < maxCompletions && strings.Contains(strings.ToLower(name), strings.ToLower(part)) && !slices.Contains(found, name) {
 			found = append(found, name)

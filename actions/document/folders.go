@@ -3,6 +3,8 @@ package document
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"opencode-lsp/internal/workspace"
@@ -28,6 +30,12 @@ func (f *Folders) Owns(path string) bool {
 // first folder or, with none, to one in the cache.
 func (f *Folders) RootOf(path string) string {
 	folders, root := *cmp.Or(f.folders.Load(), new([]string)), ""
+	if shown, ok := workspace.PathIn(path); ok && !filepath.IsAbs(path) { // a second view of a file
+		shown = workspace.Resolve(shown)
+		if root := f.RootOf(shown); strings.HasPrefix(path, "file:") || slices.Contains(folders, root) {
+			return root
+		}
+	}
 	if f.Owns(path) || !filepath.IsAbs(path) {
 		if len(folders) > 0 {
 			return folders[0]

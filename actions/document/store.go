@@ -25,6 +25,7 @@ type Store struct {
 
 type buffer struct {
 	snapshot Snapshot
+	openedAs string
 	parsing  sync.Mutex // guards index, and keeps snapshot in step with it; taken before Store.mu
 	index    *codelens.Index
 }

@@ -3,6 +3,7 @@ package prompt
 import (
 	"embed"
 	"fmt"
+	"slices"
 	"strings"
 
 	"opencode-lsp/actions/document"
@@ -34,7 +35,10 @@ type Request struct {
 }
 
 // An Attachment is context besides the target.
-type Attachment struct{ Kind, Name, Text string }
+type Attachment struct {
+	Kind, Name, Text string
+	Path             string // of the file that it is from, if any
+}
 
 // template returns the text of templates/NAME.md.
 func template(name string) string {
@@ -129,10 +133,22 @@ func (r Request) Prompt(attachments []Attachment, plan bool) string {
 	if a.Lane == EditLane && r.Instruction != "" {
 		parts = append(parts, "The request: "+phrase.Line(r.Instruction, 300)) // by now it may be far above
 	}
-	for _, name := range r.forms(plan) {
+	for _, name := range append([]string{r.precedence(plan)}, r.forms(plan)...) {
 		parts = append(parts, template(name))
 	}
 	return strings.Join(parts, "\n\n")
+}
+
+// precedence names the template that overrules OpenCode's system prompt, which is written for its own
+// tools and differs by model: some forbid comments, want four lines at most, or say that code in a reply is lost.
+func (r Request) precedence(plan bool) string {
+	switch lane := r.Action.Lane; {
+	case lane == ToolLane:
+		return "system-tools"
+	case lane == EditLane, slices.Contains(r.forms(plan), "form-chat-edit"):
+		return "system-edit"
+	}
+	return "system-answer"
 }
 
 // forms names the templates that say how to reply.

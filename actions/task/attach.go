@@ -2,24 +2,21 @@ package task
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/policy"
 	"opencode-lsp/agent/tools"
 	"opencode-lsp/internal/phrase"
-	"opencode-lsp/internal/text"
-	"opencode-lsp/internal/workspace"
 )
 
 // maxAttached is how many bytes the mentions in one message may bring.
 const maxAttached = 512 << 10
 
 // attach returns what is mentioned, as far as the user's rules let it be sent.
-// A name that is no file of the workspace is only a word.
 func (t *Task) attach(ctx context.Context, rules agent.Rules, mentions []prompt.Mention) (all []prompt.Attachment, err error) {
 	size := 0
 	for _, m := range mentions {
@@ -51,27 +48,28 @@ func (t *Task) uncommitted(ctx context.Context, rules agent.Rules) ([]prompt.Att
 	if err == nil && strings.TrimSpace(diff) == "" {
 		err = phrase.Error("There are no uncommitted changes; select the code that you mean.")
 	}
+	if left := tools.LeftOut(diff); left != nil {
+		t.runner.Editor.Tell(editor.Info, "Not all of the uncommitted changes were sent. "+strings.Join(left, ". ")+".")
+	}
 	return []prompt.Attachment{{Kind: "diff", Text: diff}}, err
 }
 
-func (t *Task) mentionedFile(ctx context.Context, rules agent.Rules, m prompt.Mention) ([]prompt.Attachment, error) {
-	path := workspace.ResolveIn(t.Target.Root, m.Name)
-	name, inside := workspace.Rel(t.Target.Root, path)
-	if !inside || strings.HasPrefix(name+"/", ".git/") {
-		return nil, nil
-	}
-	content, err := t.draft.Read(path)
+// readAround lets the task read what OpenCode points the model to, and returns the
+// instructions that it would add for the files in the prompt.
+func (t *Task) readAround(ctx context.Context, rules agent.Rules, set *tools.Set, target string, attachments []prompt.Attachment) ([]prompt.Attachment, error) {
+	catalog, err := t.runner.Backends.Catalog(ctx, t.Target.Root)
 	if err != nil {
-		return nil, nil //nolint:nilerr // not a file, so not a mention
-	}
-	if err := t.gate.Send(ctx, rules, path, content); err != nil {
 		return nil, err
 	}
-	if m.First > 0 {
-		in := text.New(content)
-		name, content = fmt.Sprintf("%s:%d-%d", name, m.First, m.Last), in.Slice(in.LineStart(m.First-1), in.LineStart(m.Last))
+	t.gate.Readable, set.Instructions = catalog.Readable, catalog.Instructions
+	paths := []string{target}
+	for _, a := range attachments {
+		paths = append(paths, a.Path)
 	}
-	return []prompt.Attachment{{Kind: "mention", Name: name, Text: strings.TrimSuffix(content, "\n")}}, nil
+	if found := strings.TrimSpace(set.InstructionsFor(ctx, rules, paths...)); found != "" {
+		attachments = append(attachments, prompt.Attachment{Kind: "instructions", Text: found})
+	}
+	return attachments, nil
 }
 
 // Selection returns the latest selection in a gate's workspace, as its text is now, or its diagnostics, or both.
@@ -90,7 +88,7 @@ func Selection(ctx context.Context, documents *document.Store, gate *policy.Gate
 		s.Span = s.Text.LineSpan(s.Text.Line(s.Span.Start))
 	}
 	if code {
-		found = append(found, prompt.Attachment{Kind: "selection", Name: s.File() + ":" + s.Lines(), Text: s.Code()})
+		found = append(found, prompt.Attachment{Kind: "selection", Name: s.File() + ":" + s.Lines(), Path: s.Path, Text: s.Code()})
 	}
 	if diagnostics && len(s.Diagnostics) > 0 {
 		found = append(found, prompt.Attachment{Kind: "diagnostics", Name: s.File(), Text: prompt.Diagnostics(s.Diagnostics)})

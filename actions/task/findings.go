@@ -40,10 +40,11 @@ func (t *Task) addFinding(_ context.Context, rules agent.Rules, a findingArgumen
 	case path != t.Target.Path && (!inside || t.gate.Effect(rules, agent.ActionRead, path) == agent.Deny):
 		return nil, fmt.Errorf("%s is not a file that you may review", a.Path)
 	}
-	content, err := t.draft.Read(path)
+	file, err := workspace.ReadDecoded(path, t.draft.Read)
 	if err != nil {
 		return nil, document.Unreadable(path, err)
 	}
+	content := file.Text
 	if lines := text.CountLines(content); a.Line < 1 || a.Line > lines {
 		return nil, fmt.Errorf("%s has lines 1 to %d", a.Path, lines)
 	}

@@ -31,7 +31,7 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 	if err != nil {
 		return editor.Outcome{Err: err}
 	}
-	rules, err := a.Rules(ctx, t.Target.Root, t.Choice.Agent)
+	rules, err := t.rules(ctx, a)
 	if err != nil {
 		return editor.Outcome{Err: err}
 	}
@@ -79,6 +79,9 @@ func (t *Task) prepare(ctx context.Context, rules agent.Rules, set *tools.Set) (
 		mentions = append(mentions, prompt.Mention{Name: "diff"})
 	}
 	attachments, err := t.attach(ctx, rules, mentions)
+	if err == nil {
+		attachments, err = t.readAround(ctx, rules, set, asked.Target.Path, attachments)
+	}
 	if err != nil {
 		return req, err
 	}
@@ -162,7 +165,7 @@ func (t *Task) Steer(ctx context.Context, message string) bool {
 	if err != nil {
 		return false
 	}
-	rules, err := a.Rules(ctx, root, t.Choice.Agent)
+	rules, err := t.rules(ctx, a)
 	if err != nil {
 		return false
 	}

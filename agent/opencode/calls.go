@@ -58,7 +58,7 @@ func (conn *connection) callTool(ctx context.Context, dir string, list []agent.T
 	if err != nil {
 		return nil, err
 	}
-	return tool.Call(ctx, rules, call.Arguments)
+	return tool.Call(agent.WithSession(ctx, call.Session), rules, call.Arguments)
 }
 
 func findTool(list []agent.Tool, name string) (agent.Tool, bool) {

@@ -21,15 +21,22 @@ type File struct {
 	Path   string // absolute and resolved
 	Name   string // of that path, as Rules take it
 	given  string // the name as it was asked for, if that is another
+	target string // the name of its path, where Name is another; only a denial counts under it
 	inside bool   // of the root
 }
 
 // An alias is a symlink in the workspace, and the name of its target.
 type alias struct{ name, target string }
 
-// Locate takes an absolute path, or the name of a buffer that is no file.
+// Locate takes an absolute path, or the name of a buffer that is no file. If that is the URI of a
+// second view of a file, through a symlink or at another commit, it has the file's names.
 func (g *Gate) Locate(path string) File {
 	if !filepath.IsAbs(path) {
+		if shown, ok := workspace.PathIn(path); ok {
+			if file := g.Locate(shown); file.inside || strings.HasPrefix(path, "file:") {
+				return file
+			}
+		}
 		return File{Path: path, Name: path}
 	}
 	file := File{Path: workspace.Resolve(path)}
@@ -96,12 +103,23 @@ func (g *Gate) FileEffect(rules agent.Rules, action string, file File) agent.Eff
 	if file.given != "" {
 		effect = max(effect, rules(action, file.given))
 	}
-	for _, link := range g.aliases() {
-		if rest, found := project.Under(file.Name, link.target); found {
-			effect = max(effect, singledOut(rules, action, strings.TrimSuffix(link.name+"/"+rest, "/")))
-		}
+	if file.target != "" && rules(action, file.target) == agent.Deny {
+		return agent.Deny
+	}
+	for _, name := range g.linksTo(file) {
+		effect = max(effect, singledOut(rules, action, name))
 	}
 	return effect
+}
+
+// linksTo returns the names that the known symlinks give a file.
+func (g *Gate) linksTo(file File) (names []string) {
+	for _, link := range g.aliases() {
+		if rest, found := project.Under(file.Name, link.target); found {
+			names = append(names, strings.TrimSuffix(link.name+"/"+rest, "/"))
+		}
+	}
+	return names
 }
 
 // singledOut returns what the rules say of a resource, unless they say the same

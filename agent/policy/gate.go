@@ -41,6 +41,8 @@ type Gate struct {
 	Mode   string
 	Grants *Grants
 	Ask    func(context.Context, Prompt) Reply
+	// Readable are the folders outside the workspace whose files tools may read, under the rules.
+	Readable []string
 
 	asking   sync.Mutex // held while asking to read, so that parallel calls ask once
 	readable sync.Map   // the names of the files that the user has said yes to
@@ -58,21 +60,20 @@ func (g *Gate) Send(ctx context.Context, rules agent.Rules, path, content string
 
 // SendFile is Send for a file that has been located.
 func (g *Gate) SendFile(ctx context.Context, rules agent.Rules, file File, content string) error {
-	why := rulesAsk
-	switch effect := g.FileEffect(rules, agent.ActionRead, file); {
-	case effect == agent.Deny:
+	effect := g.FileEffect(rules, agent.ActionRead, file)
+	if effect == agent.Deny {
 		return denied("reading " + file.Name)
-	case project.HoldsKey(content):
-		why = "It holds a private key."
-	case effect == agent.Allow:
-		return nil
+	}
+	why := g.secret(file, content, func() bool { return g.ignores(ctx, file) })
+	if why == "" && effect == agent.Allow {
+		return ctx.Err() // which would have kept git from answering
 	}
 	g.asking.Lock()
 	defer g.asking.Unlock()
 	if _, agreed := g.readable.Load(file.Name); agreed {
 		return nil
 	}
-	if !g.Confirm(ctx, "read "+escapeHidden(file.Name)+" and send its text to the model.", why, warning(file.Name)) {
+	if !g.Confirm(ctx, "read "+escapeHidden(file.Name)+" and send its text to the model.", cmp.Or(why, rulesAsk), warning(file.Name)) {
 		return refused("sending " + file.Name + " to the model")
 	}
 	g.MarkReadable(file)
@@ -206,16 +207,11 @@ func escapeHidden(s string) string {
 
 // warning names the paths that often hold secrets, or decide what runs.
 func warning(paths ...string) string {
-	found := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !holdsSecrets(path) && !steersOpenCode(path) })
+	found := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !project.NamesSecrets(path) && !steersOpenCode(path) })
 	if len(found) == 0 {
 		return ""
 	}
 	return "Warning: sensitive path " + escapeHidden(strings.Join(found, ", ")) + "."
-}
-
-func holdsSecrets(path string) bool {
-	return !strings.HasSuffix(path, ".example") && project.HasPart(path, "*.env", ".env.*", ".envrc", ".ssh", ".aws", ".gnupg", ".kube", ".docker",
-		".netrc", ".npmrc", ".pypirc", ".git-credentials", "id_rsa", "id_ecdsa", "id_ed25519", "*.pem", "*.key", "*.p12", "auth.json", "credentials*")
 }
 
 // steersOpenCode reports whether a path holds OpenCode's rules, or code that it runs unasked.

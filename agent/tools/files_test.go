@@ -77,11 +77,11 @@ func TestToolsSeeDraftOverBufferOverDisk(t *testing.T) {
 
 func TestGuards(t *testing.T) {
 	f := newFixture(t, files{"../outside": "x", "out": "-> ../outside", "up": "-> ..", "broken": "-> ../nowhere", ".git/config": "x", "git": "-> .git",
-		"bin": "x\x00", "latin": "x\xe9", "a": "x x x", "alias": "-> a", "dir/f": "x"})
+		"bin": "x\x00", "a": "x x x", "alias": "-> a", "dir/f": "x"})
 	f.keepsDisk()
 	for path, message := range map[string]string{
 		"../outside": "outside", "out": "outside", "up/new": "outside", f.root + "2/a": "outside", "broken": "broken symlink", "broken/new": "broken symlink",
-		".git/config": ".git", "git/config": ".git", "dir/.GIT/x": ".git", "bin": "not UTF-8", "latin": "not UTF-8", "a/b": "cannot be used",
+		".git/config": ".git", "git/config": ".git", "dir/.GIT/x": ".git", "bin": "binary", "a/b": "cannot be used",
 	} {
 		for _, tool := range []string{"read", "edit", "write", "delete", "rename"} {
 			f.fails(tool, args{"path": path, "oldString": "x", "newString": "y", "content": "y", "newPath": "b"}, message)
@@ -142,6 +142,6 @@ func TestUncommitted(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "--- a/gone\n+++ /dev/null\n@@ -1 +0,0 @@\n-1\n--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+2\n"+
 		"--- a/saved\n+++ b/saved\n@@ -1 +1 @@\n-1\n+2\n--- a/typed\n+++ b/typed\n@@ -1 +1 @@\n-1\n+2\n"+
-		"\nLeft out as sensitive: a.env, key, secret\n\nLeft out for size: big\n", out)
+		"\nLeft out as binary: bin\n\nLeft out as sensitive: a.env, key, secret\n\nLeft out for size: big\n", out)
 	assert.Empty(t, f.prompts)
 }

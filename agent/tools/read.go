@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"opencode-lsp/agent/policy"
 	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
 )
 
 const maxLineWidth = 2000
@@ -27,27 +29,37 @@ type readArguments struct {
 }
 
 func (s *Set) read(ctx context.Context, rules agent.Rules, a readArguments) (string, error) {
-	file, err := s.gate.Confine(a.Path)
+	file, err := s.gate.ConfineReading(a.Path)
 	if err != nil {
 		return "", err
 	}
 	content, isFolder := s.folder(file)
+	found := workspace.Decoded{Text: content}
 	if isFolder {
 		err = s.gate.SendFile(ctx, rules, file, "")
-	} else if content, err = s.readable(ctx, rules, file); err == nil {
-		s.draft.Pin(file.Path, content)
+	} else if found, err = s.view(ctx, rules, file); err == nil && found.Encoding == "" && file.Inside() {
+		s.draft.Pin(file.Path, found.Text)
 	}
 	if err != nil {
 		return "", err
 	}
-	total, first := text.CountLines(content), max(a.Offset, 1)
-	if total == 0 {
-		return file.Name + " is empty.", nil
-	} else if first > total {
+	total, first, notes := text.CountLines(found.Text), max(a.Offset, 1), ""
+	if first > total && total > 0 {
 		return "", fmt.Errorf("%s has only %d lines.", file.Name, total)
 	}
-	out, n := page{limit: a.Limit}, 0
-	for line := range strings.Lines(content) {
+	if found.Encoding != "" {
+		notes = "\n(It is not UTF-8, so it cannot be changed. It is shown as " + found.Encoding + ".)"
+	}
+	if !isFolder {
+		notes += s.InstructionsFor(ctx, rules, file.Path)
+	}
+	if total == 0 {
+		return file.Name + " is empty." + notes, nil
+	}
+	// The notes take their room from the page, up to half of it.
+	room, lines := maxResultSize-min(len(notes), maxResultSize/2), maxResultLines-min(text.CountLines(notes), maxResultLines/2)
+	out, n := page{limit: min(cmp.Or(max(a.Limit, 0), lines), lines)}, 0
+	for line := range strings.Lines(found.Text) {
 		if n++; n < first {
 			continue
 		}
@@ -55,13 +67,13 @@ func (s *Set) read(ctx context.Context, rules agent.Rules, a readArguments) (str
 		if !isFolder {
 			shown = fmt.Sprintf("%d: %s", n, shown)
 		}
-		if !out.add(shown, maxLineWidth) {
-			return fmt.Sprintf("%s(%d lines in all; go on with offset %d)", out.String(), total, n), nil
+		if out.Len() > room || !out.add(shown, maxLineWidth) {
+			return fmt.Sprintf("%s(%d lines in all; go on with offset %d)%s", out.String(), total, n, notes), nil
 		} else if len(shown) <= maxLineWidth {
 			s.draft.Show(line)
 		}
 	}
-	return out.String(), nil
+	return out.String() + notes, nil
 }
 
 // folder returns the names in a folder, one to a line, if file is one.
@@ -88,11 +100,25 @@ func (s *Set) folder(file policy.File) (string, bool) {
 	return strings.Join(slices.Sorted(maps.Keys(names)), "\n"), err == nil || len(names) > 0
 }
 
-// readable returns a file's text, if the model may learn of it.
+// readable returns the text of a file that is to be changed, if the model may learn of it.
 func (s *Set) readable(ctx context.Context, rules agent.Rules, file policy.File) (string, error) {
 	content, err := s.draft.Peek(file.Path)
-	if err != nil && s.gate.FileEffect(rules, agent.ActionRead, file) != agent.Deny {
-		return "", explain(file.Name, err)
+	return content, s.admit(ctx, rules, file, content, err)
+}
+
+// view is readable for a file that is only looked at, which may have any encoding.
+func (s *Set) view(ctx context.Context, rules agent.Rules, file policy.File) (workspace.Decoded, error) {
+	found, err := workspace.ReadDecoded(file.Path, s.draft.Peek)
+	if err := s.admit(ctx, rules, file, found.Text, err); err != nil {
+		return workspace.Decoded{}, err
 	}
-	return content, s.gate.SendFile(ctx, rules, file, content)
+	return found, nil
+}
+
+// admit judges what came of reading a file. Of a denied one, the model does not even learn why that failed.
+func (s *Set) admit(ctx context.Context, rules agent.Rules, file policy.File, content string, err error) error {
+	if err != nil && s.gate.FileEffect(rules, agent.ActionRead, file) != agent.Deny {
+		return explain(file.Name, err)
+	}
+	return s.gate.SendFile(ctx, rules, file, content)
 }

@@ -3,7 +3,9 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/policy"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/scratch"
@@ -45,46 +48,78 @@ func (s *Set) texts() map[string]scratch.Text {
 	return texts
 }
 
-// files returns, in order, the names of the regular files at or under a path
-// that match a glob. As in .gitignore, a glob with no slash matches at any depth.
-func (s *Set) files(ctx context.Context, given, glob string) ([]string, error) {
-	root := s.gate.Root
-	file, err := s.gate.Confine(given)
+// A candidate is a file that a search looks at.
+type candidate struct {
+	name    string // absolute, outside the workspace
+	given   string // the path that names it, with its symlinks left in
+	ignored bool
+}
+
+// files returns, in order, the regular files at or under a path that match
+// a glob. As in .gitignore, a glob with no slash matches at any depth.
+func (s *Set) files(ctx context.Context, given, glob string) ([]candidate, error) {
+	scope, err := s.gate.ConfineReading(given)
 	if err != nil {
 		return nil, err
 	}
-	glob = strings.TrimPrefix(strings.TrimPrefix(cmp.Or(glob, "*"), filepath.ToSlash(root)+"/"), "./")
+	glob = strings.TrimPrefix(strings.TrimPrefix(cmp.Or(glob, "*"), filepath.ToSlash(s.gate.Root)+"/"), "./")
 	if !doublestar.ValidatePattern(glob) {
 		return nil, fmt.Errorf("%s is not a valid glob.", glob)
 	}
-	names, err := listed(ctx, root)
-	if err != nil {
-		return nil, err
-	}
-	inScope := func(name string) bool { _, found := project.Under(name, file.Name); return found }
-	if info, err := os.Stat(file.Path); err == nil && !info.IsDir() {
-		names = []string{file.Name}
-	} else if err == nil && !slices.ContainsFunc(names, inScope) {
-		// An ignored folder, such as a dependency's, is searched when it is named.
-		if names, err = listed(ctx, file.Path); err != nil {
-			return nil, err
-		}
-		for i, name := range names {
-			names[i] = path.Join(file.Name, name)
-		}
-	}
-	texts := s.texts()
-	for name := range texts {
-		names = append(names, name)
-	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		rest, found := project.Under(name, file.Name)
+	all, err := s.under(ctx, scope)
+	var found []candidate
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		below, _ := project.Under(name, scope.Name)
+		rest := below
 		if !strings.Contains(glob, "/") {
 			rest = path.Base(name)
 		}
-		return !found || texts[name].Gone || !doublestar.MatchUnvalidated(glob, rest) && !doublestar.MatchUnvalidated(glob, name)
-	}), nil
+		if doublestar.MatchUnvalidated(glob, rest) || doublestar.MatchUnvalidated(glob, name) {
+			found = append(found, candidate{name, filepath.Join(given, below), all[name]})
+		}
+	}
+	return found, err
+}
+
+// under returns the files at or under a path, and whether git ignores each. Being open or having been read
+// does not bring an ignored file into a search; only naming it does, or a folder that has no other files.
+func (s *Set) under(ctx context.Context, scope policy.File) (map[string]bool, error) {
+	found := map[string]bool{}
+	outOfScope := func(name string) bool { _, in := project.Under(name, scope.Name); return !in }
+	info, errStat := os.Stat(scope.Path)
+	if scope.Inside() && (errStat != nil || info.IsDir()) {
+		names, err := listed(ctx, s.gate.Root)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range slices.DeleteFunc(names, outOfScope) {
+			found[name] = false
+		}
+	}
+	named, texts := len(found) == 0 && scope.Name != ".", s.texts()
+	unlisted := slices.DeleteFunc(slices.Collect(maps.Keys(texts)), func(name string) bool { _, has := found[name]; return has || outOfScope(name) })
+	if errStat == nil && !info.IsDir() {
+		unlisted = append(unlisted, scope.Name)
+	} else if errStat == nil && named {
+		names, err := listed(ctx, scope.Path)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			found[path.Join(scope.Name, name)] = scope.Inside()
+		}
+	}
+	var ignored map[string]bool
+	if scope.Inside() {
+		ignored = project.Ignored(ctx, s.gate.Root, unlisted)
+	}
+	for _, name := range unlisted {
+		if named || !ignored[name] {
+			found[name] = ignored[name]
+		}
+	}
+	maps.DeleteFunc(found, func(name string, _ bool) bool { return texts[name].Gone })
+	return found, ctx.Err()
 }
 
 // listed leaves symlinks out: a target in the workspace is listed under its own name.
@@ -109,10 +144,10 @@ func (s *Set) glob(ctx context.Context, rules agent.Rules, a globArguments) (str
 	if err := s.gate.Search(ctx, rules, agent.ActionGlob, a.Pattern); err != nil {
 		return "", err
 	}
-	names, err := s.files(ctx, a.Path, a.Pattern)
+	files, err := s.files(ctx, a.Path, a.Pattern)
 	out := page{limit: cmp.Or(a.Limit, defaultMatches)}
-	for _, name := range names {
-		if !out.add(name, maxLineWidth) {
+	for _, file := range files {
+		if !out.add(file.name, maxLineWidth) {
 			return out.String() + moreMatches, nil
 		}
 	}
@@ -141,21 +176,24 @@ func (s *Set) grep(ctx context.Context, rules agent.Rules, a grepArguments) (str
 	if err != nil {
 		return "", fmt.Errorf("The pattern is not valid RE2 (%w). Mend it, or set literal.", err)
 	}
-	names, err := s.files(ctx, a.Path, a.Include)
+	files, err := s.files(ctx, a.Path, a.Include)
 	if err != nil {
 		return "", err
 	}
 	out := page{limit: cmp.Or(a.Limit, defaultMatches)}
-	var withheld []string
-	for _, name := range names {
+	var withheld, unreadable []string
+	for _, file := range files {
 		if err := ctx.Err(); err != nil {
 			return "", err
 		}
 		// A file is withheld whether it matches or not, or that alone would tell of its text.
-		content, err := s.draft.Peek(filepath.Join(s.gate.Root, name))
-		if !s.gate.Admits(rules, name, project.HoldsKey(content)) {
-			withheld = append(withheld, name)
-		} else if err == nil && !findLines(&out, re, name, content) {
+		found, admitted, err := s.search(rules, file)
+		switch {
+		case !admitted:
+			withheld = append(withheld, file.name)
+		case err != nil && (len(files) == 1 || !errors.Is(err, workspace.ErrBinary)):
+			unreadable = append(unreadable, fmt.Sprintf("%s (%v)", file.name, cmp.Or(errors.Unwrap(err), err)))
+		case err == nil && !findLines(&out, re, file.name, found):
 			return out.String() + moreMatches, nil
 		}
 	}
@@ -163,7 +201,23 @@ func (s *Set) grep(ctx context.Context, rules agent.Rules, a grepArguments) (str
 	if withheld != nil {
 		result += "(Not searched, as reading them is denied or takes the user's yes: " + phrase.List(withheld) + ")\n"
 	}
+	if unreadable != nil {
+		result += "(Not searched: " + phrase.List(unreadable) + ")\n"
+	}
 	return result, nil
+}
+
+// search returns a file's text, and whether it can be searched with no question.
+func (s *Set) search(rules agent.Rules, c candidate) (content string, admitted bool, err error) {
+	at := filepath.Join(s.gate.Root, c.name)
+	if filepath.IsAbs(c.name) {
+		at = c.name
+		if located, err := s.gate.ConfineReading(c.given); err == nil && s.gate.FileEffect(rules, agent.ActionRead, located) == agent.Deny {
+			return "", false, nil
+		}
+	}
+	found, err := workspace.ReadDecoded(at, s.draft.Peek)
+	return found.Text, s.gate.Admits(rules, c.name, s.gate.IsSecret(c.name, found.Text, c.ignored)), err
 }
 
 // findLines adds the lines that match to out, and reports whether all had room.

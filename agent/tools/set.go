@@ -32,6 +32,10 @@ const (
 
 // A Set is one task's tools. It is safe for concurrent use.
 type Set struct {
+	// Instructions say which files read adds to its results. They are set before the first call.
+	Instructions agent.Instructions
+	instructed   sync.Map
+
 	gate  *policy.Gate
 	draft *workspace.Draft
 	pool  *scratch.Pool
@@ -126,7 +130,7 @@ func explain(name string, err error) error {
 	case errors.Is(err, fs.ErrExist):
 		return fmt.Errorf("%s exists already. Choose another path, or delete it first.", name)
 	case errors.Is(err, workspace.ErrNotText):
-		return fmt.Errorf("%s is binary or not UTF-8, and only text files can be read or changed. Leave it, and tell the user if it matters.", name)
+		return fmt.Errorf("%s is binary or not UTF-8, so it cannot be changed. Leave it, and tell the user if it matters.", name)
 	}
 	return fmt.Errorf("%s cannot be used: %w.", name, err)
 }

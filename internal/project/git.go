@@ -67,15 +67,30 @@ type Blob struct {
 
 // Is reports whether the blob holds exactly content.
 func (b Blob) Is(content string) bool {
-	if b.Size != len(content) {
+	return len(content) == b.Size && b.holds(strings.NewReader(content))
+}
+
+// IsFile reports whether the blob holds exactly the bytes of a file, which may be large.
+func (b Blob) IsFile(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() != int64(b.Size) {
 		return false
 	}
-	hash := sha256.New()
-	if len(b.ID) == 2*sha1.Size {
-		hash = sha1.New()
+	file, err := os.Open(path)
+	if err != nil {
+		return false
 	}
-	_, _ = fmt.Fprintf(hash, "blob %d\x00%s", len(content), content)
-	return hex.EncodeToString(hash.Sum(nil)) == b.ID
+	same := b.holds(file)
+	return file.Close() == nil && same
+}
+
+func (b Blob) holds(content io.Reader) bool {
+	hash := sha1.New()
+	if len(b.ID) == 2*sha256.Size {
+		hash = sha256.New()
+	}
+	fmt.Fprintf(hash, "blob %d\x00", b.Size)
+	_, err := io.Copy(hash, content)
+	return err == nil && hex.EncodeToString(hash.Sum(nil)) == b.ID
 }
 
 // A Commit is what was last committed under a folder, with its submodules.
@@ -84,18 +99,33 @@ type Commit struct {
 	// Others are the paths that have no text to compare: symlinks, submodules
 	// that are not checked out, and files that a sparse checkout leaves out.
 	Others map[string]bool
+
+	visited map[string]bool // folders, each with a last slash
 }
 
-// Head returns the last commit, which is empty if there is none.
-func Head(ctx context.Context, root string) (Commit, error) {
-	c := Commit{Others: map[string]bool{}}
-	err := c.read(ctx, root, "", "HEAD")
-	return c, err
+// Head returns the last commit, which is empty if there is none. A repository
+// among the entries that the commit does not know of is taken at its own last one.
+func Head(ctx context.Context, root string, entries []Entry) (Commit, error) {
+	c := Commit{Others: map[string]bool{}, visited: map[string]bool{}}
+	if err := c.read(ctx, root, "", "HEAD"); err != nil {
+		return c, err
+	}
+	for _, e := range entries {
+		for end, r := range e.Path {
+			if prefix := e.Path[:end+1]; r == '/' && !c.visited[prefix] {
+				if c.visited[prefix] = true; isTop(filepath.Join(root, prefix)) {
+					_ = c.read(ctx, root, prefix, "HEAD") // if it is broken, its files are new
+				}
+			}
+		}
+	}
+	return c, ctx.Err()
 }
 
 // read adds the repository at prefix as of the first of the revisions that it has.
 func (c *Commit) read(ctx context.Context, root, prefix string, revisions ...string) error {
 	dir := filepath.Join(root, prefix)
+	c.visited[prefix] = true
 	index, err := git(ctx, dir, "ls-files", "-z", "-t")
 	if err != nil {
 		return err

@@ -84,7 +84,7 @@ func TestARepositorysConfigRunsNothing(t *testing.T) {
 	}
 	require.NoError(t, os.WriteFile(filepath.Join(root, "a"), []byte("2\n"), 0o600))
 	assert.Contains(t, list(t, root), "a")
-	head, err := project.Head(t.Context(), root)
+	head, err := project.Head(t.Context(), root, nil)
 	require.NoError(t, err)
 	require.Len(t, head.Blobs, 3)
 	require.NoError(t, project.ReadBlobs(t.Context(), head.Blobs, func(b project.Blob, content string) { assert.True(t, b.Is(content)) }))

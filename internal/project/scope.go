@@ -44,7 +44,7 @@ func (s scope) list(ctx context.Context) scope {
 		return s
 	}
 	out, err := git(ctx, s.dir, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-	if err != nil || out == "" {
+	if err != nil || out == "" && !isTop(s.dir) { // a folder that is ignored whole is still searched when it is named
 		return s
 	}
 	s.listed = make(map[string]bool, strings.Count(out, "\x00"))
@@ -61,6 +61,17 @@ func (s scope) ignores(rel, name string, isDir bool) bool {
 		return !s.listed[rel]
 	}
 	return ignored(s.patterns, s.prefix+rel, name, isDir)
+}
+
+// Disowned reports whether root is a folder that the repository around it ignores.
+func Disowned(ctx context.Context, root string) bool {
+	top, found := workspace.Repository(root)
+	if !found || top == root {
+		return false
+	}
+	name, _ := workspace.Rel(top, root)
+	out, _ := git(ctx, top, "check-ignore", "--no-index", "./"+name) // without git, nothing is known to be
+	return out != ""
 }
 
 func isTop(dir string) bool {

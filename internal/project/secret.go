@@ -50,6 +50,32 @@ func WithoutCredentials(content string) string {
 	return strings.Join(slices.DeleteFunc(strings.SplitAfter(content, "\n"), HoldsCredential), "")
 }
 
+// literal matches a credential in a program, where any other value is only an expression.
+var literal = sync.OnceValue(func() *regexp.Regexp {
+	const name = `(token|secret|passw(or)?d|api.?key|(access|secret|private).?key)["']?`
+	return regexp.MustCompile(`(?i)(` + name + `\]?[ \t]*(:?=>?|:)|define\(\s*["']\w*` + name + `,)[ \t]*["'][^\s"'{$][^\s"']{3,}["']|://[^/\s:@]*:[^/\s@]+@`)
+})
+
+// issued matches the tokens whose issuers mark them, and a password in XML.
+var issued = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abp]-|npm_|hf_|AIza|AKIA)[\w-]{16,}|<password>[^<$]`)
+})
+
+func givesCredential(name, content string) bool {
+	if len(content) > MaxSecretSize {
+		return false
+	} else if IsSource(name) && path.Ext(name) != ".sh" && path.Ext(name) != ".md" {
+		return literal().MatchString(content) || issued().MatchString(content)
+	}
+	return HoldsCredential(content) || issued().MatchString(content)
+}
+
+// StoresCredentials reports whether both a file's name and its text say that it is
+// a store of credentials. That counts whatever git says, and where there is no git.
+func StoresCredentials(name, content string) bool {
+	return !IsSource(name) && NamesSecrets(path.Base(name)) && !IsInstalled(name) && givesCredential(name, content)
+}
+
 // MaxSecretSize is the size of the largest file that is taken for a store of credentials.
 const MaxSecretSize = 64 << 10
 
@@ -59,5 +85,5 @@ func LooksSecret(name, content string) bool {
 	if IsInstalled(name) || IsGenerated(path.Dir(name)) && !NamesSecrets(path.Base(name)) {
 		return false
 	}
-	return NamesSecrets(name) || len(content) <= MaxSecretSize && !IsOutput(name) && HoldsCredential(content)
+	return NamesSecrets(name) || !IsOutput(name) && givesCredential(name, content)
 }

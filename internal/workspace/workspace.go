@@ -5,7 +5,13 @@
 // file has any other unique name, and no folder.
 package workspace
 
-import "opencode-lsp/internal/text"
+import (
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"opencode-lsp/internal/text"
+)
 
 // A File is the current text of a path.
 type File struct {
@@ -19,4 +25,17 @@ type Files interface {
 	Read(path string) (File, error)
 	// OpenPaths returns the path of every open buffer, in order.
 	OpenPaths() []string
+}
+
+// PathIn returns the absolute path in the name of a buffer that is no file, if that is a URI with one.
+func PathIn(name string) (string, bool) {
+	u, err := url.Parse(name)
+	if err != nil || u.Scheme == "" {
+		return "", false
+	}
+	path := filepath.FromSlash(u.Path)
+	if !filepath.IsAbs(path) {
+		path = strings.TrimPrefix(path, `\`) // before a drive's letter
+	}
+	return path, filepath.IsAbs(path)
 }
