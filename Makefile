@@ -33,6 +33,7 @@ demo: build $(OPENCODE)
 
 test: $(OPENCODE)
 	go test -race -count 1 $(TESTFLAGS) ./...
+	@go test -race -count 1 -v -run EachLevelIsThere ./internal/scratch | sed -n 's/.*\(Left out: \)/\1/p'
 
 test-versions: .tools/opencode/1.19.5/opencode .tools/opencode/2.1.2/opencode
 	OPENCODE_LSP_TEST_VERSION=1.19.5 go test -count 1 $(TESTFLAGS) ./agent/... ./test/e2e

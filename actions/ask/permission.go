@@ -22,6 +22,8 @@ func (b *Broker) Gate(at document.Target, mode string, ask func(context.Context,
 		options := []string{policy.Reject: "Reject", policy.Once: "Allow once", policy.Always: "Always allow"}
 		if !p.Always {
 			options = options[:policy.Always]
+		} else if p.Wider != "" {
+			options = append(options, p.Wider)
 		}
 		answer := ask(ctx, editor.Question{Message: p.Message, Options: options, Unprompted: true})
 		if len(answer) == 0 {

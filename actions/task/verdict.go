@@ -2,33 +2,72 @@ package task
 
 import (
 	"fmt"
+	"strings"
 
 	"opencode-lsp/agent/tools"
 	"opencode-lsp/internal/phrase"
 )
 
 // verdicts says what the commands that a task ran show of its result.
-func (t *Task) verdicts(set *tools.Set) []string {
-	if ran, ok := set.LastCommand(); ok {
-		return []string{describeRun(ran)}
-	} else if t.Action.Has("shell") && len(t.draft.Changes()) > 0 {
-		return []string{"No command was run."}
+func (t *Task) verdicts(set *tools.Set) (sentences []string) {
+	r := set.Report()
+	if r.Escaped != nil {
+		sentences = append(sentences, "Your own files changed while a command ran with no sandbox, and Revert does not undo that: "+phrase.List(r.Escaped)+".")
 	}
-	return nil
+	switch changed := t.Action.Has("shell") && len(t.draft.Changes()) > 0; {
+	case len(r.Checks) > 0:
+		sentences = append(sentences, describeChecks(r.Checks))
+	case changed && r.Ran:
+		sentences = append(sentences, "No check was run.")
+	case changed:
+		sentences = append(sentences, "No command was run.")
+	}
+	if r.Lost != nil {
+		sentences = append(sentences, "Changed by a command, but not in the result: "+phrase.List(r.Lost)+".")
+	}
+	if n := len(r.Private); n > 0 {
+		sentences = append(sentences, fmt.Sprintf("Commands changed %s of packages or outside the project, such as %s; yours are as they were.", phrase.Count(n, "file"), r.Private[0]))
+	}
+	return sentences
 }
 
-func describeRun(ran tools.Ran) string {
+func describeChecks(checks []tools.Check) string {
+	const most = 5
+	var parts []string
+	for _, c := range checks[:min(len(checks), most)] {
+		parts = append(parts, describeCheck(c))
+	}
+	if len(checks) > most {
+		parts = append(parts, fmt.Sprintf("and %d more in the log", len(checks)-most))
+	}
+	return "Ran " + strings.Join(parts, "; ") + "."
+}
+
+// describeCheck says "passed" only of the result as the user gets it.
+func describeCheck(c tools.Check) string {
+	var doubt string
+	switch {
+	case c.Stale:
+		doubt = ", but on other text than the result"
+	case c.Unsure:
+		doubt = ", but may have read your saved files instead of the result"
+	case c.Private && !c.Failed():
+		doubt = ", but with packages or files that you do not have"
+	}
 	verdict := "passed"
 	switch {
-	case ran.TimedOut:
+	case c.TimedOut:
 		verdict = "timed out"
-	case ran.Cut:
+	case c.Cut:
 		verdict = "was cut short by its pipe"
-	case ran.ExitCode != 0:
-		verdict = fmt.Sprintf("failed with exit code %d", ran.ExitCode)
+	case c.ExitCode != 0:
+		verdict = fmt.Sprintf("failed with exit code %d", c.ExitCode)
+	case doubt != "":
+		verdict = "ended with exit code 0"
 	}
-	if ran.Stale {
-		verdict += ", but on other text than the result"
+	command := "`" + phrase.Line(c.Command, 200) + "`"
+	if c.Dir != "" {
+		command += " in " + c.Dir
 	}
-	return fmt.Sprintf("The last command, `%s`, %s.", phrase.Line(ran.Command, 200), verdict)
+	return command + ", " + verdict + doubt
 }

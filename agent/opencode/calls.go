@@ -54,11 +54,11 @@ func (conn *connection) callTool(ctx context.Context, dir string, list []agent.T
 	if err != nil {
 		return nil, err
 	}
-	rules, err := cat.rules(callers)
+	rules, written, err := cat.rules(callers)
 	if err != nil {
 		return nil, err
 	}
-	return tool.Call(agent.WithSession(ctx, call.Session), rules, call.Arguments)
+	return tool.Call(agent.WithSession(policy.WithWritten(ctx, written), call.Session), rules, call.Arguments)
 }
 
 func findTool(list []agent.Tool, name string) (agent.Tool, bool) {

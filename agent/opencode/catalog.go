@@ -52,7 +52,8 @@ func (c *Client) Check(ctx context.Context, req agent.Request) (string, error) {
 // Rules implements agent.Agent.
 func (c *Client) Rules(ctx context.Context, dir, agentName string) (agent.Rules, error) {
 	return inWorkspace(ctx, c, dir, func(_ context.Context, _ *connection, cat *catalog) (agent.Rules, error) {
-		return cat.rules([]caller{{agent: agentName}})
+		rules, _, err := cat.rules([]caller{{agent: agentName}})
+		return rules, err
 	})
 }
 
@@ -147,16 +148,16 @@ type caller struct {
 }
 
 // rules returns the strictest of what the callers may do.
-func (c *catalog) rules(callers []caller) (agent.Rules, error) {
+func (c *catalog) rules(callers []caller) (agent.Rules, policy.Written, error) {
 	lists := make([][]policy.Rule, len(callers))
 	for i, caller := range callers {
 		p, err := c.profile(caller.agent)
 		if err != nil {
-			return nil, err
+			return nil, policy.Written{}, err
 		}
 		lists[i] = slices.Concat(p.rules, caller.rules)
 	}
-	return c.withPolicies(c.evaluator.Rules(lists...)), nil
+	return c.withPolicies(c.evaluator.Rules(lists...)), policy.Written{Evaluator: c.evaluator, Lists: lists}, nil
 }
 
 func (c *catalog) model(id string) (agent.Model, bool) {

@@ -21,6 +21,7 @@ import (
 type Prompt struct {
 	Message string // plain text, to be shown whole
 	Always  bool   // "Always allow" is among the answers
+	Wider   string // the words of an answer that allows more than this request, if there is one
 }
 
 // A Reply answers a Prompt.
@@ -31,6 +32,7 @@ const (
 	Reject Reply = iota
 	Once
 	Always
+	Wider
 )
 
 // A Gate decides what one task may do: by the user's rules first, which it only
@@ -46,6 +48,7 @@ type Gate struct {
 
 	asking   sync.Mutex // held while asking to read, so that parallel calls ask once
 	readable sync.Map   // the names of the files that the user has said yes to
+	recipes  sync.Map   // the changes to what commands run that the user has said yes to
 
 	links atomic.Pointer[[]alias] // nil until needed
 }
@@ -166,10 +169,10 @@ func (g *Gate) Approve(ctx context.Context, verb, why string, names ...string) e
 
 // Confirm asks the user for a yes to a request, which goes on from "OpenCode wants to".
 func (g *Gate) Confirm(ctx context.Context, request string, notes ...string) bool {
-	return g.prompt(ctx, false, request, notes...) != Reject
+	return g.prompt(ctx, Prompt{}, request, notes...) != Reject
 }
 
-func (g *Gate) prompt(ctx context.Context, always bool, request string, notes ...string) Reply {
+func (g *Gate) prompt(ctx context.Context, p Prompt, request string, notes ...string) Reply {
 	if g.Ask == nil || ctx.Err() != nil {
 		return Reject
 	}
@@ -178,11 +181,12 @@ func (g *Gate) prompt(ctx context.Context, always bool, request string, notes ..
 		message = "OpenCode's subagent " + escapeHidden(name) + " wants to " + request
 	}
 	lines := slices.DeleteFunc(append([]string{message}, notes...), func(line string) bool { return line == "" })
-	reply := g.Ask(ctx, Prompt{Message: strings.Join(lines, "\n"), Always: always})
+	p.Message = strings.Join(lines, "\n")
+	reply := g.Ask(ctx, p)
 	switch {
 	case ctx.Err() != nil:
 		return Reject
-	case reply == Always && !always:
+	case reply == Always && !p.Always, reply == Wider && p.Wider == "":
 		return Once
 	}
 	return reply

@@ -38,7 +38,13 @@ func (f *fixture) rules(action, resource string) agent.Effect {
 }
 
 func (f *fixture) run(line string) error {
-	return f.gate.Command(f.t.Context(), f.rules, line, f.gate.Root)
+	return f.command(Command{Line: line})
+}
+
+func (f *fixture) command(c Command) error {
+	c.Folder = f.gate.Root
+	written := Written{Evaluator{Shell: agent.ActionShell, Bases: []string{""}}, [][]Rule{append([]Rule{{"*", "*", "allow"}}, f.own...)}}
+	return f.gate.Command(WithWritten(f.t.Context(), written), f.rules, c)
 }
 
 func TestEverySimpleCommandIsChecked(t *testing.T) {
@@ -98,7 +104,7 @@ func TestAlwaysIsRememberedUntilRevoked(t *testing.T) {
 
 func TestAPromptTellsAll(t *testing.T) {
 	f := newFixture(t)
-	require.NoError(t, f.gate.Command(agent.WithSubagent(t.Context(), "explore"), f.rules, "cat .env #\r\u202e", f.gate.Root))
+	require.NoError(t, f.gate.Command(agent.WithSubagent(t.Context(), "explore"), f.rules, Command{Line: "cat .env #\r\u202e", Folder: f.gate.Root}))
 	for _, part := range []string{"subagent explore", `cat .env #\r\u202e`, "scratch copy of " + f.gate.Root, "no sandbox", "sensitive path .env"} {
 		assert.Contains(t, f.prompts[0].Message, part)
 	}
@@ -109,16 +115,6 @@ func TestAPromptTellsAll(t *testing.T) {
 	f.gate.Mode = config.Plan
 	assert.ErrorIs(t, f.gate.Permit(t.Context(), template), errPlan)
 	assert.ErrorIs(t, f.gate.Edit(t.Context(), f.rules, "untitled:1"), errPlan)
-}
-
-func TestInstallsAreRecognised(t *testing.T) {
-	for _, line := range []string{"cd web && yarn", "yarn && yarn test", "yarn --frozen-lockfile", "yarn --cwd web 2>&1 | tail", "bundle", "npx prisma generate",
-		"npm prune", "CI=1 timeout 60 npm ci", "sh -c 'pnpm -C web i'", "python3 -m pip install x", "corepack yarn", "$PM install", "yarn\necho 'open"} {
-		assert.True(t, MayInstall(line), line)
-	}
-	for _, line := range []string{"npm test && python -m pytest", "yarn -s test", "yarn --version", "bundle exec rspec", "npx jest", "npm test; echo install", "grep yarn a", "ls prisma"} {
-		assert.False(t, MayInstall(line), line)
-	}
 }
 
 func TestOnlyVersion1OfTheGrantsFileIsRead(t *testing.T) {

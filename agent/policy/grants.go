@@ -14,8 +14,13 @@ import (
 
 const grantsVersion = 1
 
-// autoGrant is how List shows the confirmation of auto mode.
-const autoGrant = "auto mode (every command that your OpenCode rules allow)"
+// How List shows the grants that are no exact line.
+const (
+	autoGrant    = "auto mode (every command that your OpenCode rules allow)"
+	sandboxGrant = "every command in the sandbox"
+	inSandbox    = " (in the sandbox)"
+	anyArguments = " * (with any arguments)"
+)
 
 // Grants are what the user has always allowed in one workspace. The file is read
 // at each use, so that two editors agree. A nil Grants remembers nothing.
@@ -28,7 +33,11 @@ type grantsFile struct {
 	Version  int      `json:"version"`
 	Root     string   `json:"root"`
 	Auto     bool     `json:"auto"`
-	Commands []string `json:"commands"`
+	Commands []string `json:"commands"` // exact lines, wherever they run
+
+	Prefixes        []string `json:"prefixes,omitempty"` // words that any arguments may follow
+	Sandbox         bool     `json:"sandbox,omitempty"`
+	SandboxCommands []string `json:"sandboxCommands,omitempty"`
 }
 
 func (f grantsFile) Current() bool { return f.Version == grantsVersion }
@@ -68,19 +77,31 @@ func (g *Grants) update(change func(*grantsFile)) error {
 	return errors.Join(g.dir.WriteJSON(g.name, f), lock.Unlock())
 }
 
-// List returns a line for auto mode, if it is confirmed, and then the commands.
-func (g *Grants) List() []string {
+// List returns a line for each grant, the widest first.
+func (g *Grants) List() (grants []string) {
 	f := g.load()
 	if f.Auto {
-		return append([]string{autoGrant}, f.Commands...)
+		grants = append(grants, autoGrant)
 	}
-	return f.Commands
+	if f.Sandbox {
+		grants = append(grants, sandboxGrant)
+	}
+	for _, prefix := range f.Prefixes {
+		grants = append(grants, prefix+anyArguments)
+	}
+	for _, line := range f.SandboxCommands {
+		grants = append(grants, line+inSandbox)
+	}
+	return append(grants, f.Commands...)
 }
 
 // Revoke forgets one of List's entries.
 func (g *Grants) Revoke(grant string) error {
 	err := g.update(func(f *grantsFile) {
 		f.Auto = f.Auto && grant != autoGrant
+		f.Sandbox = f.Sandbox && grant != sandboxGrant
+		f.Prefixes = slices.DeleteFunc(f.Prefixes, func(p string) bool { return p+anyArguments == grant })
+		f.SandboxCommands = slices.DeleteFunc(f.SandboxCommands, func(c string) bool { return c+inSandbox == grant })
 		f.Commands = slices.DeleteFunc(f.Commands, func(c string) bool { return c == grant })
 	})
 	if err != nil {

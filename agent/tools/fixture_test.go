@@ -71,7 +71,7 @@ func (f *fixture) rules(action, resource string) (effect agent.Effect) {
 
 func (f *fixture) confirmAutoMode() {
 	gate := &policy.Gate{Root: f.root, Mode: config.Auto, Grants: f.gate.Grants, Ask: func(context.Context, policy.Prompt) policy.Reply { return policy.Always }}
-	require.NoError(f, gate.Command(f.Context(), func(string, string) agent.Effect { return agent.Allow }, "true", f.root))
+	require.NoError(f, gate.Command(f.Context(), func(string, string) agent.Effect { return agent.Allow }, policy.Command{Line: "true", Folder: f.root}))
 }
 
 func (f *fixture) open(name, content string) {

@@ -78,7 +78,7 @@ func TestSensitiveText(t *testing.T) {
 	f.reply = policy.Once
 	const find = "grep -Rls hush . | sort || true"
 	assert.Equal(t, "./open\nExit code 0.", f.sh(find))
-	assert.Contains(t, f.sh("cat key.txt"), "Not in the scratch copy")
+	assert.Contains(t, f.sh("cat key.txt"), "Hidden from commands")
 	f.prompts = nil
 	f.ok("read", args{"path": "key.txt"})
 	f.ok("read", args{"path": "key.txt"})

@@ -40,15 +40,16 @@ type Set struct {
 	draft *workspace.Draft
 	pool  *scratch.Pool
 
-	scanned sync.Once  // the gate knows the project's symlinks
-	writing sync.Mutex // held from reading the draft to writing it, and never while asking
-	running sync.Mutex // held for a whole command; guards the fields below
-	scratch *scratch.Copy
-	closed  bool
+	scanned               sync.Once  // the gate knows the project's symlinks
+	writing               sync.Mutex // held from reading the draft to writing it, and never while asking
+	running               sync.Mutex // held for a whole command; guards the fields below
+	tree                  *scratch.Tree
+	rules                 string   // the key of those for which denied was found
+	denied                []string // outside the workspace
+	toldOfSandbox, closed bool
 
-	mu    sync.Mutex // guards the fields below
-	last  *Ran
-	ranOn []workspace.Change
+	mu     sync.Mutex // guards the field below
+	record record
 }
 
 // NewSet returns the tools for a task. Without a pool they are for a single call
@@ -65,10 +66,12 @@ func (s *Set) Tools(names ...string) []agent.Tool {
 		textTool(s, "write", s.write, "Create a file, or replace one that you have read."),
 		textTool(s, "grep", s.grep, "Find lines by regular expression (RE2), in files that git does not ignore."),
 		textTool(s, "glob", s.glob, "Find files by a glob, such as **/*_test.go."),
-		textTool(s, "shell", s.shell, "Run a POSIX shell command, such as the tests, in a scratch copy of the project that holds your changes but no .git. "+
-			"Source files that it changes join your changes. No input and no background jobs."),
+		textTool(s, "shell", s.shell, shellDescription),
 		textTool(s, "delete", s.delete, "Delete a file. The user is asked."),
 		textTool(s, "rename", s.rename, "Move a file to a path that has none."),
+	}
+	if s.pool != nil && slices.Contains(names, "shell") {
+		s.pool.Prepare(s.gate.Root)
 	}
 	return slices.DeleteFunc(all, func(t agent.Tool) bool { return !slices.Contains(names, t.Name) })
 }

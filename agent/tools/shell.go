@@ -1,23 +1,18 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
-
-	"mvdan.cc/sh/v3/syntax"
 
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/policy"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/project"
+	"opencode-lsp/internal/sandbox"
 	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
@@ -29,41 +24,26 @@ const (
 	maxCommandSize = 16 << 10 // the user must be able to read it
 )
 
-// Ran is how a command ended.
-type Ran struct {
-	Command  string
-	ExitCode int
-	TimedOut bool
-	Cut      bool // a reader such as head closed its pipe, so it neither passed nor failed
-	Stale    bool // it ran on other text than the draft: that changed after it, or lacks some of its changes
-}
+const shellDescription = "Run a POSIX shell command, such as the tests, on the project with your changes, sandboxed where possible: " +
+	"no network, credentials, input or background jobs. Text files that it changes join your changes; installs and git commits do not."
 
-// LastCommand returns the last command that ran to its end or its timeout.
-func (s *Set) LastCommand() (Ran, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.last == nil {
-		return Ran{}, false
-	}
-	ran := *s.last
-	ran.Stale = ran.Stale || !slices.Equal(s.ranOn, s.draft.Changes())
-	return ran, true
-}
+const sandboxLacks = "It ran in a sandbox, without the network (to ask the user for it, set network), the user's services and credentials, or write access to the system."
 
-// Close gives the scratch copy back, once a command in it has ended.
+// Close gives the task's tree back, once a command in it has ended.
 func (s *Set) Close() {
 	s.running.Lock()
 	defer s.running.Unlock()
-	if s.scratch != nil {
-		s.scratch.Release()
+	if s.tree != nil {
+		s.tree.Release()
 	}
-	s.scratch, s.closed = nil, true
+	s.tree, s.closed = nil, true
 }
 
 type shellArguments struct {
 	Command string `json:"command"`
 	Workdir string `json:"workdir,omitempty"`
 	Timeout int64  `json:"timeout,omitempty" jsonschema:"Milliseconds; default 120000"`
+	Network bool   `json:"network,omitempty" jsonschema:"Ask the user for the network"`
 }
 
 func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (string, error) {
@@ -72,212 +52,123 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 		return "", fmt.Errorf("command must hold 1 to %d bytes. Make files with write.", maxCommandSize)
 	}
 	folder, err := s.gate.Confine(a.Workdir)
-	if err != nil {
+	if err = errors.Join(err, s.gate.MayRun()); err != nil {
 		return "", err
 	}
 	s.running.Lock()
 	defer s.running.Unlock()
 	if s.closed {
 		return "", errors.New("The task has ended.")
+	} else if s.tree == nil {
+		if s.tree, err = s.pool.Take(ctx, s.gate.Root); err != nil {
+			s.tree = nil
+			return "", fmt.Errorf("The command could not run: %w.", err)
+		}
 	}
-	if err := s.gate.Command(ctx, rules, line, folder.Path); err != nil {
+	level, _ := s.tree.Level()
+	ranOn := s.draft.Changes()
+	if err := s.gate.Command(ctx, rules, policy.Command{Line: line, Folder: folder.Path, Level: level, Network: a.Network, Changes: ranOn}); err != nil {
 		return "", err
 	}
-	timeout := defaultTimeout
-	if a.Timeout > 0 {
-		timeout = time.Duration(min(a.Timeout, maxTimeout.Milliseconds())) * time.Millisecond
+	// The view is of the draft that the user said yes to, whatever a parallel call has written since.
+	view := s.commandView(ctx, rules)
+	if level != sandbox.Bubblewrap && !slices.Equal(ranOn, s.draft.Changes()) {
+		return "", errors.New("Your changes changed while the command waited. Run it again, on its own.")
 	}
-	ranOn := s.draft.Changes()
-	result, missing, err := s.run(ctx, rules, line, folder.Name, timeout)
+	command := scratch.Command{Line: line, Dir: folder.Name, Timeout: defaultTimeout, Network: a.Network}
+	if a.Timeout > 0 {
+		command.Timeout = time.Duration(min(a.Timeout, maxTimeout.Milliseconds())) * time.Millisecond
+	}
+	missing, err := s.tree.Sync(ctx, view)
+	var result scratch.Result
+	if err == nil {
+		result, err = s.tree.Run(ctx, command)
+	}
 	if err != nil {
 		return "", fmt.Errorf("The command could not run: %w.", err)
 	}
-	report := []string{strings.TrimRight(result.Output, "\n"), fmt.Sprintf("Exit code %d.", result.ExitCode)}
+	report := []string{strings.TrimRight(result.Output, "\n"), ending(result, command.Timeout)}
 	if project.HoldsKey(result.Output) && !s.gate.Confirm(ctx, "send a command's output to the model.", "It holds a private key.") {
 		report[0] = "(The output holds a private key, and is withheld.)"
 	}
-	whole := true
-	if result.Cut {
-		report[1] = "Cut short: a reader such as head closed its pipe, so nothing after && ran. For an exit code, use tail."
-	}
-	if result.TimedOut {
-		report[1] = fmt.Sprintf("Stopped at the timeout of %s; its changes to files are dropped.", timeout)
-	} else {
-		undisturbed := slices.Equal(ranOn, s.draft.Changes())
-		var notes []string
-		notes, whole = s.collect(ctx, rules)
-		report = append(report, notes...)
-		if undisturbed {
-			ranOn = s.draft.Changes()
+	report = append(report, s.account(ctx, rules, result, ranOn)...)
+	if result.ExitCode != 0 || slices.ContainsFunc(result.Steps, func(step scratch.Step) bool { return step.ExitCode != 0 }) {
+		if report = append(report, result.Notes...); missing != nil {
+			report = append(report, "Hidden from commands, as reading them is denied or takes the user's yes (read asks), or they lead outside: "+phrase.List(missing))
+		}
+		if level == sandbox.Bubblewrap && !a.Network && !s.toldOfSandbox {
+			report, s.toldOfSandbox = append(report, sandboxLacks), true
 		}
 	}
-	if result.ExitCode != 0 && missing != nil {
-		report = append(report, "Not in the scratch copy, as reading them is denied or takes the user's yes (read asks), or they lead outside: "+phrase.List(missing))
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.last, s.ranOn = &Ran{Command: line, ExitCode: result.ExitCode, TimedOut: result.TimedOut, Cut: result.Cut, Stale: !whole}, ranOn
 	return strings.TrimLeft(strings.Join(report, "\n"), "\n"), nil
 }
 
-func (s *Set) run(ctx context.Context, rules agent.Rules, line, folder string, timeout time.Duration) (result scratch.Result, missing []string, err error) {
-	if s.scratch == nil {
-		if s.scratch, err = s.pool.Take(ctx, s.gate.Root); err != nil {
-			return result, nil, err
+// commandView returns the project as the task's commands should see it.
+func (s *Set) commandView(ctx context.Context, rules agent.Rules) scratch.View {
+	if key := policy.WrittenIn(ctx).Key(); key != s.rules {
+		s.rules, s.denied = key, s.gate.DeniedOutside(ctx, rules)
+	}
+	texts := s.texts()
+	for _, c := range s.draft.Changes() {
+		if name, _ := workspace.Rel(s.gate.Root, c.Path); !c.Deleted && c.Mode != 0 {
+			withMode := texts[name]
+			withMode.Mode = c.Mode
+			texts[name] = withMode
 		}
 	}
-	admit := func(name string, holdsKey bool) bool { return s.gate.Admits(rules, name, holdsKey) }
-	missing, err = s.scratch.Sync(ctx, scratch.View{Texts: s.texts(), Admit: admit})
-	if err == nil && policy.MayInstall(line) {
-		err = s.scratch.Unshare(ctx)
-	}
-	if err == nil {
-		result, err = s.scratch.Run(ctx, retarget(line, s.gate.Root, s.scratch.Dir()), folder, timeout)
-	}
-	return result, missing, err
+	return scratch.View{Texts: texts, Admit: s.gate.Admitter(ctx, rules), Rules: s.rules, Hidden: s.denied}
 }
 
-// collect adds what a command changed to the draft, as the model's own edits would be.
-// It says how that went, and whether all but build output was added.
-func (s *Set) collect(ctx context.Context, rules agent.Rules) (report []string, whole bool) {
-	changes, err := s.scratch.Collect(ctx)
-	if err != nil {
-		return []string{fmt.Sprintf("Its changes to files are dropped: %v.", err)}, false
+func ending(r scratch.Result, timeout time.Duration) string {
+	switch {
+	case r.TimedOut:
+		return fmt.Sprintf("Stopped at the timeout of %s; its changes to files are dropped.", timeout)
+	case r.Cut:
+		return "Cut short: a reader such as head closed its pipe, so nothing after && ran. For an exit code, use tail."
 	}
-	type question struct{ verb, why string }
-	asked, files := map[question][]string{}, map[string]policy.File{}
-	var questions []question
-	for i, c := range changes {
-		file, why, err := s.target(rules, c.Path)
-		q := question{"keep a command's changes to", why}
-		if c.From != "" {
-			from, whyFrom, errFrom := s.target(rules, c.From)
-			files[c.From], err = from, cmp.Or(err, errFrom)
-			if q = (question{"rename", cmp.Or(whyFrom, why)}); c.Text != c.Base {
-				q.why = cmp.Or(q.why, "The text changes too.") // it may be a deletion and an unrelated file
-			}
-		} else if c.Deleted {
-			q = question{"delete", deleting}
-		}
-		files[c.Path], changes[i].Err = file, cmp.Or(err, explain(c.Path, c.Err))
-		if changes[i].Err == nil && q.why != "" {
-			if asked[q] == nil {
-				questions = append(questions, q)
-			}
-			asked[q] = append(asked[q], label(c))
+	words := fmt.Sprintf("Exit code %d.", r.ExitCode)
+	for _, step := range r.Steps {
+		if step.ExitCode != 0 && r.ExitCode == 0 {
+			words += fmt.Sprintf(" But `%s` failed with exit code %d.", phrase.Line(step.Command, 200), step.ExitCode)
 		}
 	}
-	var rejected, kept, dropped []string
-	for _, q := range questions {
-		if s.gate.Approve(ctx, q.verb, q.why, asked[q]...) != nil {
-			rejected = append(rejected, asked[q]...)
-		}
-	}
-	for _, c := range changes {
-		if slices.Contains(rejected, label(c)) {
-			c.Err = fmt.Errorf("The user did not allow the change to %s.", cmp.Or(c.From, c.Path))
-		} else if c.Err == nil {
-			c.Err = s.change(ctx, func() error { return s.addToDraft(files[c.Path], files[c.From], c) })
-		}
-		if c.Err != nil {
-			dropped = append(dropped, c.Err.Error())
-		} else {
-			kept = append(kept, label(c))
-		}
-	}
-	if kept != nil {
-		report = append(report, "Changed by the command: "+phrase.List(kept))
-	}
-	if dropped != nil {
-		report = append(report, "Changes dropped: "+phrase.List(dropped))
-	}
-	if left := s.scratch.LeftOut(); left != nil {
-		report = append(report, "Left out as ignored or as build output (use write for any that the user should get): "+phrase.List(left))
-	}
-	return report, dropped == nil
+	return words
 }
 
-func label(c scratch.Change) string {
-	if c.From != "" {
-		return c.From + " to " + c.Path
+// account adds a command's changes to the draft and its checks to the record, and says what the model should know of them.
+func (s *Set) account(ctx context.Context, rules agent.Rules, r scratch.Result, ranOn []workspace.Change) (report []string) {
+	run := run{Result: r, on: ranOn}
+	run.Escaped = slices.DeleteFunc(run.Escaped, s.isSavedBuffer)
+	if len(run.Escaped) > 0 {
+		report = append(report, "The user's own files changed while it ran, which a command must not cause: "+phrase.List(run.Escaped))
 	}
-	return c.Path
+	if !r.TimedOut {
+		undisturbed := slices.Equal(ranOn, s.draft.Changes())
+		outcome, err := s.tree.Collect(ctx)
+		notes, lost := s.collect(ctx, rules, outcome.Changes)
+		if err != nil {
+			notes, lost = []string{fmt.Sprintf("Its changes to files are dropped: %v.", err)}, []string{"too many files"}
+		}
+		if report = append(report, notes...); outcome.LeftOut != nil {
+			report = append(report, "Left out as ignored or as build output (use write for any that the user should get): "+phrase.List(outcome.LeftOut))
+		}
+		if run.lost, run.private, run.changed = lost, outcome.Private, len(outcome.Changes) > 0; undisturbed {
+			run.on = s.draft.Changes()
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(run.private) > len(s.record.private) {
+		report = append(report, "Changed for this task's commands alone, and not for the user: "+phrase.List(run.private))
+	}
+	s.record.add(run)
+	return report
 }
 
-// addToDraft puts one change in the draft, on the text that the command started from,
-// so that what the user typed meanwhile is merged at delivery.
-func (s *Set) addToDraft(file, from policy.File, c scratch.Change) error {
-	if c.Created {
-		if _, err := s.draft.Peek(file.Path); !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("%s exists in the project, but is ignored or was not in the copy.", file.Name)
-		}
-		if _, err := s.checkOverwrite(file); err != nil {
-			return err
-		}
-		if c.From == "" {
-			return explain(file.Name, s.draft.Write(file.Path, c.Text))
-		}
-		s.draft.Pin(from.Path, c.Base)
-		if err := s.draft.Rename(from.Path, file.Path); err != nil {
-			return explain(from.Name, err)
-		}
-	}
-	s.draft.Pin(file.Path, c.Base)
-	now, err := s.draft.Peek(file.Path)
-	if err != nil {
-		return explain(file.Name, err)
-	}
-	if c.Deleted {
-		return explain(file.Name, s.draft.Delete(file.Path))
-	}
-	merged, clean := text.Merge(c.Base, now, c.Text)
-	if !clean {
-		return fmt.Errorf("%s was edited while the command ran.", file.Name)
-	}
-	return explain(file.Name, s.draft.Write(file.Path, merged))
-}
-
-// retarget points a line's paths into the project at its copy. The model knows
-// only the project's path, and `cd` to it would leave the copy.
-func retarget(line, root, copied string) string {
-	root, copied = filepath.ToSlash(root), filepath.ToSlash(copied)
-	spellings := []string{root}
-	if home, err := os.UserHomeDir(); err == nil {
-		if rel, inside := workspace.Rel(workspace.Resolve(home), root); inside && rel != "." {
-			for _, h := range policy.HomePrefixes() {
-				spellings = append(spellings, h+"/"+rel)
-			}
-		}
-	}
-	for _, spelling := range spellings {
-		for _, spelled := range slices.Compact([]string{spelling, strings.ReplaceAll(spelling, " ", `\ `)}) {
-			line = scratch.ReplacePath(line, spelled, func(offset int) string {
-				if quoted, err := syntax.Quote(copied, syntax.LangBash); err == nil && !inQuotes(line, offset) {
-					return quoted
-				}
-				return copied
-			})
-		}
-	}
-	return line
-}
-
-func inQuotes(line string, offset int) (quoted bool) {
-	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
-	if err != nil {
-		return false
-	}
-	holds := func(n syntax.Node) bool { return int(n.Pos().Offset()) <= offset && offset < int(n.End().Offset()) }
-	syntax.Walk(file, func(node syntax.Node) bool {
-		switch n := node.(type) {
-		case *syntax.SglQuoted, *syntax.DblQuoted:
-			quoted = quoted || holds(n)
-		case *syntax.Redirect:
-			quoted = quoted || n.Hdoc != nil && holds(n.Hdoc)
-		case *syntax.CmdSubst:
-			quoted = quoted && !holds(n)
-		}
-		return true
-	})
-	return quoted
+// isSavedBuffer reports whether a file on disk has the text of its open buffer, as when the user has saved it.
+func (s *Set) isSavedBuffer(name string) bool {
+	path := workspace.ResolveIn(s.gate.Root, name)
+	buffer, _ := s.draft.Files().Read(path)
+	raw, err := workspace.ReadDisk(path)
+	return err == nil && slices.Contains(s.draft.Files().OpenPaths(), path) && text.Plain(raw) == buffer.Text
 }

@@ -13,168 +13,253 @@ import (
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/policy"
 	"opencode-lsp/internal/project/projecttest"
+	"opencode-lsp/internal/sandbox"
+	"opencode-lsp/internal/sandbox/sandboxtest"
 )
 
-func TestRealRunnersTestUnsavedText(t *testing.T) {
-	for command, c := range map[string]struct {
-		project                         files
-		source, unsaved, test, testText string
-	}{
-		"go test ./...": {
-			files{"go.mod": "module m\n\ngo 1.22\n", "add.go": "package m\n"},
-			"add.go", "package m\n\nfunc Add(a, b int) int { return a - b }\n",
-			"add_test.go", "package m\n\nimport \"testing\"\n\nfunc TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fail()\n\t}\n}\n",
-		},
-		// The test reaches the source through a workspace's link, and the runner is an installed program.
-		"npm test": {
-			files{"package.json": `{"scripts": {"test": "runner"}}`, ".gitignore": "node_modules\n", "packages/add/index.js": "", "node_modules/@my/add": "-> ../../packages/add",
-				"node_modules/.bin/runner": "-> ../runner/cli.js", "node_modules/runner/cli.js": "#!/usr/bin/env node\nrequire(process.cwd() + '/test.js')\n"},
-			"packages/add/index.js", "module.exports = (a, b) => a - b\n",
-			"test.js", "require('assert').equal(require('@my/add')(1, 2), 3)\n",
-		},
-	} {
-		t.Run(command, func(t *testing.T) {
-			t.Setenv("npm_config_update_notifier", "false")
-			f := newFixture(t, c.project)
-			f.keepsDisk()
-			f.open(c.source, c.unsaved)
-			expect := func(want Ran) {
-				ran, _ := f.LastCommand()
-				assert.Equal(t, want, ran)
-			}
-			f.ok("write", args{"path": c.test, "content": c.testText})
-			assert.Regexp(t, "FAIL: TestAdd|-1 == 3", f.sh(command))
-			f.ok("edit", args{"path": c.source, "oldString": "a - b", "newString": "a + b"})
-			expect(Ran{Command: command, ExitCode: 1, Stale: true})
-			assert.Contains(t, f.sh(command), "Exit code 0.")
-			expect(Ran{Command: command})
-			assert.Len(t, f.changes(), 2)
-		})
-	}
-}
-
 func TestACommandsChangesJoinTheDraft(t *testing.T) {
-	f := newFixture(t, files{"disk": "1\n", "typed": "0\n", "crlf": "1\r\n", "locked": "1\n", "gone": "1\n", "bin": "\x00", "build/own": "", ".gitignore": "*.tmp\nbuilt/\n", "old.tmp": "1\n"},
-		rule{agent.ActionEdit, "locked", agent.Deny})
-	f.keepsDisk()
-	f.open("typed", "1\n")
-	f.open("crlf", "1\n2\n")
-	assert.Equal(t, "1\r\n2\r\n1\nExit code 0.", f.sh("cat crlf old.tmp; touch bin disk"))
-	out := f.sh(`for f in disk typed locked new build/new x.tmp old.tmp; do echo 2 > $f; done; rm gone
-		mkdir built dist; echo 2 | tee built/x dist/x cover.out; printf '\0' > app; pwd > where`)
-	assert.Contains(t, out, "deny editing locked")
-	assert.Contains(t, f.prompts[len(f.prompts)-1].Message, "delete gone")
-	assert.Equal(t, files{"disk": "1\n => 2\n", "typed": "1\n => 2\n", "new": " => 2\n", "build/new": " => 2\n", "gone": "1\n => ", "where": " => " + f.root + "\n"}, f.changes())
-	ran, _ := f.LastCommand()
-	assert.True(t, ran.Stale, "the change to locked is not delivered")
-	assert.Equal(t, "1\n2\n2\n2\napp\nExit code 0.", f.sh("cat locked disk dist/x old.tmp; ls app"))
+	sandboxtest.Each(t, func(t *testing.T, level sandbox.Level) {
+		f := newFixture(t, files{"disk": "1\n", "typed": "0\n", "crlf": "1\r\n", "locked": "1\n", "gone": "1\n", "bin": "\x00", "build/own": "", ".gitignore": "*.tmp\nbuilt/\n", "old.tmp": "1\n"},
+			rule{agent.ActionEdit, "locked", agent.Deny})
+		f.keepsDisk()
+		f.open("typed", "1\n")
+		f.open("crlf", "1\n2\n")
+		assert.Equal(t, "1\r\n2\r\n1\nExit code 0.", f.sh("cat crlf old.tmp; touch bin disk"))
+		out := f.sh(`for f in disk typed locked new build/new x.tmp old.tmp; do echo 2 > $f; done; rm gone
+		mkdir built dist; echo 2 | tee built/x dist/x cover.out; cp /bin/true app; pwd > where`)
+		assert.Contains(t, out, "deny editing locked")
+		assert.Contains(t, f.prompts[len(f.prompts)-1].Message, "delete gone")
+		assert.Equal(t, files{"disk": "1\n => 2\n", "typed": "1\n => 2\n", "new": " => 2\n", "build/new": " => 2\n", "gone": "1\n => ", "where": " => " + f.root + "\n"}, f.changes())
+		assert.Equal(t, []string{"locked"}, f.Report().Lost)
+		assert.Equal(t, "1\n2\n2\n2\napp\nExit code 0.", f.sh("cat locked disk dist/x old.tmp; ls app"))
 
-	f.nextTask()
-	f.gate.Ask = func(_ context.Context, p policy.Prompt) policy.Reply {
-		if strings.Contains(p.Message, "wants to delete") {
-			return policy.Reject
+		f.nextTask()
+		f.gate.Ask = func(_ context.Context, p policy.Prompt) policy.Reply {
+			if strings.Contains(p.Message, "wants to delete") {
+				return policy.Reject
+			}
+			return policy.Once
 		}
-		return policy.Once
-	}
-	assert.Contains(t, f.sh("rm disk"), "did not allow")
-	assert.Equal(t, "1\n1\n1\nbin build built crlf disk gone locked old.tmp typed x.tmp\nExit code 0.", f.sh("cat disk typed old.tmp; echo *"))
-	assert.Contains(t, f.ok("shell", args{"command": "echo 2 > disk; sleep 60", "timeout": 300}), "timeout")
-	assert.Equal(t, "1\nExit code 0.", f.sh("cat disk"))
-	assert.Contains(t, f.sh("for i in $(seq 600); do echo > f$i; done"), "at most 500 files")
-	assert.Empty(t, f.changes())
+		assert.Contains(t, f.sh("rm disk"), "did not allow")
+		assert.Equal(t, "1\n1\n1\nbin build crlf disk gone locked old.tmp typed\nExit code 0.", f.sh("cat disk typed old.tmp; echo *"))
+		assert.Contains(t, f.ok("shell", args{"command": "echo 2 > disk; sleep 60", "timeout": 300}), "timeout")
+		assert.Equal(t, "1\nExit code 0.", f.sh("cat disk"))
+		assert.Contains(t, f.sh("for i in $(seq 600); do echo > f$i; done"), "at most 500 files")
+		assert.Empty(t, f.changes())
+	})
 }
 
 func TestOrdinaryCommandsCannotReachTheUsersFiles(t *testing.T) {
-	f := newFixture(t, files{"a": "1\n", "sub/b": "1\n", "../outside": "1\n", "out": "-> ../outside", ".gitignore": "node_modules\n", "node_modules/p/i.js": "1\n", "node_modules/.cache/c": "1\n"})
-	projecttest.Write(t, f.root, files{"absolute": "-> " + f.root + "/a"})
-	projecttest.Commit(t, f.root)
-	f.keepsDisk()
-	t.Setenv("GIT_DIR", f.root+"/.git")
-	t.Setenv("OPENCODE_SERVER_PASSWORD", "hush")
-	f.open("node_modules/p/i.js", "typed\n")
-	assert.NotContains(t, f.sh("env"), "hush")
-	assert.Equal(t, f.root+"/sub\nExit code 0.", f.ok("shell", args{"command": "pwd", "workdir": "sub"}))
-	escaped := strings.ReplaceAll(f.root, " ", `\ `)
-	for _, line := range []string{"echo 2 > absolute", "echo 2 > out", "git commit --allow-empty -m x", `cd "` + f.root + `" && echo 3 > a`, "echo 4 > " + escaped + "/sub/b",
-		"mkdir -p node_modules/.cache && echo 2 > node_modules/.cache/c", "rm -rf node_modules/*"} {
-		f.sh(line)
-	}
-	assert.Equal(t, files{"a": "1\n => 3\n", "sub/b": "1\n => 4\n"}, f.changes())
-	f.nextTask()
-	assert.Equal(t, "1\n1\nExit code 0.", f.sh("cat absolute node_modules/p/i.js"))
+	sandboxtest.Each(t, func(t *testing.T, level sandbox.Level) {
+		f := newFixture(t, files{"a": "1\n", "sub/b": "1\n", "../outside": "1\n", "out": "-> ../outside", ".gitignore": "node_modules\n", "node_modules/p/i.js": "1\n", "node_modules/.cache/c": "1\n"})
+		projecttest.Write(t, f.root, files{"absolute": "-> " + f.root + "/a"})
+		projecttest.Commit(t, f.root)
+		f.keepsDisk()
+		t.Setenv("GIT_DIR", f.root+"/.git")
+		t.Setenv("OPENCODE_SERVER_PASSWORD", "hush")
+		f.open("node_modules/p/i.js", "typed\n")
+		assert.NotContains(t, f.sh("env"), "hush")
+		assert.Equal(t, f.root+"/sub\nExit code 0.", f.ok("shell", args{"command": "pwd", "workdir": "sub"}))
+		escaped := strings.ReplaceAll(f.root, " ", `\ `)
+		for _, line := range []string{"echo 2 > absolute", "echo 2 > out", "git commit -am x", "git commit --allow-empty -m x", `cd "` + f.root + `" && echo 3 > a`, "echo 4 > " + escaped + "/sub/b",
+			"mkdir -p node_modules/.cache && echo 2 > node_modules/.cache/c", "rm -rf node_modules/*"} {
+			f.sh(line)
+		}
+		assert.Equal(t, files{"a": "1\n => 3\n", "sub/b": "1\n => 4\n"}, f.changes())
+		f.nextTask()
+		assert.Equal(t, "1\ntyped\nExit code 0.", f.sh("cat absolute node_modules/p/i.js"))
+	})
 }
 
 func TestAMoveIsARenameWhereverItLeads(t *testing.T) {
-	const source = "package a\n\nvar x = 1\n"
-	f := newFixture(t, files{"src/builder/a.go": source, "src/builder/empty": "", "run.sh": "#!/bin/sh\r\n", ".gitignore": "hidden/\n*.tmp\nvendor\n", "old.tmp": "1\n", "vendor/p/i": ""},
-		rule{agent.ActionEdit, "locked", agent.Deny})
-	f.keepsDisk()
-	moves := func() files {
-		found := files{}
+	sandboxtest.Each(t, func(t *testing.T, level sandbox.Level) {
+		const source = "package a\n\nvar x = 1\n"
+		f := newFixture(t, files{"src/builder/a.go": source, "src/builder/empty": "", "run.sh": "#!/bin/sh\r\n", ".gitignore": "hidden/\n*.tmp\nvendor\n", "old.tmp": "1\n", "vendor/p/i": ""},
+			rule{agent.ActionEdit, "locked", agent.Deny})
+		f.keepsDisk()
+		moves := func() files {
+			found := files{}
+			for _, c := range f.draft.Changes() {
+				if c.Created {
+					found[strings.TrimPrefix(c.From, f.root+"/")] = strings.TrimPrefix(c.Path, f.root+"/")
+				}
+			}
+			return found
+		}
+		for _, to := range []string{"src/build", "coverage", "hidden", "vendor/q", "plain"} {
+			f.nextTask()
+			assert.NotContains(t, f.sh("mv src/builder "+to), "Left out")
+			assert.Equal(t, files{"src/builder/a.go": to + "/a.go", "src/builder/empty": to + "/empty"}, moves())
+			assert.Len(t, f.changes(), 4)
+			assert.Len(t, f.prompts, 1, "only the command asks")
+			assert.Equal(t, source+"Exit code 0.", f.sh("cat "+to+"/a.go"))
+		}
+
+		f.nextTask()
+		assert.Contains(t, f.sh("mv src/builder out; echo 'var y = 2' >> out/a.go; echo b > out/b.go; mkdir hidden; echo c > hidden/c.go; echo > x.log"), "should get): hidden/c.go, out/b.go")
+		assert.Equal(t, " => "+source+"var y = 2\n", f.changes()["out/a.go"])
+		assert.Contains(t, f.prompts[1].Message, "rename src/builder/a.go to out/a.go")
+		assert.Equal(t, "Exit code 0.", f.sh("true"))
+
+		f.nextTask()
+		f.sh("mkdir bin; mv run.sh bin/")
+		info, err := os.Stat(filepath.Join(f.root, "run.sh"))
+		require.NoError(t, err)
+		moved := f.draft.Changes()[0]
+		assert.Equal(t, []any{info.Mode().Perm(), "#!/bin/sh\r\n"}, []any{moved.Mode, moved.Like})
+
+		for _, to := range []string{"locked", "old.tmp"} {
+			f.nextTask()
+			assert.Contains(t, f.sh("mv run.sh "+to), "Changes dropped")
+			assert.Empty(t, f.changes(), "half a move")
+		}
+		f.sh("mkdir hidden; cp run.sh hidden")
+		f.sh("cp run.sh vendor; rm run.sh")
+		assert.Equal(t, files{"run.sh": "#!/bin/sh\n => "}, f.changes(), "neither an earlier build's copy nor an installed one is a move")
+	})
+}
+
+func TestChecksAreJudgedOneByOneOnTheFinalText(t *testing.T) {
+	sandboxtest.Each(t, func(t *testing.T, _ sandbox.Level) {
+		f := newFixture(t, files{"locked": "1\n", "a": "1\n", "sub/b": "", "check": "#!/bin/sh\necho checked; exit $1\n", "fix": "#!/bin/sh\necho 3 > a\n"}, rule{agent.ActionEdit, "locked", agent.Deny})
+		fails, passes := Check{Command: "./check 3", ExitCode: 3}, Check{Command: "./check 0"}
+		stale := func(c Check) Check { c.Stale = true; return c }
+		for lines, want := range map[string][]Check{
+			"./check 3; echo $?":                  {fails},
+			"./check 3 ## ls":                     {fails},
+			"./check 3 || true":                   {fails},
+			"! ./check 3":                         {fails},
+			"if ./check 3; then :; fi":            {fails},
+			"echo $(./check 3)":                   {fails},
+			"(./check 3; :) | tail":               {fails},
+			"bash -c -- './check 3; echo done'":   {fails},
+			"./check 3 & wait":                    {fails},
+			"./check 0; ./check 3; ls":            {fails, passes},
+			"./check 0 ## ./check 3 ## ./check 0": {fails, passes},
+			"./check 3 2>&1 | tail -30; true":     {{Command: "./check 3 2>&1 | tail -30", ExitCode: 3}},
+			"for i in 3 0; do ./check $i; done":   {{Command: "./check $i", ExitCode: 3}},
+			"cd sub && ../check 3; true":          {{Command: "../check 3", Dir: "sub", ExitCode: 3}},
+			"set -e; ./check 3; ls":               {{Command: "set -e; ./check 3; ls", ExitCode: 3}},
+			"sh -c yes | head -1":                 {{Command: "sh -c yes | head -1", Cut: true}},
+			"ls; grep missing a":                  nil,
+			"./fix && ./check 0":                  {passes},
+			"./check 0; echo 2 > a":               {stale(passes)},
+			"./check 0 ## echo 2 > a":             {stale(passes)},
+			"./check 3 ## ./fix":                  {stale(fails), {Command: "./fix"}},
+			"echo 2 > locked; ./check 0":          {stale(passes)},
+			"ln -s a link; ./check 0":             {stale(passes)},
+			"printf '\\0' > data; ./check 0":      {stale(passes)},
+			"printf '\\0' > data ## ./check 0":    {passes},
+			"mkdir -p node_modules/p; echo > node_modules/p/i.js ## ./check 0": {{Command: "./check 0", Private: true}},
+		} {
+			f.nextTask()
+			for line := range strings.SplitSeq(lines, " ## ") {
+				f.sh(line)
+			}
+			assert.Equal(t, want, f.Report().Checks, lines)
+		}
+		assert.Equal(t, "checked\n3\nExit code 0. But `./check 3` failed with exit code 3.", strings.Split(f.sh("./check 3; echo $?"), "\n"+sandboxLacks)[0])
+		assert.Equal(t, "a $b\nchecked\nExit code 0.", f.sh("sh <<'E' && ./check 0 # note\necho 'a $b'\nE"))
+	})
+}
+
+func TestModesJoinAndWhatCannotIsNamed(t *testing.T) {
+	sandboxtest.Each(t, func(t *testing.T, _ sandbox.Level) {
+		f := newFixture(t, files{"run": "echo ran\n", "image": "\x00"})
+		f.keepsDisk()
+		out := f.sh(`chmod 755 run image; echo 'echo new' > new; chmod 755 new; ln -s run link; printf '\0' > data`)
+		assert.Contains(t, out, "link cannot be used: it is a symlink")
+		assert.Equal(t, []string{"data", "image", "link"}, f.Report().Lost)
+		var modes []os.FileMode
 		for _, c := range f.draft.Changes() {
-			if c.Created {
-				found[strings.TrimPrefix(c.From, f.root+"/")] = strings.TrimPrefix(c.Path, f.root+"/")
+			modes = append(modes, c.Mode, c.OldMode)
+		}
+		assert.Equal(t, []os.FileMode{0o755, 0, 0o755, 0o644}, modes)
+		f.ok("edit", args{"path": "run", "oldString": "ran", "newString": "edited"})
+		assert.Equal(t, "edited\nnew\nimage new run\nExit code 0.", f.sh("./run && ./new && test ! -x image && echo *"))
+	})
+}
+
+func TestRemovedFoldersComeBackUnlessTheUserAgrees(t *testing.T) {
+	sandboxtest.Each(t, func(t *testing.T, _ sandbox.Level) {
+		f := newFixture(t, files{"d/a": "1\n", "d/e/b": "2\n", "d/x.env": "hush", "f": "3\n"})
+		f.keepsDisk()
+		const show = "find . -type f | sort | xargs cat"
+		for _, line := range []string{"rm -r d", "rm -r d; mkdir d", "rm -r d; mkdir -p d/e; echo 1 > d/a", "rm -r d f"} {
+			for reply, want := range map[policy.Reply]string{policy.Reject: "1\n2\n3\n", policy.Once: "2"} {
+				f.nextTask()
+				f.gate.Ask = func(_ context.Context, p policy.Prompt) policy.Reply {
+					if strings.Contains(p.Message, "wants to delete") {
+						return reply
+					}
+					return policy.Once
+				}
+				f.sh(line)
+				if out := f.sh(show); reply == policy.Reject {
+					assert.Equal(t, want+"Exit code 0.", out, line)
+				} else {
+					assert.NotRegexp(t, "2|hush", out, line)
+					assert.Equal(t, "2\n => ", f.changes()["d/e/b"], line)
+				}
 			}
 		}
-		return found
-	}
-	for _, to := range []string{"src/build", "coverage", "hidden", "vendor/q", "plain"} {
-		f.nextTask()
-		assert.NotContains(t, f.sh("mv src/builder "+to), "Left out")
-		assert.Equal(t, files{"src/builder/a.go": to + "/a.go", "src/builder/empty": to + "/empty"}, moves())
-		assert.Len(t, f.changes(), 4)
-		assert.Len(t, f.prompts, 1, "only the command asks")
-		assert.Equal(t, source+"Exit code 0.", f.sh("cat "+to+"/a.go"))
-	}
-
-	f.nextTask()
-	assert.Contains(t, f.sh("mv src/builder out; echo 'var y = 2' >> out/a.go; echo b > out/b.go; mkdir hidden; echo c > hidden/c.go; echo > x.log"), "should get): hidden/c.go, out/b.go")
-	assert.Equal(t, " => "+source+"var y = 2\n", f.changes()["out/a.go"])
-	assert.Contains(t, f.prompts[1].Message, "rename src/builder/a.go to out/a.go")
-	assert.Equal(t, "Exit code 0.", f.sh("true"))
-
-	f.nextTask()
-	f.sh("mkdir bin; mv run.sh bin/")
-	info, err := os.Stat(filepath.Join(f.root, "run.sh"))
-	require.NoError(t, err)
-	moved := f.draft.Changes()[0]
-	assert.Equal(t, []any{info.Mode().Perm(), "#!/bin/sh\r\n"}, []any{moved.Mode, moved.Like})
-
-	for _, to := range []string{"locked", "old.tmp"} {
-		f.nextTask()
-		assert.Contains(t, f.sh("mv run.sh "+to), "Changes dropped")
-		assert.Empty(t, f.changes(), "half a move")
-	}
-	f.sh("mkdir hidden; cp run.sh hidden")
-	f.sh("cp run.sh vendor; rm run.sh")
-	assert.Equal(t, files{"run.sh": "#!/bin/sh\n => "}, f.changes(), "neither an earlier build's copy nor an installed one is a move")
+	})
 }
 
-func TestTheVerdictIsOfTheWholeLineAndTheDeliveredText(t *testing.T) {
-	f := newFixture(t, files{"locked": "1\n", "a": "1\n"}, rule{agent.ActionEdit, "locked", agent.Deny})
-	f.gate.Ask = func(_ context.Context, p policy.Prompt) policy.Reply {
-		if strings.Contains(p.Message, "wants to delete") {
-			return policy.Reject
+func TestHistoryIsNoWayRoundADeniedFile(t *testing.T) {
+	sandboxtest.Each(t, func(t *testing.T, _ sandbox.Level) {
+		const everything = "git show HEAD:vault; git show HEAD~:vault; git show HEAD~:old.env; git log -p --all; git cat-file --batch-all-objects --batch; cat .git/config;" +
+			" git checkout HEAD -- vault; cat vault; git -C inner cat-file --batch-all-objects --batch"
+		f := newFixture(t, files{"vault": "hush 1\n", "old.env": "hush 2\n", "a": "open\n", ".gitignore": "inner\n.npmrc\n", "inner/vault": "hush 3\n", ".npmrc": "hush 4"}, rule{agent.ActionRead, "*vault", agent.Deny})
+		projecttest.Commit(t, filepath.Join(f.root, "inner"))
+		projecttest.Commit(t, f.root)
+		require.NoError(t, os.Remove(filepath.Join(f.root, "old.env")))
+		projecttest.Write(t, f.root, files{"vault": "hush 5\n"})
+		projecttest.Commit(t, f.root)
+		projecttest.Git(t, f.root, "remote", "add", "origin", "https://me:hush@example.invalid/a.git")
+		projecttest.Git(t, f.root, "add", "-f", ".npmrc")
+		projecttest.Git(t, f.root, "reset", "-q")
+		assert.Equal(t, "All\nAll\nopen\nExit code 0.", f.sh("git log --format=%s && git status --short && git show HEAD~:a"))
+		assert.NotContains(t, f.sh(everything), "hush")
+
+		projecttest.Write(t, f.root, files{"late/x.env": "hush 6\n"})
+		projecttest.Commit(t, f.root)
+		assert.NotContains(t, f.sh(everything+"; cat late/*"), "hush")
+		assert.Empty(t, f.changes())
+	})
+}
+
+func TestGitWorksInAWorktreeAndBelowItsTop(t *testing.T) {
+	sandboxtest.Each(t, func(t *testing.T, _ sandbox.Level) {
+		for _, extra := range []string{"notes", "x.env"} {
+			f := newFixture(t, files{"app/a": "1\n", extra: "hush\n"})
+			projecttest.Commit(t, f.root)
+			projecttest.Git(t, f.root, "tag", "-am", "One", "v1")
+			projecttest.Git(t, f.root, "worktree", "add", "-q", "../linked")
+			f.keepsDisk()
+			for _, root := range []string{"linked/app", "my app/app"} {
+				g := newFixture(t, nil)
+				g.root = filepath.Join(filepath.Dir(f.root), root)
+				g.nextTask()
+				g.open("a", "2\n")
+				assert.Equal(t, "v1\n M a\nExit code 0.", g.sh("git describe && git status --short"), root)
+				assert.Equal(t, extra == "notes", strings.Contains(g.sh("cd ..; cat *; git show HEAD:"+extra), "hush"), root)
+				assert.Contains(t, g.sh("cd ..; echo > new"), "outside the workspace")
+			}
 		}
-		return policy.Once
-	}
-	for _, want := range []Ran{
-		{Command: "(exit 3) 2>&1 | tail -30", ExitCode: 3},
-		{Command: "yes | head -1", Cut: true},
-		{Command: "false || true"},
-		{Command: "echo 2 > locked", Stale: true},
-		{Command: "rm a", Stale: true},
-		{Command: "for i in $(seq 600); do echo > f$i; done", Stale: true},
-		{Command: "echo 2 > a"},
-	} {
-		f.sh(want.Command)
-		ran, _ := f.LastCommand()
-		assert.Equal(t, want, ran)
-	}
+	})
 }
 
-func TestAnInstallGetsItsOwnPackages(t *testing.T) {
-	f := newFixture(t, files{".gitignore": "node_modules\n", "web/node_modules/p/i.js": "1\n"})
-	f.keepsDisk()
-	assert.Equal(t, "Exit code 0.", f.sh("yarn() { echo 2 > node_modules/p/i.js; }; cd web && yarn"))
+func TestKeysStayOutOfTheEnvironment(t *testing.T) {
+	sandboxtest.Each(t, func(t *testing.T, _ sandbox.Level) {
+		for _, name := range []string{"ANTHROPIC_API_KEY", "GITHUB_TOKEN", "AWS_SECRET_ACCESS_KEY", "PGPASSWORD", "OPENCODE_CONFIG_CONTENT"} {
+			t.Setenv(name, "hush")
+		}
+		t.Setenv("MY_PROVIDER", "sk-hush1a2b3c4d5e6f7g8h9i0j1k2l3m")
+		t.Setenv("DATABASE_URL", "postgres://me:hush@example.invalid/db")
+		t.Setenv("GIT_AUTHOR_NAME", "Kept")
+		out := newFixture(t, nil).sh("env")
+		assert.False(t, strings.Contains(out, "hush"))
+		assert.True(t, strings.Contains(out, "GIT_AUTHOR_NAME=Kept"))
+	})
 }

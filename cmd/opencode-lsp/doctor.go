@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -16,14 +17,17 @@ import (
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/sandbox"
+	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/workspace"
 )
 
 const doctorUsage = `Usage: opencode-lsp doctor
 
-Checks the settings, OpenCode and its models for the project in this folder, and
-says how to mend each fault. It starts OpenCode there, and calls no model.
+Checks the settings, OpenCode, its models and the sandbox for the project in this
+folder, and says how to mend each fault. It starts OpenCode there, and
+calls no model.
 `
 
 // A checkup prints one line for each finding.
@@ -63,6 +67,7 @@ func doctor(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		root := projectRoot(workspace.Resolve(dir))
 		c.ok("Project", root)
 		c.openCode(ctx, root, c.settings(root))
+		c.commands(ctx, root)
 	}
 	if c.faults > 0 {
 		fmt.Fprintln(stdout, "\nMend what failed, then run `opencode-lsp doctor` again.")
@@ -111,6 +116,40 @@ func (c *checkup) openCode(ctx context.Context, root string, settings config.Set
 	c.choices(ctx, a, root, settings)
 }
 
+// commands says how the agent's commands are confined, and how to get the sandbox. To lack it is no fault.
+func (c *checkup) commands(ctx context.Context, root string) {
+	cache, err := store.Cache()
+	if err != nil {
+		return // reported already
+	}
+	pool := scratch.NewPool(cache.Sub("scratch"))
+	defer pool.Close()
+	tree, err := pool.Take(ctx, root)
+	if err != nil {
+		c.fail("Commands", fmt.Sprintf("They cannot run (%v): make your cache folder writable.", err))
+		return
+	}
+	defer tree.Release()
+	level, why := tree.Level()
+	if level == sandbox.Bubblewrap {
+		c.ok("Commands", "run in a sandbox (bubblewrap): no network, no credentials, no writes to your files")
+		return
+	}
+	limits, remedy := "with your rights and your network", ""
+	if level == sandbox.Landlock {
+		limits = "with your network; Landlock stops writes to your files"
+	}
+	switch {
+	case errors.Is(why, sandbox.ErrNotInstalled), errors.Is(why, sandbox.ErrTooOld):
+		remedy = " Install bubblewrap 0.11 or later, from your distribution or conda-forge."
+	case errors.Is(why, sandbox.ErrTurnedOff):
+		remedy = " Unset it."
+	case !errors.Is(why, sandbox.ErrNotLinux):
+		remedy = " It needs user namespaces, and overlays on the project and on your cache folder: see docs/sandbox.md."
+	}
+	c.print("note", "Commands", fmt.Sprintf("run in a copy of the project, %s. There is no sandbox, as %v.%s", limits, why, remedy))
+}
+
 // choices checks the overall choice, and each action's where that differs.
 func (c *checkup) choices(ctx context.Context, a agent.Checker, root string, settings config.Settings) {
 	for _, action := range append([]string{""}, slices.Sorted(maps.Keys(settings.Actions))...) {
@@ -122,7 +161,9 @@ func (c *checkup) choices(ctx context.Context, a agent.Checker, root string, set
 			label = "actions." + action + ": "
 		}
 		model, err := a.Check(ctx, agent.Request{Dir: root, Model: choice.Model, Agent: choice.Agent, Variant: choice.Variant})
-		if err != nil {
+		if errors.Is(err, agent.ErrFreeTier) && choice.Model == "" {
+			c.fail("Model", label+"Your default model is of the free tier. "+err.Error())
+		} else if err != nil {
 			c.fail("Model", label+err.Error())
 		} else {
 			c.ok("Model", label+cmp.Or(model, "OpenCode's default"))

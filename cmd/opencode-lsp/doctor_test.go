@@ -46,6 +46,7 @@ func TestDoctor(t *testing.T) {
 	v := opencodetest.Version()
 	check("healthy", stage, nil, nil, 0, "ok OpenCode "+v+" (generation "+v[:1]+".x)", "ok Service started at 127.0.0.1:", "ok Model "+opencodetest.Model, "Ready.")
 	check("not installed", stage, nil, []string{"PATH=" + t.TempDir(), "HOME=" + t.TempDir(), "XDG_STATE_HOME=" + t.TempDir()}, 1, "FAIL OpenCode", "install")
+	check("no sandbox", stage, nil, []string{"OPENCODE_LSP_SANDBOX=off"}, 0, "note Commands run in a copy of the project, with your rights", "Unset it.", "Ready.")
 	check("a mistake", stage, testenv.Settings{"maxTasks": "two"}, nil, 1, `FAIL Settings Skipped "maxTasks" in `, "ok Model")
 	check("unknown choices", stage, testenv.Settings{"model": "test/gone", "actions": testenv.Settings{
 		"edit":    testenv.Settings{"model": opencodetest.OtherModel},
@@ -69,4 +70,12 @@ func TestDoctor(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = box.Close() })
 	check("no model", &testenv.Env{Binary: binary, OpenCode: box}, nil, nil, 1, "ok Service", "FAIL Model", "opencode auth login")
+
+	free, err := opencodetest.New(opencodetest.Options{Config: map[string]any{"disabled_providers": []string{}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = free.Close() })
+	check("the free tier", &testenv.Env{Binary: binary, OpenCode: free}, nil, []string{"OPENCODE_DISABLE_FREE_MODELS=0"}, 1,
+		"FAIL Model Your default model is of the free tier.", "refuses", "opencode auth login")
 }

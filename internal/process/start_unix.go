@@ -20,7 +20,7 @@ func start(cmd *exec.Cmd) (kill func(), err error) {
 		return nil, err
 	}
 	cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", watched, "sh", cmd.Path}, cmd.Args[1:]...)
-	cmd.ExtraFiles = []*os.File{theirs}
+	cmd.ExtraFiles = append([]*os.File{theirs}, cmd.ExtraFiles...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := errors.Join(cmd.Start(), theirs.Close()); err != nil {
 		return nil, errors.Join(err, ours.Close())

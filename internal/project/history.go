@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -60,6 +61,45 @@ func (r Repository) History(ctx context.Context, since Bookmark, use func(id, pa
 	}
 }
 
+// texts returns the ids that the files at some paths would have as objects, or "" for what is no regular file.
+func (r Repository) texts(ctx context.Context, paths []string) ([]string, error) {
+	ids := make([]string, len(paths))
+	var files []int
+	var names strings.Builder
+	for i, path := range paths {
+		if info, err := os.Lstat(filepath.Join(r.Top, path)); err == nil && info.Mode().IsRegular() && info.Mode()&0o400 != 0 &&
+			info.Size() > 0 && info.Size() <= workspace.MaxFileSize && !strings.Contains(path, "\n") {
+			files = append(files, i)
+			names.WriteString("./" + path + "\n")
+		}
+	}
+	if files == nil {
+		return ids, nil
+	}
+	out, err := output(gitCommand(ctx, r.Top, "hash-object", "--no-filters", "--stdin-paths"), names.String())
+	for i, id := range strings.Fields(out) {
+		ids[files[i]] = id
+	}
+	return ids, err
+}
+
+// Stored returns those of some files that are in the index, or whose present text is among the objects.
+func (r Repository) Stored(ctx context.Context, paths []string) (stored []string, err error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	ids, err := r.texts(ctx, paths)
+	kinds, errKinds := output(gitCommand(ctx, r.Top, "cat-file", "--batch-check"), strings.Join(ids, "\n")+"\n")
+	index, errIndex := git(ctx, r.Top, "ls-files", "-z")
+	tracked, lines := strings.Split(strings.TrimSuffix(index, "\x00"), "\x00"), strings.Split(kinds, "\n")
+	for i, path := range paths {
+		if _, isTracked := slices.BinarySearch(tracked, path); isTracked || i < len(lines) && strings.Contains(lines[i], " blob ") {
+			stored = append(stored, path)
+		}
+	}
+	return stored, cmp.Or(err, errKinds, errIndex)
+}
+
 // Pack adds the history after since to the folder of objects at to, without the
 // text of the withheld paths.
 func (r Repository) Pack(ctx context.Context, since Bookmark, to string, withheld map[string]bool) (Bookmark, error) {
@@ -77,8 +117,9 @@ func (r Repository) Pack(ctx context.Context, since Bookmark, to string, withhel
 			suspects.WriteString(strings.Fields(about)[1] + "\n")
 		}
 	}
-	kinds, errKinds := output(gitCommand(ctx, r.Top, "cat-file", "--batch-check"), suspects.String())
-	if err := cmp.Or(err, errIndex, errKinds, os.MkdirAll(filepath.Join(to, "pack"), 0o700)); err != nil {
+	present, errTexts := r.texts(ctx, slices.Collect(maps.Keys(withheld)))
+	kinds, errKinds := output(gitCommand(ctx, r.Top, "cat-file", "--batch-check"), suspects.String()+strings.Join(present, "\n")+"\n")
+	if err := cmp.Or(err, errIndex, errTexts, errKinds, os.MkdirAll(filepath.Join(to, "pack"), 0o700)); err != nil {
 		return since, err
 	}
 	secret := map[string]bool{}

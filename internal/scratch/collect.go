@@ -1,13 +1,14 @@
 package scratch
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
+	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/text"
@@ -16,155 +17,172 @@ import (
 
 // A Change is what a command did to one of the project's files.
 type Change struct {
-	Path             string // relative, with forward slashes
+	Path             string // its name
 	From             string // the file that a created one was moved from, and whose text Base is
 	Base, Text       string // before and after, as an editor would hold them
 	Created, Deleted bool
-	Err              error // why it cannot join a draft
+	Mode             fs.FileMode // its permissions, if the command set them
+	Err              error       // why it cannot join a draft
 }
 
-var errBaseLost = errors.New("it changed on disk while the command ran; run the command again")
+// An Outcome is what a command did to the tree. Its lists are in order.
+type Outcome struct {
+	Changes []Change
+	LeftOut []string // look like source, but were taken for build output
+	Private []string // installed packages and files outside the project, which differ for the rest of the task
+}
 
-// Collect returns, in order, what changed in the copy since Sync, but for build
-// output. The next Sync undoes each change that its View does not show.
-func (c *Copy) Collect(ctx context.Context) ([]Change, error) {
-	touched, err := c.touched(ctx)
+var (
+	errBaseLost = errors.New("it changed on disk while the command ran; run the command again")
+	errLink     = errors.New("it is a symlink, and only text files can be changed")
+)
+
+// Collect returns what changed in the tree since Sync, but for build output.
+// The next Sync undoes each change that its View does not show.
+func (t *Tree) Collect(ctx context.Context) (o Outcome, err error) {
+	touched, err := t.scan(ctx)
 	if err != nil {
-		return nil, err
+		return o, err
 	}
-	added, ignored, err := c.added(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, rel := range added {
-		c.files[rel] = &file{output: c.isOutput(rel)}
-	}
-	var changes []Change
 	var arrivals []arrival
-	size, deletes, before := 0, false, map[string]stamp{}
-	for _, rel := range slices.Sorted(slices.Values(append(touched, added...))) {
-		f := c.files[rel]
+	size, before := 0, map[string]stamp{}
+	for _, rel := range touched {
+		f, now := t.files[rel], stampOf(t.path(rel))
 		before[rel] = f.stamp
-		if now := stampOf(c.path(rel)); now.mode.IsRegular() && now != (stamp{}) && (f.ignored || f.output || f.stamp == stamp{}) {
+		if now.mode.IsRegular() && now != (stamp{}) && (f.ignored || f.output || f.stamp == stamp{}) {
 			arrivals = append(arrivals, arrival{rel, now})
 		}
 		if f.ignored || f.output {
-			f.stamp, f.output = stampOf(c.path(rel)), true
-		} else if len(changes) > workspace.MaxDraftFiles || size > workspace.MaxDraftSize {
-			f.stamp, f.stale = stampOf(c.path(rel)), true
-		} else if change, changed := c.compare(rel, f); changed {
-			changes, size, deletes = append(changes, change), size+len(change.Text), deletes || change.Deleted
+			f.stamp, f.output = now, true
+		} else if len(o.Changes) > workspace.MaxDraftFiles || size > workspace.MaxDraftSize {
+			f.stamp, f.stale = now, true
+		} else if change, changed := t.compare(rel, f); changed {
+			o.Changes, size = append(o.Changes, change), size+len(change.Text)
 		}
 	}
-	began := stampOf(c.clock()).modified
-	arrivals = append(arrivals, c.inside(ctx, ignored, deletes)...)
-	changes = c.pair(changes, before, slices.Clone(arrivals), began)
-	c.leftOut = nil
+	if o.Changes = t.pair(o.Changes, before, slices.Clone(arrivals)); len(o.Changes) > workspace.MaxDraftFiles || size > workspace.MaxDraftSize {
+		return Outcome{}, workspace.ErrDraftFull
+	}
+	for i := range o.Changes {
+		c := &o.Changes[i]
+		if c.Path = t.name(c.Path); c.From != "" {
+			c.From = t.name(c.From)
+		}
+	}
 	for _, a := range arrivals {
-		if f := c.files[a.path]; (f == nil || f.output) && a.stamp.isSince(began) && isSource(a.path) && !c.isInstalled(a.path) {
-			c.leftOut = append(c.leftOut, a.path)
+		if t.files[a.path].output && project.IsSource(a.path) && !t.isInstalled(a.path) {
+			o.LeftOut = append(o.LeftOut, t.name(a.path))
 		}
 	}
-	if err := errors.Join(ctx.Err(), c.settle()); err != nil {
-		return nil, err
-	}
-	c.checked = time.Now()
-	if len(changes) > workspace.MaxDraftFiles || size > workspace.MaxDraftSize {
-		return nil, workspace.ErrDraftFull
-	}
-	return changes, nil
+	o.Private, t.dirty = t.private(), ctx.Err() != nil
+	return o, ctx.Err()
 }
 
-// LeftOut returns, in order, the files that look like source but that the last
-// Collect took for build output.
-func (c *Copy) LeftOut() []string { return slices.Sorted(slices.Values(c.leftOut)) }
-
-func isSource(rel string) bool {
-	const extensions = " go rs c h cc cpp hpp cs java kt scala swift m py rb php lua ex exs hs ml zig dart js jsx mjs cjs ts tsx vue svelte sh sql proto md toml yaml yml "
-	return strings.Contains(extensions, " "+strings.TrimPrefix(path.Ext(rel), ".")+" ")
+// private returns the packages' files that the task's commands have changed, and what they changed outside the project.
+func (t *Tree) private() (names []string) {
+	for rel, f := range t.files {
+		if f.output && t.isInstalled(rel) && !project.IsCache(rel) {
+			names = append(names, t.name(rel))
+		}
+	}
+	if t.layered() {
+		names = append(names, t.box.Changed()...)
+	}
+	slices.Sort(names)
+	return names
 }
 
-// text returns a file of the copy as an editor would hold it.
-func (c *Copy) text(rel string) (string, error) {
-	at := c.path(rel)
-	if workspace.Resolve(at) != at {
-		return "", workspace.ErrNotText
+// text returns a file of the tree as an editor would hold it.
+func (t *Tree) text(rel string) (string, error) {
+	at := t.path(rel)
+	if project.IsLink(at) || workspace.Resolve(at) != at {
+		return "", errLink
 	}
 	raw, err := workspace.ReadDisk(at)
-	return text.Plain(c.unmask(raw)), err
+	return text.Plain(t.unmask(raw)), err
 }
 
 // compare returns the change to a file, and notes what the file now is.
-func (c *Copy) compare(rel string, f *file) (Change, bool) {
-	was, at := *f, c.path(rel)
+func (t *Tree) compare(rel string, f *file) (Change, bool) {
+	was, at := *f, t.path(rel)
 	f.stamp, f.stale = stampOf(at), true
 	change := Change{Path: rel, Created: was.stamp == stamp{}, Deleted: f.stamp == stamp{} || f.stamp.mode.IsDir()}
 	if !change.Deleted {
-		if change.Text, change.Err = c.text(rel); change.Err != nil && change.Created {
-			f.output = true // such as a compiled program
+		change.Mode = newMode(was.stamp, f.stamp)
+		if change.Text, change.Err = t.text(rel); change.Err != nil && change.Created && isProgram(at) {
+			f.output = true
 			return change, false
 		}
 	}
 	if !change.Created && change.Err == nil {
-		change.Base, change.Err = c.base(rel, was)
+		change.Base, change.Err = t.base(rel, was)
 	}
 	if change.Err != nil {
-		return change, change.Deleted || !sameBytes(at, c.original(rel))
+		return change, change.Deleted || change.Mode != 0 || !isSame(at, t.original(rel))
 	}
 	if change.Deleted {
 		return change, !change.Created
 	}
-	if f.stale = was.stale; !change.Created && change.Text == change.Base {
+	if f.stale = was.stale; !change.Created && change.Text == change.Base && change.Mode == 0 {
 		return change, false
 	}
-	f.source = source{text: change.Text, isText: true}
+	f.source = source{text: change.Text, mode: change.Mode, isText: true}
 	return change, true
 }
 
-// base returns the text that a file had in the copy before the command.
-func (c *Copy) base(rel string, f file) (string, error) {
+// newMode returns a file's permissions if they have changed, or those of a new one if it can be run.
+func newMode(was, now stamp) fs.FileMode {
+	if !now.mode.IsRegular() || was == (stamp{}) && now.mode&0o111 == 0 || was.mode.Perm() == now.mode.Perm() {
+		return 0
+	}
+	return now.mode.Perm()
+}
+
+// base returns the text that a file had in the tree before the command.
+func (t *Tree) base(rel string, f file) (string, error) {
 	if f.source.isText {
 		return f.source.text, nil
 	}
 	if !f.source.stamp.mode.IsRegular() {
-		return "", workspace.ErrNotText
+		return "", errLink
 	}
-	raw, err := workspace.ReadDisk(c.original(rel))
-	if stampOf(c.original(rel)) != f.source.stamp {
+	raw, err := workspace.ReadDisk(t.original(rel))
+	if stampOf(t.original(rel)) != f.source.stamp {
 		err = errBaseLost
 	}
 	return text.Plain(raw), err
 }
 
-// sameBytes reports whether two small files are equal, as after a touch or a chmod.
-func sameBytes(a, b string) bool {
-	var contents []string
-	for _, path := range []string{a, b} {
-		if info := stampOf(path); !info.mode.IsRegular() || info.size > workspace.MaxFileSize {
-			return false
-		}
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return false
-		}
-		contents = append(contents, string(data))
+// isProgram reports whether a file is compiled: ELF, Mach-O or PE.
+func isProgram(path string) bool {
+	if workspace.Resolve(path) != path || !stampOf(path).mode.IsRegular() {
+		return false
 	}
-	return contents[0] == contents[1]
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = f.Close() }()
+	head, _ := io.ReadAll(io.LimitReader(f, 4)) // one that cannot be read is none
+	return slices.ContainsFunc([]string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe", "MZ"}, func(magic string) bool { return strings.HasPrefix(string(head), magic) })
 }
 
-// toolFolders hold what tools install or remember.
-var toolFolders = []string{"node_modules", ".venv", "venv", "__pycache__", "*.egg-info", ".*cache", ".nyc_output", ".next", ".gradle", ".tox", "CMakeFiles"}
-
-// isOutput knows the usual build output of a project whose .gitignore does not.
-// A folder that the project itself has is never output, whatever its name.
-func (c *Copy) isOutput(rel string) bool {
-	for dir := path.Dir(rel); dir != "." && stampOf(c.original(dir)) == (stamp{}); dir = path.Dir(dir) {
-		if name := path.Base(dir); project.Matches(name, toolFolders...) || project.Matches(name, "dist", "build", "target", "out", "obj", "coverage", "htmlcov") {
-			return true
+// isSame reports whether two symlinks or small files are equal, as after a touch.
+func isSame(a, b string) bool {
+	if target, err := os.Readlink(a); err == nil {
+		other, _ := os.Readlink(b)
+		return target == other
+	}
+	var contents [2][]byte
+	for i, path := range []string{a, b} {
+		info := stampOf(path)
+		if !info.mode.IsRegular() || info.size > workspace.MaxFileSize {
+			return false
+		}
+		var err error
+		if contents[i], err = os.ReadFile(path); err != nil {
+			return false
 		}
 	}
-	return project.Matches(path.Base(rel), "*.log", "*.out", "*.prof", "*.tsbuildinfo", ".*cache", ".coverage", "coverage.xml", "lcov.info")
+	return bytes.Equal(contents[0], contents[1])
 }
-
-// unmask returns s with the copy's path changed to the project's.
-func (c *Copy) unmask(s string) string { return strings.ReplaceAll(s, c.dir, c.root) }

@@ -1,5 +1,6 @@
-// Package scratch keeps private copies of a project, in which commands run on
-// unsaved text without touching the user's files. It is no sandbox.
+// Package scratch runs commands on a task's view of a project, and says what they
+// changed, without touching the user's files. The view is a layer over the project
+// in a sandbox, or where there can be none, a copy of the project.
 package scratch
 
 import (
@@ -16,72 +17,118 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"opencode-lsp/internal/safe"
+	"opencode-lsp/internal/sandbox"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/workspace"
 )
 
-// A Pool lends copies, each to one task at a time. It is safe for concurrent
-// use, and servers can share its folder: each holds a lock on its own copies,
-// and a copy that nobody holds is a killed server's.
+// A Pool lends trees, each to one task at a time. It is safe for concurrent
+// use, and servers can share its folder: each holds a lock on its own trees,
+// and a tree that nobody holds is a killed server's.
 type Pool struct {
-	dir store.Dir
+	dir        store.Dir
+	background *safe.Scope
 
-	mu     sync.Mutex // guards the fields below
-	idle   []*Copy
-	closed bool
+	mu      sync.Mutex // guards the fields below
+	idle    []*Tree
+	indexes map[string]*index // by workspace
+	closed  bool
 }
 
-// NewPool returns a pool whose copies are all that dir holds.
-func NewPool(dir store.Dir) *Pool { return &Pool{dir: dir} }
+// NewPool returns a pool whose trees are all that dir holds.
+func NewPool(dir store.Dir) *Pool {
+	return &Pool{dir: dir, background: safe.NewScope(func(error) {}), indexes: map[string]*index{}}
+}
 
-// Take lends a copy of root, a path with symlinks resolved. Sync fills it.
-func (p *Pool) Take(ctx context.Context, root string) (*Copy, error) {
+// Prepare starts to look through a workspace, so that a task's first command need not wait for that.
+func (p *Pool) Prepare(root string) {
+	x := p.index(root)
+	x.doubt()
+	p.background.Go(func() { _, _ = x.read(p.background, false) }) // a command meets the same error
+}
+
+func (p *Pool) index(root string) *index {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.indexes[root] == nil {
+		p.indexes[root] = newIndex(surroundings(root), workspace.Resolve(string(p.dir)), p.background)
+	}
+	return p.indexes[root]
+}
+
+// surroundings returns the outermost folder that a workspace's commands take for a part of the project.
+func surroundings(root string) string {
+	home, _ := os.UserHomeDir()
+	top, home := root, workspace.Resolve(home)
+	for dir := root; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, holdsHome := workspace.Rel(dir, home); holdsHome || dir == workspace.Resolve(os.TempDir()) {
+			break
+		}
+		has := func(name string) bool { return stampOf(filepath.Join(dir, name)) != stamp{} }
+		if has("go.work") || has("package.json") && has("node_modules") || has("Cargo.lock") {
+			top = dir
+		}
+		if has(".git") {
+			return dir
+		}
+	}
+	return top
+}
+
+// Take lends a tree for a workspace, whose path has its symlinks resolved. Sync fills it.
+func (p *Pool) Take(ctx context.Context, root string) (*Tree, error) {
+	t, err := p.take(ctx, root, p.index(root))
+	if err != nil || t.used {
+		return t, err
+	}
+	t.box = &sandbox.Box{Root: t.root, Layer: t.dir, Dir: t.own("box")}
+	if t.level, t.whyNot = t.box.Choose(ctx); ctx.Err() != nil {
+		return nil, errors.Join(ctx.Err(), t.lock.Unlock())
+	}
+	return t, nil
+}
+
+func (p *Pool) take(ctx context.Context, root string, x *index) (*Tree, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
 		return nil, errors.New("the server is shutting down")
 	}
-	if i := slices.IndexFunc(p.idle, func(c *Copy) bool { return c.root == root }); i >= 0 {
-		c := p.idle[i]
+	if i := slices.IndexFunc(p.idle, func(t *Tree) bool { return t.workspace == root }); i >= 0 {
+		t := p.idle[i]
 		p.idle = slices.Delete(p.idle, i, i+1)
-		c.used = true
-		return c, nil
+		t.used = true
+		return t, nil
 	}
 	if err := p.dir.Make(); err != nil {
 		return nil, err
 	}
-	var c *Copy
-	err := p.sweepAnd(ctx, func() (err error) {
-		c, err = p.claim(root)
-		return err
-	})
-	return c, err
+	t := &Tree{pool: p, workspace: root, files: map[string]*file{}, shadows: map[string]*shadow{}}
+	err := p.sweepAnd(ctx, func() error { return p.claim(t) })
+	t.useIndex(x)
+	return t, err
 }
 
-// claim takes the first free one of root's slots. They are numbered rather than
-// random because compilers' caches go by path.
-func (p *Pool) claim(root string) (*Copy, error) {
+// claim takes the first free one of a workspace's slots. They are numbered
+// rather than random because compilers' caches go by path.
+func (p *Pool) claim(t *Tree) error {
 	home := workspace.Resolve(string(p.dir))
 	for n := 0; ; n++ {
-		slot := filepath.Join(home, fmt.Sprintf("%s-%d", store.Key(root), n))
-		if _, err := os.Lstat(slot); err == nil {
+		t.slot = filepath.Join(home, fmt.Sprintf("%s-%d", store.Key(t.workspace), n))
+		if _, err := os.Lstat(t.slot); err == nil {
 			continue
 		}
-		lock := flock.New(slot + lockSuffix)
-		if held, err := lock.TryLock(); err != nil {
-			return nil, err
-		} else if held {
-			// Some tools name what they build after its folder.
-			c := &Copy{pool: p, lock: lock, root: root, dir: filepath.Join(slot, filepath.Base(root))}
-			c.files, c.mirrors = map[string]*file{}, map[string]mirror{}
-			return c, nil
+		t.lock = flock.New(t.slot + lockSuffix)
+		if held, err := t.lock.TryLock(); held || err != nil {
+			return err
 		}
 	}
 }
 
 const lockSuffix = ".lock"
 
-// sweepAnd removes the copies that nobody holds and calls then, while no other
+// sweepAnd removes the trees that nobody holds and calls then, while no other
 // server can make or remove a lock.
 func (p *Pool) sweepAnd(ctx context.Context, then func() error) error {
 	guard := flock.New(p.dir.Path("guard"))
@@ -108,11 +155,11 @@ func (p *Pool) sweepAnd(ctx context.Context, then func() error) error {
 	return errors.Join(err, guard.Unlock())
 }
 
-// Release gives the copy back, for a later task to bring up to date.
-func (c *Copy) Release() {
-	p := c.pool
+// Release gives the tree back, for a later task to bring up to date.
+func (t *Tree) Release() {
+	p := t.pool
 	p.mu.Lock()
-	p.idle = append(p.idle, c)
+	p.idle = append(p.idle, t)
 	closed := p.closed
 	p.mu.Unlock()
 	if closed {
@@ -120,13 +167,14 @@ func (c *Copy) Release() {
 	}
 }
 
-// Close removes the copies; one that is lent goes when it is released. What
+// Close removes the trees; one that is lent goes when it is released. What
 // cannot be removed now is left to the next server.
 func (p *Pool) Close() {
+	p.background.Close()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, c := range p.idle {
-		_ = c.lock.Unlock()
+	for _, t := range p.idle {
+		_ = t.lock.Unlock()
 	}
 	p.idle, p.closed = nil, true
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)

@@ -21,6 +21,8 @@ func stampOf(path string) stamp {
 		mode |= fs.ModeDir
 	case unix.S_IFLNK:
 		mode |= fs.ModeSymlink
+	case unix.S_IFCHR:
+		return stamp{} // a layer's mark for a file that is gone
 	default:
 		mode |= fs.ModeIrregular
 	}

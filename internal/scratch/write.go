@@ -4,69 +4,59 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
-	"sync"
+	"strings"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"opencode-lsp/internal/project"
+	"opencode-lsp/internal/sandbox"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 )
 
 // A writer does one Sync's changes. A command may have left any symlink in the
-// copy, so it writes only new files, in folders that it has seen to be real.
+// tree, so it writes only new files, in folders that it has seen to be real.
 type writer struct {
-	*Copy
-	admit   func(path string, holdsKey bool) bool
+	*Tree
 	folders map[string]bool // those seen to be real
 }
 
-func (w *writer) apply(ctx context.Context, wants []want, dependencies []string) error {
+func (w *writer) apply(ctx context.Context, wants []want) error {
 	if err := os.MkdirAll(filepath.Dir(w.dir), 0o700); err != nil {
 		return err
 	}
 	if err := w.makeFolder("."); err != nil {
 		return err
 	}
-	todo := w.plan(wants)
-	if err := w.removeUnwanted(dependencies); err != nil {
+	planned := w.plan(wants)
+	if err := w.removeUnwanted(); err != nil {
 		return err
 	}
-	for _, want := range todo {
-		if err := w.makeFolder(path.Dir(want.path)); err != nil {
+	var todo []*want
+	for _, want := range planned {
+		f := want.file
+		if want.source.absent && stampOf(w.path(want.path)) == (stamp{}) && (w.isCovered(want.path) || stampOf(w.original(want.path)) == stamp{}) {
+			f.source, f.stamp, f.stale, f.output = want.source, stamp{}, false, false
+		} else if err := w.makeFolder(path.Dir(want.path)); err != nil {
 			return err
+		} else {
+			todo = append(todo, want)
 		}
 	}
-	if err := each(ctx, len(todo), func(i int) error { return w.write(todo[i]) }); err != nil {
-		return err
-	}
-	for _, folder := range dependencies {
-		if err := w.mirror(folder); err != nil {
-			return err
-		}
-	}
-	if len(todo) == 0 {
-		return nil
-	}
-	return w.settle()
+	return each(ctx, len(todo), func(i int) error { return w.write(todo[i]) })
 }
 
-// plan gives each admitted want its file, and returns those that must be made.
+// plan gives each want its file, and returns those that must be made.
 func (w *writer) plan(wants []want) (todo []*want) {
 	w.round++
 	for i := range wants {
 		want := &wants[i]
-		if !want.admitted {
-			continue
-		}
 		f := w.files[want.path]
 		if f == nil {
 			f = &file{stale: true}
@@ -76,38 +66,36 @@ func (w *writer) plan(wants []want) (todo []*want) {
 		if f.output && !w.used && f.source == want.source {
 			continue
 		}
-		if f.stale || f.output || f.source != want.source || f.key && w.admit(want.path, true) != (f.stamp != stamp{}) {
+		// The user may have made the file that should be absent.
+		if f.stale || f.output || f.source != want.source || want.source.absent && !exists(w.path(want.path)) {
 			f.stale, todo = true, append(todo, want)
 		}
 	}
 	return todo
 }
 
-func (w *writer) removeUnwanted(dependencies []string) error {
-	var unwanted []string
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (w *writer) removeUnwanted() error {
 	for rel, f := range w.files {
-		// Output stays for the task's next command, unless it was made over a file that is now withheld.
-		if f.round != w.round && (!f.output || w.used || f.source != source{}) {
-			unwanted = append(unwanted, rel)
+		// Output stays for the task's next command, unless in a copy it was made over a file that is now withheld.
+		if f.round == w.round || f.output && !w.used && (w.layered() || f.source == source{}) {
+			continue
 		}
-	}
-	for folder := range w.mirrors {
-		if !slices.Contains(dependencies, folder) {
-			unwanted = append(unwanted, folder)
-		}
-	}
-	for _, rel := range unwanted {
-		if parent := filepath.Dir(w.path(rel)); workspace.Resolve(parent) == parent && stampOf(parent).mode.IsDir() {
-			if err := removeAll(w.path(rel)); err != nil {
+		at := w.path(rel)
+		if parent := filepath.Dir(at); workspace.Resolve(parent) == parent && exists(at) && !stampOf(at).mode.IsDir() {
+			if err := os.Remove(at); err != nil {
 				return err
 			}
-			for parent != w.dir && os.Remove(parent) == nil {
-				parent = filepath.Dir(parent)
+			for dir := path.Dir(rel); dir != "." && !(w.layered() && exists(w.original(dir))) && os.Remove(w.path(dir)) == nil; {
+				dir = path.Dir(dir)
 			}
 		}
 		delete(w.files, rel)
 	}
-	maps.DeleteFunc(w.mirrors, func(folder string, _ mirror) bool { return !slices.Contains(dependencies, folder) })
 	return nil
 }
 
@@ -115,18 +103,21 @@ func (w *writer) makeFolder(rel string) error {
 	if w.folders[rel] {
 		return nil
 	}
-	dir := w.dir
 	if rel != "." {
 		if err := w.makeFolder(path.Dir(rel)); err != nil {
 			return err
 		}
-		dir = w.path(rel)
 	}
-	err := os.Mkdir(dir, 0o700)
-	if errors.Is(err, fs.ErrExist) {
-		if err = nil; !stampOf(dir).mode.IsDir() {
-			err = errors.Join(os.Remove(dir), os.Mkdir(dir, 0o700))
+	dir := w.path(rel)
+	inTheWay := exists(dir) && !stampOf(dir).mode.IsDir()
+	if inTheWay {
+		if err := os.Remove(dir); err != nil {
+			return err
 		}
+	}
+	err := sandbox.MakeLike(dir, w.original(rel))
+	if err == nil && inTheWay && w.layered() {
+		err = sandbox.MakeOpaque(dir) // what was hidden stays so
 	}
 	w.folders[rel] = err == nil
 	return err
@@ -134,52 +125,62 @@ func (w *writer) makeFolder(rel string) error {
 
 // write makes one file, or leaves it out.
 func (w *writer) write(want *want) error {
-	f, to := want.file, w.path(want.path)
+	f, to, from := want.file, w.path(want.path), want.source
 	if f.stamp != (stamp{}) {
 		if err := removeAll(to); err != nil {
 			return err
 		}
 	}
-	f.source, f.stamp, f.key, f.output = want.source, stamp{}, false, false
 	var err error
 	switch {
-	case want.source.isText:
+	case from.absent:
+		err = replacing(to, func() error { return sandbox.Whiteout(to) })
+	case from.isText:
 		err = w.writeText(want, to)
-	case want.source.stamp.mode&fs.ModeSymlink != 0:
+	case from.stamp.mode.IsDir():
+		err = link(workspace.Resolve(w.original(want.path)), to)
+	case from.stamp.mode&fs.ModeSymlink != 0:
 		err = w.writeLink(want, to)
-	case want.source.stamp.mode.IsRegular():
+	case from.stamp.mode.IsRegular():
 		err = w.writeFile(want, to)
 	}
-	// A file saved within the current tick can change again and keep its stamp.
-	age := time.Since(time.Unix(0, want.source.stamp.modified))
-	f.stamp, f.stale = stampOf(to), err != nil || age.Abs() < tick
+	f.source, f.stamp, f.stale, f.output = from, stampOf(to), err != nil || stamp{modified: from.stamp.modified}.isRecent(), false
 	return err
-}
-
-// tick is more than the step of the clock that stamps files.
-const tick = 20 * time.Millisecond
-
-func (w *writer) admits(want *want, content string) bool {
-	want.file.key = project.HoldsKey(content)
-	return !want.file.key || w.admit(want.path, true)
 }
 
 func (w *writer) writeText(want *want, to string) error {
 	content, like := want.source.text, cmp.Or(want.like, w.original(want.path))
-	if !w.admits(want, content) {
-		return nil
-	}
 	if raw, err := workspace.ReadDisk(like); err == nil {
 		content = text.Respell(raw, content)
 	}
-	return create(to, cmp.Or(stampOf(like).mode.Perm(), 0o644), content, nil)
+	theirs := stampOf(like)
+	mode := cmp.Or(want.source.mode, theirs.mode.Perm(), 0o644)
+	if err := errors.Join(create(to, mode, content, nil), os.Chmod(to, mode|0o600)); err != nil {
+		return err
+	}
+	// Python trusts the user's bytecode for a source of the same size and second.
+	if ours := stampOf(to); strings.HasSuffix(to, ".py") && ours.size == theirs.size && ours.modified/1e9 == theirs.modified/1e9 {
+		return os.Chtimes(to, time.Time{}, time.Unix(ours.modified/1e9+1, 0))
+	}
+	return nil
 }
 
-// writeLink points a symlink at its target's copy. One that leads out of the
-// project is left out, as a command would write through it.
+// writeLink makes a symlink. In a copy it leads to its target's copy, and one
+// that leads out of the project is left out, as a command would write through
+// it, unless it is an installed package's, such as a virtualenv's interpreter.
 func (w *writer) writeLink(want *want, to string) error {
-	target, inside := workspace.Rel(w.root, workspace.Resolve(linkTarget(w.original(want.path))))
+	from := w.original(want.path)
+	if target, err := os.Readlink(from); err == nil && w.layered() {
+		return link(target, to)
+	}
+	named := linkTarget(from)
+	target, inside := workspace.Rel(w.root, filepath.Join(workspace.Resolve(filepath.Dir(named)), filepath.Base(named)))
 	if !inside {
+		target, inside = workspace.Rel(w.root, workspace.Resolve(named))
+	}
+	if !inside && want.ignored && (project.IsInstalled(want.path) || isLauncher(want.path)) {
+		return link(named, to)
+	} else if !inside {
 		return nil
 	}
 	relative, err := filepath.Rel(filepath.Dir(to), w.path(target))
@@ -189,43 +190,45 @@ func (w *writer) writeLink(want *want, to string) error {
 	return link(relative, to)
 }
 
-// searched is how much of a file is searched for a key.
-const searched = 1 << 20
-
-var heads = sync.Pool{New: func() any { return new([searched]byte) }}
+// isLauncher reports whether an ignored file may be one in which an installer wrote the project's path.
+func isLauncher(rel string) bool {
+	return project.Matches(path.Base(path.Dir(rel)), "bin", ".bin", "Scripts", "site-packages") || path.Base(rel) == "pyvenv.cfg"
+}
 
 func (w *writer) writeFile(want *want, to string) error {
-	from, _ := os.OpenFile(w.original(want.path), os.O_RDONLY|nonblocking, 0)
+	info, original := want.source.stamp, w.original(want.path)
+	if !w.layered() && want.ignored && isLauncher(want.path) && info.size <= maxScanned {
+		if raw, err := workspace.ReadDisk(original); err == nil {
+			return create(to, info.mode.Perm(), w.relocate(raw), nil)
+		}
+	}
+	from, _ := os.OpenFile(original, os.O_RDONLY|nonblocking, 0)
 	if from == nil {
 		return nil // unreadable or gone, and so reported as missing
 	}
 	defer func() { _ = from.Close() }()
-	info, head := want.source.stamp, heads.Get().(*[searched]byte)
-	defer heads.Put(head)
-	n, err := io.ReadAtLeast(from, head[:], int(min(info.size, searched)))
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) { // one that shrank has a new stamp
-		return err
-	}
-	var rest io.Reader
-	if n == searched {
-		rest = from
-	}
-	content := unsafe.String(&head[0], n) // nothing keeps it past this call
-	if !w.admits(want, content) {
-		return nil
-	}
-	if err := create(to, info.mode.Perm(), content, rest); err != nil || !want.ignored {
+	if err := create(to, info.mode.Perm(), "", from); err != nil || !want.ignored {
 		return err
 	}
 	// Keeping its age makes it older than every source, so that a build makes it again.
 	return os.Chtimes(to, time.Time{}, time.Unix(0, info.modified))
 }
 
+// relocate returns a launcher's text with the project's path changed to the copy's.
+func (w *writer) relocate(raw string) string {
+	if line, rest, _ := strings.Cut(raw, "\n"); strings.HasPrefix(line, "#!"+w.root) && strings.Contains(w.dir, " ") {
+		// The kernel would end the interpreter's path at the space.
+		program, flags, _ := strings.Cut(strings.TrimPrefix(line, "#!"+w.root), " ")
+		raw = fmt.Sprintf("#!/usr/bin/env -S '%s' %s\n%s", w.root+program, flags, rest)
+	}
+	return replacePath(raw, w.root, func(int) string { return w.dir })
+}
+
 // nonblocking means nothing to a regular file, but spares Go four system calls in opening one.
 const nonblocking = syscall.O_NONBLOCK
 
-// create writes a new file in the place of whatever is there.
-func create(path string, mode fs.FileMode, head string, rest io.Reader) error {
+// create writes a new file in the place of whatever is there, from a reader or else a text.
+func create(path string, mode fs.FileMode, content string, from io.Reader) error {
 	var f *os.File
 	err := replacing(path, func() (err error) {
 		f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|nonblocking, mode|0o600)
@@ -234,8 +237,10 @@ func create(path string, mode fs.FileMode, head string, rest io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if _, err = f.WriteString(head); err == nil && rest != nil {
-		_, err = io.Copy(f, rest)
+	if from != nil {
+		_, err = io.Copy(f, from)
+	} else {
+		_, err = f.WriteString(content)
 	}
 	return errors.Join(err, f.Close())
 }
@@ -261,25 +266,4 @@ func linkTarget(path string) string {
 		return target
 	}
 	return filepath.Join(filepath.Dir(path), target)
-}
-
-// clock is the file that settle last wrote.
-func (c *Copy) clock() string { return c.dir + ".clock" }
-
-// settle returns once the file system's clock has moved, so that whatever a
-// command writes gets a stamp other than ours.
-func (c *Copy) settle() error {
-	marker := c.clock()
-	var first stamp
-	for range 2000 { // milliseconds: the coarsest clock in use
-		if err := create(marker, 0o600, "", nil); err != nil {
-			return err
-		}
-		now := stampOf(marker)
-		if first = cmp.Or(first, now); now.modified != first.modified {
-			break
-		}
-		time.Sleep(time.Millisecond)
-	}
-	return nil
 }

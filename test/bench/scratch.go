@@ -9,13 +9,16 @@ import (
 	"slices"
 	"time"
 
+	"opencode-lsp/internal/sandbox"
 	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/store"
 )
 
-// scratch copies a repository of 11,000 real files, as the shell tool does before a command.
+// scratch copies a repository of 11,000 real files, as the shell tool does before a command where there is no sandbox.
 func (b *bench) scratch() {
 	ctx := context.Background()
+	check(os.Setenv(sandbox.Variable, "off"))
+	defer func() { check(os.Unsetenv(sandbox.Variable)) }()
 	dir := must(filepath.EvalSymlinks(must(os.MkdirTemp("", "opencode-lsp-bench-"))))
 	defer func() { check(os.RemoveAll(dir)) }()
 	root, files := filepath.Join(dir, "project"), goCorpus().files(100)
@@ -30,7 +33,7 @@ func (b *bench) scratch() {
 	m := medians(5, func() time.Duration {
 		pool := scratch.NewPool(store.Dir(dir).Sub("pool"))
 		defer pool.Close()
-		var theCopy *scratch.Copy
+		var theCopy *scratch.Tree
 		run("sync")
 		first := timed(func() {
 			theCopy = must(pool.Take(ctx, root))

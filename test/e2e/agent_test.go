@@ -102,13 +102,13 @@ func TestTheVerdictComesFromTheExitCodeAndAFormattersWorkLands(t *testing.T) {
 func TestCancelEndsACommandAndItsChildren(t *testing.T) {
 	t.Parallel()
 	u, b := openShop(t, editor.Options{})
-	pidFile := filepath.Join(u.Home, "pid")
-	route := u.Script(edit("shop.go", "n / 2", "0"), shell("sleep 300 & echo $! > "+pidFile+"; wait"), say("Done."))
+	sleep := uniqueSleep()
+	route := u.Script(edit("shop.go", "n / 2", "0"), shell(sleep+" & wait"), say("Done."))
 	b.At("Half").Run("agent", "wait")
-	answer(t, u, b, "sleep 300", "Allow once")
+	answer(t, u, b, sleep, "Allow once")
 	var pid int
 	eventually(t, "the command", func() bool {
-		pid = readPID(pidFile)
+		pid = pidOf(sleep)
 		return pid != 0
 	})
 	u.Run("cancel")

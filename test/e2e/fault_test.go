@@ -30,7 +30,7 @@ func makeBusy(t *testing.T, env *testenv.Env) *busyUser {
 	t.Helper()
 	u := &busyUser{User: newUser(t, env, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode}}).Launch()}
 	u.buffer = u.Open("shop.go")
-	pidFile := filepath.Join(u.Home, "pid")
+	sleep := uniqueSleep()
 	endless, _ := held(replacement(newTotal))
 	streams := make(chan model.Request, 64)
 	u.route = u.Handle(func(r model.Request) model.Reply {
@@ -38,7 +38,7 @@ func makeBusy(t *testing.T, env *testenv.Env) *busyUser {
 		case len(r.Tools) > 0 && r.Step == 0:
 			return edit("shop.go", "n / 2", "n >> 1")
 		case strings.Contains(r.Text(), "stage-tool"):
-			return shell("echo $$ > " + pidFile + "; exec sleep 600")
+			return shell("exec " + sleep)
 		case strings.Contains(r.Text(), "stage-permission"):
 			return shell("echo unanswered")
 		}
@@ -52,7 +52,7 @@ func makeBusy(t *testing.T, env *testenv.Env) *busyUser {
 	u.buffer.At("Total(").Run("refactor", "")
 	u.AwaitPrompt("echo unanswered")
 	eventually(t, "both streams and the command", func() bool {
-		u.command = readPID(pidFile)
+		u.command = pidOf(sleep)
 		return len(streams) == 2 && u.command != 0
 	})
 	u.Await("both replies to have begun", func(s editor.State) bool {
