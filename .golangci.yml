@@ -57,6 +57,11 @@ linters:
           list-mode: lax
           allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/agent$, opencode-lsp/agent/policy, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/agent/tools, opencode-lsp/actions/task, opencode-lsp/actions/change, opencode-lsp/actions/prompt, opencode-lsp/actions/reply, opencode-lsp/actions/backend]
           deny: [{ pkg: opencode-lsp/, desc: "chat and bridge lie above task, and beside each other" }]
+        setup:
+          files: ["${base-path}/actions/setup/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/agent$, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/actions/ask, opencode-lsp/actions/backend]
+          deny: [{ pkg: opencode-lsp/, desc: "setup knows no task" }]
         task:
           files: ["${base-path}/actions/task/**", "!$test"]
           list-mode: lax

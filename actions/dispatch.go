@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"opencode-lsp/actions/ask"
+	"opencode-lsp/actions/backend"
 	"opencode-lsp/actions/chat"
 	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/document"
@@ -28,7 +29,7 @@ func (e *Engine) Execute(where document.Location, cmd command.Command) {
 			err = e.dispatch(e.Work, at, cmd)
 		}
 		if e.Work.Err() == nil {
-			editor.Warn(e.Editor, err)
+			editor.Warn(e.Editor, err, backend.Remedy(err, "")...)
 		}
 	})
 }
@@ -80,6 +81,9 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 	case command.More:
 		return e.more(ctx, at)
 	case command.Cancel:
+		if (c.Task != "" || at.Range == nil) && e.setup.Cancel(c.Task) {
+			return nil
+		}
 		return e.tasks.Cancel(query(c.Task))
 	case command.Retry:
 		return e.Chats.Retry(ctx, query(c.Task))
@@ -106,6 +110,10 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 		return e.pick(ctx, at, "agent", command.Pick(c))
 	case command.Variant:
 		return e.pick(ctx, at, "variant", command.Pick(c))
+	case command.Install:
+		return e.install(ctx, at, c)
+	case command.SignIn:
+		return e.signIn(ctx, at, c)
 	case command.Permissions:
 		return e.Questions.Permissions(ctx, at)
 	case command.Chat:

@@ -18,6 +18,7 @@ import (
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/page"
 	"opencode-lsp/actions/prompt"
+	"opencode-lsp/actions/setup"
 	"opencode-lsp/actions/task"
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/config"
@@ -42,6 +43,7 @@ type Engine struct {
 	Close func()
 
 	tasks    *task.Runner
+	setup    *setup.Guide
 	revision atomic.Int64
 	marks    sync.Map // the latest foundMarks of each open document
 }
@@ -67,6 +69,8 @@ func New(ed editor.Editor, opts Options) *Engine {
 	})
 	e.tasks = &task.Runner{Services: *s, Scratch: scratch.NewPool(opts.Cache.Sub("scratch")), FindingsDir: opts.Cache.Sub("findings")}
 	e.Chats = &chat.Manager{Runner: e.tasks, Dir: opts.Cache.Sub("chats")}
+
+	e.setup = &setup.Guide{Backends: s.Backends, Questions: s.Questions, Editor: ed}
 
 	terminals := &bridge.Bridge{Services: *s}
 	prune := sync.OnceFunc(func() {

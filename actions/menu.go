@@ -177,7 +177,8 @@ func (e *Engine) more(ctx context.Context, at document.Target) error {
 	if !chat.IsDocument(at.Path) {
 		offers = append(e.targetOffers(at), offer("Review uncommitted changes", command.Action{Name: "review", Uncommitted: true}), offer("Follow up", command.Chat{}))
 	}
-	offers = append(offers, e.workspaceOffers(at.Root)...)
+	_, remedy := e.tasks.Unmended()
+	offers = slices.Concat(remedy, offers, e.workspaceOffers(at.Root))
 	if i := e.Questions.Pick(ctx, at, "OpenCode", xslices.Map(offers, func(o editor.Offer) string { return o.Title })); i >= 0 {
 		return e.dispatch(ctx, at, offers[i].Command)
 	}
@@ -207,7 +208,7 @@ func (e *Engine) workspaceOffers(root string) (offers []editor.Offer) {
 	for _, t := range e.tasks.Active() {
 		offers = append(offers, offer("Cancel "+t.Title, command.Cancel{Task: t.ID}))
 	}
-	offers = append(offers, e.Chats.ContinueOffers(root)...)
+	offers = slices.Concat(offers, e.setup.Offers(), e.Chats.ContinueOffers(root))
 	if recent := e.tasks.Recent(); len(recent) > 0 {
 		offers = append(offers, offer("Show the latest log", command.Log{Task: recent[len(recent)-1].ID}))
 	}
@@ -216,6 +217,6 @@ func (e *Engine) workspaceOffers(root string) (offers []editor.Offer) {
 		offer("Pick the model…", command.Model{}), offer("Pick the model for one action…", command.Model{AskAction: true}),
 		offer("Pick the agent…", command.PickAgent{}), offer("Pick the agent for one action…", command.PickAgent{AskAction: true}),
 		offer("Pick the variant…", command.Variant{}), offer("Pick the variant for one action…", command.Variant{AskAction: true}),
-		offer("Permissions…", command.Permissions{}), offer("Status", command.Status{}),
+		offer("Sign in to a provider…", command.SignIn{}), offer("Permissions…", command.Permissions{}), offer("Status", command.Status{}),
 	)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/document"
@@ -30,6 +31,11 @@ func choices(c agent.Catalog, key, model string) []string {
 
 // pick sets a key from one of OpenCode's lists, for one action or for all. For a failed task, it then runs that again.
 func (e *Engine) pick(ctx context.Context, at document.Target, key string, c command.Pick) error {
+	return e.pickAmong(ctx, at, key, c, "")
+}
+
+// pickAmong is pick for one provider's models, if it has any.
+func (e *Engine) pickAmong(ctx context.Context, at document.Target, key string, c command.Pick, provider string) error {
 	var failed *task.Task
 	if c.Retry != "" {
 		failed = e.tasks.Ended(task.Query{ID: c.Retry})
@@ -59,11 +65,15 @@ func (e *Engine) pick(ctx context.Context, at document.Target, key string, c com
 	if len(options) == 0 {
 		return phrase.Errorf("OpenCode lists no %s to pick from.", key)
 	}
-	i := e.Questions.Pick(ctx, at, "Pick the "+key+" for "+whom+".", append([]string{theDefault}, options...))
+	values := xslices.Filter(options, func(id string) bool { return strings.HasPrefix(id, provider+"/") })
+	if len(values) == 0 {
+		values = append([]string{""}, options...)
+	}
+	i := e.Questions.Pick(ctx, at, "Pick the "+key+" for "+whom+".", xslices.Map(values, func(value string) string { return cmp.Or(value, theDefault) }))
 	if i < 0 {
 		return nil
 	}
-	value := append([]string{""}, options...)[i]
+	value := values[i]
 	if err := e.Settings.Pick(name, key, value); err != nil {
 		e.Editor.Tell(editor.Warning, "The pick holds for this session only: "+err.Error())
 	} else {

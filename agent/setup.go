@@ -17,6 +17,8 @@ type Authenticator interface {
 	Providers(ctx context.Context, dir string) ([]Provider, error)
 	// SignIn returns when OpenCode has the credential. Ending ctx gives up.
 	SignIn(ctx context.Context, dir string, login Login) error
+	// SignedIn says that the user has signed in by other means, such as a terminal.
+	SignedIn(ctx context.Context) error
 }
 
 // A Provider is a company or a service that offers models.

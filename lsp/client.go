@@ -11,6 +11,7 @@ import (
 
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
 
 	"opencode-lsp/actions"
 	"opencode-lsp/actions/document"
@@ -70,6 +71,18 @@ func (c *client) Open(ctx context.Context, path string, line int) error {
 		at := protocol.Position{Line: uint32(max(0, line))}
 		params.Selection = &protocol.Range{Start: at, End: at}
 	}
+	return c.show(ctx, params)
+}
+
+// Browse opens a web page.
+func (c *client) Browse(ctx context.Context, url string) error {
+	if !c.showDocument {
+		return errors.ErrUnsupported
+	}
+	return c.show(ctx, protocol.ShowDocumentParams{URI: uri.URI(url), External: new(true)})
+}
+
+func (c *client) show(ctx context.Context, params protocol.ShowDocumentParams) error {
 	var result struct {
 		Success bool `json:"success"`
 	}
@@ -97,6 +110,9 @@ func (c *client) Tell(level editor.Level, message string, offers ...editor.Offer
 		editor.Warning: protocol.MessageTypeWarning, editor.Error: protocol.MessageTypeError,
 	}[level]
 	if len(offers) == 0 || !c.toasts {
+		if len(offers) > 0 && offers[0].Mends {
+			message += " Or pick \"" + offers[0].Title + "\" in the code actions, or under More…"
+		}
 		c.notify(protocol.MethodWindowShowMessage, protocol.ShowMessageParams{Type: kind, Message: c.literal(message)})
 		return
 	}
@@ -142,7 +158,7 @@ func (c *client) Ask(ctx context.Context, q editor.Question) (answer []string, e
 	switch {
 	case c.takes("ask"):
 		err = c.await(ctx, Name+"/ask", map[string]any{
-			"message": q.Message, "options": append([]string{}, q.Options...), "multiple": q.Multiple, "freeText": q.FreeText, "unprompted": q.Unprompted,
+			"message": q.Message, "options": append([]string{}, q.Options...), "multiple": q.Multiple, "freeText": q.FreeText, "secret": q.Secret, "unprompted": q.Unprompted,
 		}, &answer)
 		if err == nil && answer == nil && q.Unprompted {
 			err = editor.ErrPutAside

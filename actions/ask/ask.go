@@ -28,6 +28,7 @@ type Question struct {
 	editor.Question
 	At           document.Target // where its mark goes
 	Conversation string          // of the task that asks, if one does
+	Slow         bool            // the user may have to fetch the answer from elsewhere
 }
 
 // A Broker carries questions to the user and answers back. It is safe for concurrent use.
@@ -73,7 +74,7 @@ func (b *Broker) update(change func()) {
 // Ask returns the user's answer; none is a no.
 func (b *Broker) Ask(ctx context.Context, q Question) []string {
 	timeout := menuTimeout
-	if q.Unprompted {
+	if q.Unprompted || q.Slow {
 		timeout = taskTimeout
 	}
 	ctx, withdraw := context.WithTimeout(ctx, timeout)

@@ -5,10 +5,12 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
 
+	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/config"
@@ -43,14 +45,9 @@ type Pool struct {
 	known  map[string]Known          // by root
 }
 
-// Connect returns a workspace's agent, ready for use. Only what the user has
-// asked for may call it. If that takes a while, starting is called, or with nil the user is told.
-func (p *Pool) Connect(ctx context.Context, root string, starting func()) (agent.Agent, error) {
-	if starting == nil {
-		starting = func() { p.Display.Tell(editor.Done, "Starting OpenCode…") }
-	}
+// Agent returns a workspace's agent without connecting, which may not be possible yet.
+func (p *Pool) Agent(root string) (a agent.Agent) {
 	s := p.Settings.Get(root)
-	var a agent.Agent
 	p.update(root, func(*Known) {
 		key := [2]string{s.OpenCodePath, s.OpenCodeURL}
 		if p.agents[key] == nil {
@@ -58,12 +55,33 @@ func (p *Pool) Connect(ctx context.Context, root string, starting func()) (agent
 		}
 		a = p.agents[key]
 	})
+	return a
+}
+
+// Connect returns a workspace's agent, ready for use. Only what the user has
+// asked for may call it. If that takes a while, starting is called, or with nil the user is told.
+func (p *Pool) Connect(ctx context.Context, root string, starting func()) (agent.Agent, error) {
+	if starting == nil {
+		starting = func() { p.Display.Tell(editor.Done, "Starting OpenCode…") }
+	}
+	a := p.Agent(root)
 	info, err := a.Connect(ctx, starting)
 	if err != nil {
 		return nil, err
 	}
 	p.update(root, func(k *Known) { k.Info = info })
 	return a, p.Connected(a, root, info)
+}
+
+// Remedy returns the offer that mends a failure of the set-up, if err is one. The task that retry names then runs again.
+func Remedy(err error, retry string) []editor.Offer {
+	switch {
+	case errors.Is(err, agent.ErrNotInstalled):
+		return []editor.Offer{{Title: "Install OpenCode…", Command: command.Install{Retry: retry}, Mends: true}}
+	case errors.Is(err, agent.ErrSignIn):
+		return []editor.Offer{{Title: "Sign in…", Command: command.SignIn{Retry: retry}, Mends: true}}
+	}
+	return nil
 }
 
 // As is Connect for one of agent's optional interfaces.
@@ -76,16 +94,23 @@ func As[T any](ctx context.Context, p *Pool, root string) (T, error) {
 	return able, err
 }
 
-// Catalog returns what the user can choose from, and remembers it.
+// Catalog returns what the user can choose from, and remembers it. The user is told each of its notices once.
 func (p *Pool) Catalog(ctx context.Context, root string) (catalog agent.Catalog, err error) {
 	a, err := p.Connect(ctx, root, nil)
 	if err != nil {
 		return catalog, err
 	}
-	if catalog, err = a.Catalog(ctx, root); err == nil {
-		p.update(root, func(k *Known) { k.Catalog = catalog })
+	if catalog, err = a.Catalog(ctx, root); err != nil {
+		return catalog, err
 	}
-	return catalog, err
+	var told []string
+	p.update(root, func(k *Known) { told, k.Catalog = k.Catalog.Notices, catalog })
+	for _, notice := range catalog.Notices {
+		if !slices.Contains(told, notice) {
+			p.Display.Tell(editor.Info, notice)
+		}
+	}
+	return catalog, nil
 }
 
 // ReadCommands reads a workspace's commands again.

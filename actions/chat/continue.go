@@ -70,7 +70,7 @@ func (m *Manager) ContinueOffers(root string) []editor.Offer {
 
 // Resume goes on with a failed task whose cause has been mended: from where it stopped, if it had got anywhere.
 func (m *Manager) Resume(ctx context.Context, failed *task.Task) error {
-	if failed.State().Halfway {
+	if failed.State().Halfway && !m.Changes.Preview { // which keeps no proposal
 		return m.Continue(ctx, task.Query{ID: failed.ID})
 	}
 	return m.Retry(ctx, task.Query{ID: failed.ID})

@@ -35,6 +35,9 @@ func (m *Manager) sendOffers(path string) (offers []editor.Offer) {
 		if add("Send", command.Send{}); s.tools != prompt.FullAgent {
 			add("Send to the agent lane", command.Send{Agent: true})
 		}
+		if failed, remedy := m.Unmended(); failed != nil && c != nil && failed.Conversation == c.id {
+			offers = append(offers, remedy...)
+		}
 		if s.left.Unfinished {
 			add("Continue", command.Continue{})
 		}

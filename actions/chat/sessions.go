@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
 
 	"opencode-lsp/actions/backend"
 	"opencode-lsp/actions/document"
@@ -18,7 +15,6 @@ import (
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/workspace"
-	"opencode-lsp/internal/xslices"
 )
 
 // listedSessions is how many sessions the user is offered.
@@ -92,10 +88,7 @@ func (m *Manager) HandOver(ctx context.Context, at document.Target) error {
 	if err != nil {
 		return err
 	}
-	line := strings.Join(xslices.Map(arguments, func(argument string) string {
-		quoted, _ := syntax.Quote(argument, syntax.LangPOSIX) // what cannot be quoted stays as it is
-		return cmp.Or(quoted, argument)
-	}), " ")
+	line := phrase.Command(arguments...)
 	howTo := task.NewLog("").End("Handed over to the terminal.")
 	howTo.Add(agent.Event{Kind: agent.Wrote, Text: markdown.Fenced("sh", line)})
 	c.update(func(s *state) { s.turns = append(s.turns, howTo) })

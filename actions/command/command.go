@@ -59,6 +59,11 @@ type onTask struct {
 	Task string `json:"id,omitempty"`
 }
 
+type mending struct {
+	marker
+	Retry string `json:"retry,omitempty"` // a failed task to run again afterwards
+}
+
 type instructed struct {
 	marker
 	Instruction string `json:"instruction,omitempty"`
@@ -112,6 +117,10 @@ type (
 	PickAgent Pick
 	// Variant picks the model's variant in the same way.
 	Variant Pick
+	// Install shows the command that installs OpenCode, and runs it if the user agrees.
+	Install mending
+	// SignIn connects a provider through OpenCode, which keeps the credential.
+	SignIn mending
 	// Permissions lists what is always allowed in the workspace, to revoke it.
 	Permissions none
 	// Chat opens the latest conversation; with an instruction, sends that as a follow-up.
@@ -156,7 +165,8 @@ type (
 // All returns every command but Action, without arguments.
 func All() []Command {
 	return []Command{
-		Run{}, More{}, Cancel{}, Retry{}, Continue{}, Log{}, Keep{}, Revert{}, Diff{}, Answer{}, Dismiss{}, Model{}, PickAgent{}, Variant{}, Permissions{},
+		Run{}, More{}, Cancel{}, Retry{}, Continue{}, Log{}, Keep{}, Revert{}, Diff{}, Answer{}, Dismiss{}, Model{}, PickAgent{}, Variant{},
+		Install{}, SignIn{}, Permissions{},
 		Chat{}, NewChat{}, FileChat{}, AddToChat{}, Send{}, Withdraw{}, RetryTurn{}, Export{}, HandOver{}, ApplyBlock{}, Open{}, Sessions{}, Status{},
 	}
 }

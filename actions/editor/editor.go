@@ -32,6 +32,8 @@ type Applier interface {
 type Display interface {
 	// Open shows a file, with the cursor on a line counted from 0, or Beside.
 	Open(ctx context.Context, path string, line int) error
+	// Browse opens a web page in the user's browser.
+	Browse(ctx context.Context, url string) error
 	// Begin starts the progress of a task, which command.Cancel with that id stops.
 	Begin(id, title string) Progress
 	// Tell shows a message, with offers as buttons where that does not get in the way.
@@ -87,6 +89,7 @@ type Question struct {
 	Options    []string // a refusal comes first
 	Multiple   bool
 	FreeText   bool
+	Secret     bool // the text is a key: it must not be shown, or kept in a history
 	Unprompted bool // a running task asks, so the user may be typing
 }
 

@@ -10,6 +10,7 @@ import (
 type Offer struct {
 	Title   string
 	Command command.Command
+	Mends   bool // it is the way out of a failure, so a message that has no buttons says where it is
 }
 
 // A Lens is a row of offers on the line of Span.

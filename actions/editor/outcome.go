@@ -44,8 +44,8 @@ func (s ShownError) Error() string { return s.Err.Error() }
 func (s ShownError) Unwrap() error { return s.Err }
 
 // Warn shows an error, if there is one that the user has not been shown.
-func Warn(d Display, err error) {
+func Warn(d Display, err error, offers ...Offer) {
 	if err != nil && !errors.As(err, new(ShownError)) {
-		d.Tell(Warning, err.Error())
+		d.Tell(Warning, err.Error(), offers...)
 	}
 }

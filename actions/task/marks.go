@@ -42,6 +42,14 @@ func (r *Runner) dropNotes(match func(*note) bool) {
 	r.storeFindings(gone)
 }
 
+// Unmended returns the latest task whose failure of the set-up still has its mark, and the offer that mends it.
+func (r *Runner) Unmended() (*Task, []editor.Offer) {
+	if n := xslices.Last(r.read().notes, func(n *note) bool { return n.Offers[0].Mends }); n != nil {
+		return n.failed, n.Offers[:1:1]
+	}
+	return nil, nil
+}
+
 // Dismiss removes a finding or a failure's mark: by its id, at the target's range, or all of them.
 func (r *Runner) Dismiss(at document.Target, id string) {
 	r.dropNotes(func(n *note) bool { return n.ID == id || id == "" && (at.Range == nil || n.at.Touches(at)) })

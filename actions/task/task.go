@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"opencode-lsp/actions/ask"
+	"opencode-lsp/actions/backend"
 	"opencode-lsp/actions/change"
 	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/document"
@@ -188,7 +189,7 @@ func (t *Task) finish(out editor.Outcome, took time.Duration) {
 
 // remedies returns what may mend a failure, the likeliest first, around the offers for the work that was done.
 func (t *Task) remedies(err error, forItsWork []editor.Offer) []editor.Offer {
-	offers := slices.Concat(forItsWork, []editor.Offer{{Title: "Retry", Command: command.Retry{Task: t.ID}}})
+	offers := slices.Concat(backend.Remedy(err, t.ID), forItsWork, []editor.Offer{{Title: "Retry", Command: command.Retry{Task: t.ID}}})
 	if errors.Is(err, agent.ErrModel) {
 		offers = append(offers, editor.Offer{Title: "Change model", Command: command.Model{Retry: t.ID}})
 	}

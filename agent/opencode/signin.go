@@ -75,12 +75,25 @@ func (c *Client) SignIn(ctx context.Context, dir string, login agent.Login) erro
 			}
 			return err
 		}
-		conn.dispatch(event{kind: catalogChanged})
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		conn.stale = conn.stale || conn.private()
+		c.forgetCredentials(conn)
 		return nil
 	})
+}
+
+// SignedIn implements agent.Authenticator.
+func (c *Client) SignedIn(ctx context.Context) error {
+	return c.do(ctx, func(_ context.Context, conn *connection) error {
+		c.forgetCredentials(conn)
+		return nil
+	})
+}
+
+// forgetCredentials drops what rests on the old ones. A private server reads them only as it starts.
+func (c *Client) forgetCredentials(conn *connection) {
+	conn.dispatch(event{kind: catalogChanged})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	conn.stale = conn.stale || conn.private()
 }
 
 func (conn *connection) signIn(ctx context.Context, dir string, login agent.Login) error {
@@ -147,6 +160,8 @@ func fillIn(ctx context.Context, fields []loginField, login agent.Login) (object
 		}
 		if len(answer) > 0 && answer[0] != "" {
 			answers[field.Key] = field.value(answer)
+		} else if field.Required && field.Default == nil {
+			return nil, signInFailed("a question got no answer")
 		}
 	}
 	return answers, nil

@@ -36,6 +36,13 @@ func (t *terminal) Diff(_ string, changes []workspace.Change) bool {
 	return true
 }
 
+func (t *terminal) swapOutput(next output) (old output) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	old, t.output = t.output, next
+	return old
+}
+
 // addFindings lists a review's findings as compilers list errors.
 func (t *terminal) addFindings(engine *actions.Engine) {
 	for _, path := range engine.Marked() {

@@ -95,13 +95,33 @@ func run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int
 		cmd = command.Continue{}
 	}
 	if err = cmp.Or(err, decodeErr); err == nil {
-		err = engine.Run(ctx, at, cmd)
+		err = mend(ctx, engine, screen, engine.Run(ctx, at, cmd))
 	}
 	screen.addFindings(engine)
 	if diff, ok := screen.offered(isDiff); ok && a.write && err != nil {
 		_ = engine.Run(context.WithoutCancel(ctx), document.Location{}, diff.Command) // the exit code says enough if this fails
 	}
 	return screen.printOutput(exitCode(screen, err), action.Edits() || action.Has("edit"))
+}
+
+// mend offers a user at the terminal each step that the set-up lacks, after which the task runs again.
+// It returns the error of the task's last run.
+func mend(ctx context.Context, engine *actions.Engine, screen *terminal, err error) error {
+	for err != nil && screen.CanType() {
+		failed, remedy := engine.Chats.Unmended()
+		if failed == nil {
+			break
+		}
+		earlier := screen.swapOutput(output{})
+		next := engine.Run(ctx, document.Location{}, remedy[0].Command)
+		if recent := engine.Chats.Recent(); recent[len(recent)-1] == failed { // the step was declined, or failed
+			screen.swapOutput(earlier)
+			editor.Warn(screen, next)
+			break
+		}
+		err = next
+	}
+	return err
 }
 
 func isDiff(o editor.Offer) bool {

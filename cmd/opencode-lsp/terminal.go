@@ -1,22 +1,18 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
-	"time"
 	"unicode"
 
 	"golang.org/x/term"
 
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
-	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 	"opencode-lsp/internal/xslices"
@@ -26,7 +22,7 @@ import (
 type terminal struct {
 	dir                   string
 	stdin, stdout, stderr *os.File
-	lines                 func() <-chan string // what the user types
+	keyboard              keyboard
 
 	mu     sync.Mutex // orders what is printed, and guards the fields below
 	output output
@@ -35,16 +31,7 @@ type terminal struct {
 }
 
 func newTerminal(dir string, stdin, stdout, stderr *os.File) *terminal {
-	return &terminal{dir: dir, stdin: stdin, stdout: stdout, stderr: stderr, lines: sync.OnceValue(func() <-chan string {
-		lines := make(chan string)
-		safe.Go(func() {
-			defer close(lines)
-			for scanner := bufio.NewScanner(stdin); scanner.Scan(); {
-				lines <- scanner.Text()
-			}
-		})
-		return lines
-	})}
+	return &terminal{dir: dir, stdin: stdin, stdout: stdout, stderr: stderr}
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
@@ -77,6 +64,9 @@ func (t *terminal) Delete(_ context.Context, file document.Snapshot) error {
 
 func (t *terminal) Open(context.Context, string, int) error { return errors.ErrUnsupported }
 
+// Browse leaves it to the user, who has been told the address.
+func (t *terminal) Browse(context.Context, string) error { return errors.ErrUnsupported }
+
 func (t *terminal) Begin(_, title string) editor.Progress {
 	t.title = title
 	t.Report("starting")
@@ -108,47 +98,6 @@ func (t *terminal) offered(match func(editor.Offer) bool) (editor.Offer, bool) {
 	defer t.mu.Unlock()
 	offer := xslices.Last(t.offers, match)
 	return offer, offer.Command != nil
-}
-
-func (t *terminal) CanType() bool { return false }
-
-// Ask takes numbers, or text where that is allowed. With nobody to ask, the answer is no.
-func (t *terminal) Ask(ctx context.Context, q editor.Question) (answer []string, err error) {
-	if !isTerminal(t.stdin) || !isTerminal(t.stderr) {
-		t.Tell(editor.Info, "Refused, as there is no terminal to ask on: "+q.Message)
-		return nil, nil
-	}
-	t.dropTypeAhead()
-	prompt := []string{q.Message}
-	for i, option := range q.Options {
-		prompt = append(prompt, fmt.Sprintf("  %d. %s", i+1, option))
-	}
-	t.print(t.stderr, strings.Join(prompt, "\n")+"\nYour answer:\n")
-	var line string
-	select {
-	case line = <-t.lines():
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	for word := range strings.FieldsSeq(strings.ReplaceAll(line, ",", " ")) {
-		n, err := strconv.Atoi(word)
-		if err != nil || n < 1 || n > len(q.Options) || len(answer) > 0 && !q.Multiple {
-			return []string{strings.TrimSpace(line)}, nil // it is text, which the engine checks
-		}
-		answer = append(answer, q.Options[n-1])
-	}
-	return answer, nil
-}
-
-// dropTypeAhead discards lines typed before a question, which must not answer it.
-func (t *terminal) dropTypeAhead() {
-	for open := true; open; {
-		select {
-		case _, open = <-t.lines():
-		case <-time.After(50 * time.Millisecond): // for the reader to fetch what the terminal holds
-			return
-		}
-	}
 }
 
 func (t *terminal) Refresh() {}

@@ -22,7 +22,7 @@ export async function ask(question: Question, token: vscode.CancellationToken): 
     if (whole) return [picked];
   }
   if (options.length === 0) {
-    const typed = await vscode.window.showInputBox({ title: "OpenCode", prompt: line, ignoreFocusOut: true }, token);
+    const typed = await vscode.window.showInputBox({ title: "OpenCode", prompt: line, password: question.secret, ignoreFocusOut: true }, token);
     return typed ? [typed] : null;
   }
   if (line.length > fits.quickPick) {

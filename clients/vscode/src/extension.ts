@@ -79,7 +79,8 @@ function newClient(context: vscode.ExtensionContext, outputChannel: vscode.LogOu
           configuration: ({ items }) => items.map(({ section, scopeUri }) => (section === name ? settings(scopeUri ? vscode.Uri.parse(scopeUri) : undefined) : null)),
         },
         window: {
-          async showDocument({ uri, selection, takeFocus }) {
+          async showDocument({ uri, selection, takeFocus, external }) {
+            if (external) return { success: await vscode.env.openExternal(vscode.Uri.parse(uri)) };
             await showDocument(vscode.Uri.parse(uri), client.protocol2CodeConverter.asRange(selection), takeFocus ?? false);
             return { success: true };
           },

@@ -19,6 +19,7 @@ export interface Question {
   options?: string[] | null;
   multiple?: boolean;
   freeText?: boolean;
+  secret?: boolean;
   unprompted?: boolean;
 }
 

@@ -9,10 +9,10 @@ import (
 
 // A Prompt is a window/showMessageRequest or an opencode-lsp/ask.
 type Prompt struct {
-	Message                        string
-	Options                        []string
-	Multiple, FreeText, Unprompted bool
-	Open                           bool // neither answered nor withdrawn
+	Message                                string
+	Options                                []string
+	Multiple, FreeText, Secret, Unprompted bool
+	Open                                   bool // neither answered nor withdrawn
 
 	id      json.RawMessage
 	buttons []object // of a window/showMessageRequest, which gets one of them back

@@ -73,7 +73,14 @@ func (e *Editor) receiveRequest(m message) {
 	case "workspace/configuration":
 		result = e.sections(m)
 	case "window/showDocument":
-		result = object{"success": e.show(Path(decode[struct{ URI string }](e, m).URI))}
+		p := decode[struct {
+			URI      string
+			External bool
+		}](e, m)
+		if p.External {
+			e.state.Browsed = append(e.state.Browsed, p.URI)
+		}
+		result = object{"success": p.External || e.show(Path(p.URI))}
 	default:
 		e.refuse(m.ID, methodNotFound, "method not found")
 		return

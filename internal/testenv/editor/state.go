@@ -15,6 +15,7 @@ type State struct {
 	Logs        []Message // from window/logMessage
 	Prompts     []Prompt
 	Shown       []string // the paths given to window/showDocument
+	Browsed     []string // the addresses given to it, for a browser
 	Edits       []Edit
 	Diagnostics map[string][]Diagnostic
 	Buffers     map[string]string // the text of each open buffer

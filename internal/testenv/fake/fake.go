@@ -40,9 +40,9 @@ type Engine struct {
 
 // Seen is what the editor and the agent have been sent.
 type Seen struct {
-	Messages, Pages []string
-	Requests        []agent.Request
-	Bridged         []agent.Tool
+	Messages, Pages, Browsed []string
+	Requests                 []agent.Request
+	Bridged                  []agent.Tool
 }
 
 // New returns an engine whose editor applies every edit, and has no prompt.
@@ -143,6 +143,11 @@ func (f fakeEditor) Delete(_ context.Context, file document.Snapshot) error {
 
 func (f fakeEditor) Tell(_ editor.Level, message string, _ ...editor.Offer) {
 	f.e.see(func(s *Seen) { s.Messages = append(s.Messages, message) })
+}
+
+func (f fakeEditor) Browse(_ context.Context, url string) error {
+	f.e.see(func(s *Seen) { s.Browsed = append(s.Browsed, url) })
+	return nil
 }
 
 func (f fakeEditor) Page(p editor.Page) bool {

@@ -8,6 +8,7 @@ local M = {}
 ---@field options? string[]
 ---@field multiple? boolean
 ---@field freeText? boolean
+---@field secret? boolean
 ---@field unprompted? boolean
 
 ---@alias opencode_lsp.Reply fun(answer: string[]?)
@@ -23,6 +24,12 @@ end
 ---@param chosen string[]
 ---@param reply opencode_lsp.Reply
 local function input(question, chosen, reply)
+  if question.secret then
+    -- vim.ui.input() would show it, and keep it in the history that ShaDa saves.
+    local typed, text = pcall(vim.fn.inputsecret, prompt(question) .. ' ')
+    vim.cmd.redraw()
+    return reply(typed and text ~= '' and { text } or nil)
+  end
   vim.ui.input({ prompt = prompt(question) .. ' ' }, function(text)
     reply(text and text ~= '' and vim.list_extend(chosen, { text }) or nil)
   end)
