@@ -72,6 +72,9 @@ func (t Target) indent(e text.Edit, inline bool) (string, *rewrite.Doubt) {
 	if len(lines) == 0 || lines[0].Indent != "" || strings.Contains("\n"+e.New, "\n+") || closes(lines[0].Text) && (len(was) == 0 || !closes(was[0].Text)) {
 		return e.New, nil
 	}
+	if at := indents[lines[0].Text]; slices.Contains(at, "") && !slices.Contains(at, margin) {
+		return e.New, nil // the lines above it have gone
+	}
 	inPlace, shifted := 0, 0
 	for _, l := range lines[1:] {
 		if slices.Contains(indents[l.Text], margin+l.Indent) {

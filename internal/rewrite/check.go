@@ -124,7 +124,7 @@ func (c *change) markup(h hunk, line Line) string {
 		return "a fence"
 	case line.Indent == "" && c.isDiffLine(h, line) && isCode():
 		return "a line of a diff"
-	case p.sentence.MatchString(start) && isCode() && strings.HasSuffix(code(), start[len(start)-1:]) && !prose() && !(hasTags() && (c.language.Valid(c.after.Text) || !c.language.Valid(c.before.Text) || c.amongTags(line))):
+	case p.sentence.MatchString(start) && isCode() && strings.HasSuffix(code(), start[len(start)-1:]) && !prose() && !c.hadSentences() && !(hasTags() && (c.language.Valid(c.after.Text) || !c.language.Valid(c.before.Text) || c.amongTags(line))):
 		return "a sentence"
 	}
 	if strings.Contains(line.Text, "&") && p.entity.MatchString(line.Text) && (c.escapesAll(h) || p.entity.MatchString(code()) && !prose() && (!hasTags() || c.parsesOnlyUnescaped())) {
@@ -143,6 +143,13 @@ func (c *change) isDiffLine(h hunk, line Line) bool {
 		return !IsProse(c.language) && !strings.Contains("\n"+c.before.Text, "\n+") && !strings.HasPrefix(line.Text, "+ (")
 	}
 	return false
+}
+
+// hadSentences reports whether sentences are the file's own kind of text, as in a manual page.
+func (c *change) hadSentences() bool {
+	return !c.language.HasDefinitions() && slices.ContainsFunc(c.before.Lines(c.before.All()), func(l Line) bool {
+		return suspect().sentence.MatchString(strings.TrimSpace(c.before.Code(l.Span)))
+	})
 }
 
 // amongTags reports whether the nearest bracket or tag above a line is a tag.

@@ -38,6 +38,7 @@ func (c *change) standIn(h hunk) (remark Line, lost int) {
 	for i, line := range h.added {
 		words := c.remarkIn(line)
 		switch {
+		case strings.HasPrefix(words, "* @"): // a tag of a doc comment
 		case lost < 1 || !hasWord(words) && !suspect().placeholder.MatchString(words) || c.rewords(h, words):
 		case suspect().placeholder.MatchString(words) && (code == 0 || lost > 1 && c.standsAlone(h.added, i)):
 			return line, lost
