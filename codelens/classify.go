@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// isTestFile goes by the names that test runners look for. Of plain "test"
+// IsTestFile goes by the names that test runners look for. Of plain "test"
 // folders only the nearest counts, since a whole project may lie in one.
-func isTestFile(path string) bool {
+func IsTestFile(path string) bool {
 	path = strings.ReplaceAll(path, `\`, "/")
 	name := baseName(path)
 	stem := strings.TrimSuffix(name, filepath.Ext(name))

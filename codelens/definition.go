@@ -18,6 +18,10 @@ const (
 	Method
 	Type // a class, struct, interface, enum or the like
 
+	// Only declarations have these.
+	Value // a constant, a variable, a field, or whatever else has no body
+	Group // Go's const ( … )
+
 	// Only finds have these.
 	extension // holds methods of a type defined elsewhere, as Rust's impl does
 	module    // holds definitions, which are tests if it is marked as one

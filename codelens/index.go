@@ -25,7 +25,7 @@ type Index struct {
 // NewIndex returns the index of a document. It parses nothing yet.
 func NewIndex(l *Language, path string, t *text.Text) *Index {
 	return &Index{
-		language: l, path: path, testFile: isTestFile(path), text: t,
+		language: l, path: path, testFile: IsTestFile(path), text: t,
 		starts: []int{0}, regions: []*region{{edited: true}}, unsplit: true, reshaped: true,
 	}
 }

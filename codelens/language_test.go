@@ -81,7 +81,7 @@ func TestTestFiles(t *testing.T) {
 		"/p/a_test.go": true, "/p/test/a.go": false, "/p/test_a.py": true, "/p/tests/a.rs": true, "/p/a.spec.ts": true,
 		`C:\p\__tests__\x\a.js`: true, "/p/BoxTest.java": true, "/p/latest.py": false, "/test/p/src/a.py": false,
 	} {
-		if isTestFile(path) != want {
+		if IsTestFile(path) != want {
 			t.Errorf("%s: want %t", path, want)
 		}
 	}
