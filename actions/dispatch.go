@@ -86,7 +86,7 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 		}
 		return e.tasks.Cancel(query(c.Task))
 	case command.Retry:
-		return e.Chats.Retry(ctx, query(c.Task))
+		return e.Chats.Retry(ctx, query(c.Task), c.Agent)
 	case command.Continue:
 		q := query(c.Task)
 		q.Conversation = cmp.Or(c.Conversation, q.Conversation)

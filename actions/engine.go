@@ -25,6 +25,7 @@ import (
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/symbols"
 )
 
 // Options are what an Engine is built from.
@@ -68,6 +69,7 @@ func New(ed editor.Editor, opts Options) *Engine {
 		Settings: s.Settings, Work: s.Work, Dir: opts.Cache.Sub("results"), Changed: s.Changed, Preview: opts.Preview,
 	})
 	e.tasks = &task.Runner{Services: *s, Scratch: scratch.NewPool(opts.Cache.Sub("scratch")), FindingsDir: opts.Cache.Sub("findings")}
+	e.tasks.Symbols = &symbols.Indexes{Buffers: s.Documents, Work: s.Work}
 	e.Chats = &chat.Manager{Runner: e.tasks, Dir: opts.Cache.Sub("chats")}
 
 	e.setup = &setup.Guide{Backends: s.Backends, Questions: s.Questions, Editor: ed}

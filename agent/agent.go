@@ -166,8 +166,9 @@ type Result struct {
 type Usage struct {
 	Cost         float64 // in dollars
 	Steps        int
-	Context      int // tokens in the main session's latest step
-	ContextLimit int // 0 if unknown
+	Context      int  // tokens in the main session's latest step
+	ContextLimit int  // 0 if unknown
+	Compacted    bool // the session's history has been summarised meanwhile, or is about to be
 }
 
 // EventKind says what an Event reports.

@@ -1,6 +1,7 @@
 package codelens
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -37,13 +38,41 @@ func (l *Language) Breaks(before, after string) error {
 		after, script := scripts(after)
 		return script.breaksTokens(before, after)
 	default:
-		return l.breaksTokens(before, after)
+		return cmp.Or(l.breaksTokens(before, after), l.losesCloser(before, after))
 	}
 	if l.outline == nil && isTemplate(after) {
 		return nil
 	}
 	if err := parse(after); err != nil && (strings.TrimSpace(before) == "" || parse(before) == nil) {
 		return err
+	}
+	return nil
+}
+
+// losesCloser finds what no bracket shows: a lost #endif or closing tag, and a line end that is written as \n.
+func (l *Language) losesCloser(before, after string) error {
+	count := func(s, part string) int { return strings.Count("\n"+s, part) }
+	grammarAgrees := func() bool { return !l.Valid(after) && l.Valid(before) }
+	if l.outline == &cOutline {
+		open := func(s string) int {
+			s = strings.NewReplacer(" ", "", "\t", "").Replace(s)
+			return count(s, "\n#if") - count(s, "\n#endif")
+		}
+		if open(after) != 0 && open(before) == 0 {
+			return errors.New("an #if and its #endif do not pair up")
+		}
+		return nil
+	}
+	if l.grammar == "tsx" && count(after, "</") < count(before, "</") {
+		for _, rest := range strings.Split(before, "</")[1:] {
+			tag := rest[:wordEnd(rest, 0)]
+			if tag != "" && count(after, "</"+tag+">") < count(before, "</"+tag+">") && count(after, "<"+tag) == count(before, "<"+tag) && count(after, "/>") <= count(before, "/>") && grammarAgrees() {
+				return fmt.Errorf("a <%s> is not closed", tag)
+			}
+		}
+	}
+	if count(after, `\n`) > count(before, `\n`) && count(l.Masked(after), `;\n`) > count(l.Masked(before), `;\n`) && grammarAgrees() {
+		return errors.New(`a line end is written as \n`)
 	}
 	return nil
 }

@@ -18,16 +18,16 @@ const (
 	Method
 	Type // a class, struct, interface, enum or the like
 
-	// Only declarations have these.
-	Value // a constant, a variable, a field, or whatever else has no body
-	Group // Go's const ( … )
-
 	// Only finds have these.
 	extension // holds methods of a type defined elsewhere, as Rust's impl does
 	module    // holds definitions, which are tests if it is marked as one
 	lead      // a decorator or keyword that belongs to the definition after it
 	prose     // text that the lexer takes for code
 	member    // a function in an object literal: a method, unless it takes only one line
+
+	// Only declarations have these.
+	Value // a constant, a variable, a field, or whatever else has no body
+	Group // Go's const ( … )
 )
 
 // A Definition is a function, method or type that has a name and a body.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"go.lsp.dev/protocol"
@@ -46,10 +45,7 @@ func (c *client) editUnshared(ctx context.Context, file document.Snapshot, edits
 	if err == nil {
 		err = workspace.EditDisk(file.Path, file.Text.String(), edits)
 	}
-	if err == nil {
-		c.Tell(editor.Info, filepath.Base(file.Path)+" was changed on disk, as the editor does not share it with this server; reload it if you have it open.")
-	}
-	return editor.Written, err
+	return editor.Bypassed, err
 }
 
 func (c *client) sendEdits(ctx context.Context, file document.Snapshot, edits []text.Edit) error {

@@ -157,6 +157,7 @@ func (m *Manager) revertChange(ctx context.Context, r *result, s scope) error {
 	out := m.summarise("Reverted", from, done)
 	if out.Offers = nil; err != nil {
 		out = m.undelivered(from, changes, done, err)
+		out.Summary = "Revert waits for your review"
 	}
 	if len(spared) > 0 {
 		out.Details = append(out.Details, "Kept "+Names(r.Root, spared)+", which you have changed.")

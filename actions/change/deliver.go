@@ -33,8 +33,8 @@ func blocked(format, path string, args ...any) error {
 
 // A delivery is what has really changed: each Base is the text that was there, typing included.
 type delivery struct {
-	changes     []workspace.Change
-	unconfirmed []string // paths
+	changes             []workspace.Change
+	unconfirmed, onDisk []string // paths
 }
 
 // deliver makes changes, all of them or none. The caller holds m.delivering.
@@ -134,6 +134,8 @@ func (m *Manager) deliverFile(ctx context.Context, c workspace.Change, done *del
 		}
 		if state == Unconfirmed {
 			done.unconfirmed = append(done.unconfirmed, c.Path)
+		} else if state == OnDisk {
+			done.onDisk = append(done.onDisk, c.Path)
 		}
 		if state != Overtaken {
 			done.changes = append(done.changes, now)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -98,10 +99,13 @@ func (m *Manager) summarise(verb string, from Origin, done delivery) editor.Outc
 		verb = "Sent, unconfirmed, a change to"
 	}
 	out := editor.Outcome{Summary: verb + " " + stat(from.Root, done.changes)}
+	if len(done.onDisk) > 0 {
+		out.Details = append(out.Details, "Reload "+Names(from.Root, done.onDisk)+" if open: changed on disk.")
+	}
 	var unsaved []string
 	for _, c := range done.changes {
 		if c.Deleted && m.Documents.IsOpen(c.Path) {
-			out.Details = append(out.Details, "Close "+Names(from.Root, []string{c.Path})+", as saving it would bring it back.")
+			out.Details = append(out.Details, "Close "+filepath.Base(c.Path)+" without saving.")
 		} else if m.Documents.Unsaved(c.Path) {
 			unsaved = append(unsaved, c.Path)
 		}

@@ -24,6 +24,7 @@ const (
 	Landed      SendState = iota
 	Overtaken             // the buffer has a newer version without it, so it is safe to send again
 	Unconfirmed           // it may or may not have landed, so it must not be sent again
+	OnDisk                // it has landed in the file, which the editor does not share
 )
 
 // A Sender sends edits, and believes the buffer rather than the editor's yes.
@@ -59,6 +60,8 @@ func (s *Sender) Send(ctx context.Context, file document.Snapshot, want, like st
 	receipt, err := s.Editor.Edit(ctx, file, edits)
 	if err == nil && receipt == editor.Written {
 		return Landed, nil
+	} else if err == nil && receipt == editor.Bypassed {
+		return OnDisk, nil
 	} else if errors.Is(err, editor.ErrOpened) {
 		return Overtaken, nil
 	}

@@ -134,12 +134,12 @@ func (m *Manager) existing(ctx context.Context, at document.Target) (*conversati
 // Start runs a request as the first turn of a new conversation. What it replaces goes once there is a result.
 func (m *Manager) Start(ctx context.Context, req prompt.Request, replaces string) error {
 	c := newConversation(req.Target.Root)
-	c.state = state{title: req.Title, target: req.Target, tools: req.Action.ToolsOf(), busy: true}
+	c.state = state{title: req.Title, target: req.Target, tools: req.Action.ToolsOf(), reads: req.Action.Lane == prompt.AnswerLane, busy: true}
 	return m.runTurn(ctx, c, task.Spec{Request: req, Replaces: replaces})
 }
 
 // Retry runs a task again on the current text, in place of its failure or its proposal.
-func (m *Manager) Retry(ctx context.Context, q task.Query) error {
+func (m *Manager) Retry(ctx context.Context, q task.Query, withTools bool) error {
 	t := m.Ended(q)
 	switch {
 	case t == nil:
@@ -150,13 +150,20 @@ func (m *Manager) Retry(ctx context.Context, q task.Query) error {
 		if err != nil {
 			return err
 		}
+		if withTools {
+			c.update(func(s *state) { s.tools = prompt.FullAgent })
+		}
 		return m.say(ctx, c, t.Message())
 	default:
 		q.ID = t.ID
 	}
 	from, proposed := m.Changes.Proposal(q.At, q.ID)
 	if t != nil {
-		return m.Start(ctx, prompt.NewRequest(t.Action, t.State().Target, t.Instruction), cmp.Or(from.ID, t.Replaces))
+		a := t.Action
+		if withTools {
+			a = a.WithTools()
+		}
+		return m.Start(ctx, prompt.NewRequest(a, t.State().Target, t.Instruction), cmp.Or(from.ID, t.Replaces))
 	} else if !proposed {
 		return phrase.Errorf("There is no task to retry%s.", q.Here())
 	}

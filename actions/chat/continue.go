@@ -73,5 +73,5 @@ func (m *Manager) Resume(ctx context.Context, failed *task.Task) error {
 	if failed.State().Halfway && !m.Changes.Preview { // which keeps no proposal
 		return m.Continue(ctx, task.Query{ID: failed.ID})
 	}
-	return m.Retry(ctx, task.Query{ID: failed.ID})
+	return m.Retry(ctx, task.Query{ID: failed.ID}, false)
 }

@@ -28,6 +28,8 @@ type state struct {
 	target         document.Target
 	wholeFile      bool   // the target is all of its file, however that grows
 	tools          string // the built-in action whose tools it has; "" in the quick lane
+	reads          bool   // it began with an answer, so it can read and search in the quick lane too
+	sent           task.Sent
 	choice         config.Choice
 	model          string // the one that last answered
 	usage          agent.Usage
@@ -60,7 +62,7 @@ func (c *conversation) get() state {
 }
 
 func (s *state) absorb(turn task.State) {
-	s.left = turn.Left
+	s.left, s.sent = turn.Left, turn.Sent
 	s.session, s.model = cmp.Or(turn.Session, s.session), cmp.Or(turn.Model, s.model)
 	if s.addUsage(turn.Usage); turn.Target.Path == s.target.Path {
 		s.target = turn.Target
@@ -85,6 +87,7 @@ func (m *Manager) runTurn(ctx context.Context, c *conversation, spec task.Spec) 
 		s.choice = spec.Choice
 	})
 	spec.Conversation, spec.Session, spec.SessionTitle, spec.Left = c.id, s.session, s.title, s.left
+	spec.Sent = s.sent
 	spec.Progressed, spec.Input = func() { m.redraw(c) }, func() (document.Target, bool) { return m.input(c) }
 	next := ""
 	spec.Ended = func(ended task.State, err error) { next = m.endTurn(c, ended, err == nil) }
@@ -122,6 +125,8 @@ func (s state) followUp() prompt.Action {
 	a := prompt.FollowUp(s.tools)
 	if first, ok := prompt.Builtin(s.tools); ok && s.left.Unfinished {
 		a.Tools = first.Tools
+	} else if s.reads {
+		a = a.WithTools()
 	}
 	return a
 }

@@ -35,6 +35,7 @@ type record struct {
 	// Choice keeps a resumed session under the same agent's rules, and its history with the same provider.
 	Choice config.Choice `json:"choice"`
 	Left   task.Left     `json:"left,omitzero"`
+	Reads  bool          `json:"reads,omitempty"`
 }
 
 func (r record) Current() bool { return r.Format == recordFormat }
@@ -45,7 +46,7 @@ func latestRecord(root string) string { return "latest-" + store.Key(root) }
 // workspace's latest, and know again what it was about.
 func (m *Manager) save(c *conversation) {
 	s := c.get()
-	r := record{recordFormat, c.id, c.root, s.title, s.session, s.tools, s.target.Path, s.target.Name, s.target.Head.Start, s.path, s.wholeFile, s.choice, s.left}
+	r := record{recordFormat, c.id, c.root, s.title, s.session, s.tools, s.target.Path, s.target.Name, s.target.Head.Start, s.path, s.wholeFile, s.choice, s.left, s.reads}
 	var names []string
 	if r.Session != "" && !m.Changes.Preview {
 		names = []string{c.id, latestRecord(c.root), store.Key(r.Session)}
@@ -72,7 +73,7 @@ func (m *Manager) resume(ctx context.Context, r record) (*conversation, error) {
 	if c := xslices.Last(m.all(), func(c *conversation) bool { return c.id == r.ID || r.Session != "" && c.get().session == r.Session }); c != nil {
 		return c, nil
 	}
-	s := state{title: r.Title, session: r.Session, path: r.Document, tools: r.Tools, wholeFile: r.WholeFile, choice: r.Choice, left: r.Left, target: document.Workspace(r.Root)}
+	s := state{title: r.Title, session: r.Session, path: r.Document, tools: r.Tools, wholeFile: r.WholeFile, choice: r.Choice, left: r.Left, reads: r.Reads, target: document.Workspace(r.Root)}
 	if r.Path != "" {
 		at := document.Location{Path: r.Path, Definition: r.Name}
 		if r.Name != "" {

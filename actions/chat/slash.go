@@ -57,7 +57,7 @@ func (m *Manager) compact(ctx context.Context, c *conversation, _ string) error 
 		return err
 	}
 	done := task.NewLog("").End("The history so far was summarised.")
-	c.update(func(s *state) { s.usage.Context, s.turns = 0, append(s.turns, done) })
+	c.update(func(s *state) { s.usage.Context, s.sent, s.turns = 0, task.Sent{}, append(s.turns, done) })
 	progress.End("Done.")
 	return nil
 }

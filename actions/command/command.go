@@ -81,8 +81,12 @@ type (
 	More none
 	// Cancel stops the task at the range, or the latest.
 	Cancel onTask
-	// Retry runs the task at the range again, or the latest.
-	Retry onTask
+	// Retry runs the task at the range again, or the latest; with `agent`, a quick action gets tools.
+	Retry struct {
+		marker
+		Task  string `json:"id,omitempty"`
+		Agent bool   `json:"agent,omitempty"`
+	}
 	// Continue lets a task that failed, was cancelled or met a limit go on from where it stopped: the one at the range, or the latest.
 	Continue struct {
 		marker

@@ -75,6 +75,7 @@ const (
 	Claimed                 // it says yes also to a stale edit, which it skips
 	Accepted                // it would have refused a stale edit
 	Written                 // the text is on disk
+	Bypassed                // the text is on disk, and the editor may have an older one
 )
 
 // Progress is one task's. Report never blocks.

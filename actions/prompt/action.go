@@ -35,6 +35,8 @@ type Action struct {
 	Anywhere     bool   // it works without a target: at the cursor, or on the project
 	OrChanges    bool   // with no target it works on the uncommitted changes
 	OnlyComments bool   // it changes no code
+	Improves     bool   // it does not delete its target
+	WritesTests  bool   // it is handed the existing ones
 	Command      string // one of the user's OpenCode commands
 
 	linker          string // what joins the title to the target, if it is no verb
@@ -58,8 +60,8 @@ var ReadTools = []string{"read", "grep", "glob"}
 // command, and has its instructions in templates/NAME.md.
 var Builtins = []Action{
 	{Name: "explain", Title: "Explain", Lane: AnswerLane, withInstruction: "question"},
-	{Name: "refactor", Title: "Refactor", Lane: EditLane},
-	{Name: "tests", Title: "Tests", linker: " for ", Lane: ToolLane, Tools: []string{"read", "grep", "glob", "edit", "write", "shell"}},
+	{Name: "refactor", Title: "Refactor", Lane: EditLane, Improves: true},
+	{Name: "tests", Title: "Tests", linker: " for ", WritesTests: true, Lane: ToolLane, Tools: []string{"read", "grep", "glob", "edit", "write", "shell"}},
 	{Name: "fix", Title: "Fix", Lane: EditLane},
 	{Name: "document", Title: "Document", Lane: EditLane, OnlyComments: true},
 	{Name: "edit", Title: "Edit", Lane: EditLane, Asks: "What should change?", Anywhere: true},
@@ -84,15 +86,25 @@ func (a Action) Edits() bool {
 
 // ToolsOf names the built-in action whose tools a has, or is "" if it has none.
 func (a Action) ToolsOf() string {
-	if _, ok := Builtin(a.Name); a.Lane != ToolLane {
+	if own, _ := Builtin(a.Name); a.Lane != ToolLane {
 		return ""
-	} else if ok {
+	} else if own.Lane == ToolLane {
 		return a.Name
 	}
 	return FullAgent
 }
 
-// FollowUp returns the action of a later turn, which has no more tools than the first had.
+// WithTools returns a quick action that can look for what it needs: an answer can read and search, and an edit has all that the agent has.
+func (a Action) WithTools() Action {
+	if full, _ := Builtin(FullAgent); a.Lane == EditLane {
+		a.Lane, a.Tools, a.Reach = ToolLane, full.Tools, full.Reach
+	} else if a.Lane != ToolLane {
+		a.Tools = ReadTools
+	}
+	return a
+}
+
+// FollowUp returns the action of a later turn, which has the tools that the first had.
 func FollowUp(toolsOf string) Action {
 	a := Action{Name: "chat", Title: "Chat", Lane: ChatLane, followsUp: true}
 	if first, ok := Builtin(toolsOf); ok {

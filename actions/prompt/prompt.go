@@ -8,7 +8,6 @@ import (
 
 	"opencode-lsp/actions/document"
 	"opencode-lsp/internal/phrase"
-	"opencode-lsp/internal/text"
 )
 
 //go:embed templates
@@ -17,11 +16,6 @@ var templates embed.FS
 const (
 	// contextOpen ends the user's own message in a prompt; a transcript shows only that.
 	contextOpen = "\n\n<editor>\n"
-	// aroundQuick and aroundTools are the bytes sent on each side of a target.
-	// With tools, the model can read the rest.
-	aroundQuick, aroundTools = 24 << 10, 2 << 10
-	// fileTop is how much of a long file's start is sent, for its imports.
-	fileTop = 4 << 10
 	// longTarget is the number of lines from which resending a target is a waste.
 	longTarget = 30
 )
@@ -32,6 +26,7 @@ type Request struct {
 	Target      document.Target
 	Instruction string
 	Title       string
+	Seen        document.Target // as an earlier turn showed it to the model, if one did
 }
 
 // An Attachment is context besides the target.
@@ -80,31 +75,13 @@ func Again(what, advice string) string {
 	return WithContext("", "Your reply "+what+", so nothing was changed. "+advice+"\n") + "\n\n" + template("again")
 }
 
+// NeedsMore reports whether a reply says, as it was told to, that the model has to see more code.
+func NeedsMore(reply string) bool { return strings.Contains(reply, "I need to see") }
+
 // WithoutTargetTags returns a prompt with the lines of its file as they are in the file.
 func WithoutTargetTags(prompt string) string {
 	return strings.NewReplacer("<target>", "", "</target>", "").Replace(prompt)
 }
-
-// excerpt returns the file with its target marked, cut to some bytes around that.
-func excerpt(t document.Target, around int, numbered bool) string {
-	whole, span := t.Shown()
-	before, after := whole[:span.Start], whole[span.End:]
-	if top := min(fileTop, around/2); len(before) > around+top {
-		head, tail := phrase.Head(before, top), phrase.Tail(before, around)
-		before = head + leftOut(before[len(head):len(before)-len(tail)]) + tail
-	}
-	if head := phrase.Head(after, around); head != after {
-		after = head + leftOut(after[len(head):])
-	}
-	attributes := fmt.Sprintf("path=%q language=%q", t.File(), t.Language.ID)
-	if numbered {
-		t.Text, t.Span = text.New(whole), span
-		attributes += fmt.Sprintf(" target-lines=%q", t.Lines())
-	}
-	return fmt.Sprintf("<file %s>\n%s<target>%s</target>%s\n</file>\n", attributes, before, whole[span.Start:span.End], strings.TrimSuffix(after, "\n"))
-}
-
-func leftOut(s string) string { return fmt.Sprintf("[%d lines left out]\n", text.CountLines(s)) }
 
 // Prompt returns what the model is told: the user's message, then the context,
 // then the instructions and the form of the reply. In plan mode nothing may change.
@@ -113,12 +90,8 @@ func (r Request) Prompt(attachments []Attachment, plan bool) string {
 	if len(r.Target.Diagnostics) > 0 {
 		context = Attached([]Attachment{{Kind: "diagnostics", Text: Diagnostics(r.Target.Diagnostics)}}) + context
 	}
-	if around := aroundQuick; r.Target.Path != "" {
-		if a.Lane == ToolLane {
-			around = aroundTools
-		}
-		// Small models take line numbers for a way to name what they replace.
-		context = excerpt(r.Target, around, a.Lane != EditLane) + context
+	if r.Target.Path != "" {
+		context = r.FileSince() + context
 	}
 	parts := []string{WithContext(r.Message(), context)}
 	switch {
@@ -153,21 +126,25 @@ func (r Request) precedence(plan bool) string {
 
 // forms names the templates that say how to reply.
 func (r Request) forms(plan bool) []string {
+	sight := "form-blind"
+	if r.Action.Has("read") {
+		sight = "form-search"
+	}
 	switch lane, t := r.Action.Lane, r.Target; {
 	case lane == EditLane && t.Text.Line(t.Span.End)-t.Text.Line(t.Span.Start) >= longTarget:
-		return []string{"form-edit", "form-long"}
+		return []string{"form-edit", "form-long", "form-need"}
 	case lane == EditLane:
-		return []string{"form-edit"}
+		return []string{"form-edit", "form-need"}
 	case lane == ChatLane && (plan || t.Path == ""):
-		return []string{"form-chat"}
+		return []string{"form-chat", sight}
 	case lane == ChatLane:
-		return []string{"form-chat", "form-chat-edit"}
+		return []string{"form-chat", sight, "form-chat-edit"}
 	case lane == ToolLane && (plan || !r.Action.Has("edit")):
 		return []string{"form-tools-read", "form-tools"}
 	case lane == ToolLane:
 		return []string{"form-tools-write", "form-tools"}
 	}
-	return []string{"form-answer"}
+	return []string{"form-answer", sight}
 }
 
 // Message returns the request as the user would say it.
@@ -197,7 +174,7 @@ func NewRequest(a Action, target document.Target, instruction string) Request {
 	default:
 		title += ` "` + phrase.Line(instruction, 30) + `"`
 	}
-	return Request{a, target, instruction, strings.TrimSpace(title)}
+	return Request{Action: a, Target: target, Instruction: instruction, Title: strings.TrimSpace(title)}
 }
 
 // Diagnostics returns the first of some diagnostics, a line each.

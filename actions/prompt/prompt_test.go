@@ -37,7 +37,7 @@ func TestALongFileKeepsItsTopAndTheTargetsNeighbours(t *testing.T) {
 	explain, _ := Builtin("explain")
 	sent := NewRequest(explain, target("import x\n"+filler+"near()\n", "f()", "\n"+filler), "why?").Prompt(nil, false)
 	require.Regexp(t, `(?s)import x\n.*lines left out.*near\(\)\n<target>f\(\)</target>.*lines left out`, sent)
-	require.Less(t, len(sent), 2*aroundQuick+fileTop+2000)
+	require.Less(t, len(sent), 54<<10)
 	require.Equal(t, "why?", MessageIn(sent))
 }
 

@@ -27,7 +27,9 @@ func (t Target) replaceTarget(c change) (text.Edit, *rewrite.Doubt) {
 			return e, nil
 		}
 	}
-	if strings.TrimSpace(code) == "" {
+	if strings.TrimSpace(code) == "" && t.MustStay && t.Name != "" {
+		return e, errFragment
+	} else if strings.TrimSpace(code) == "" {
 		if code == "" && len(c.replace) <= 1 && !t.Span.Empty() && t.wholeLines(t.Span) {
 			e.End = text.NextLine(t.Text, e.End)
 		}
@@ -57,19 +59,18 @@ func (t Target) indent(e text.Edit, inline bool) (string, *rewrite.Doubt) {
 	file := rewrite.NewSource(t.Language, t.Text)
 	edited := rewrite.NewSource(t.Language, t.Text[:e.Start]+e.New)
 	was, lines := file.Lines(e.Span), edited.Lines(text.Span{Start: e.Start, End: len(edited.Text)})
+	was, lines = slices.DeleteFunc(was, t.isDirective), slices.DeleteFunc(lines, t.isDirective)
 	margin := t.marginAt(e, was)
-	if len(was) > 0 && was[0].Indent == "" || lines[0].Indent != "" || margin == "" || edited.InLiteral(lines[0].Start) && !t.Language.Is("yaml") {
+	if len(was) > 0 && was[0].Indent == "" || len(lines) == 0 || lines[0].Indent != "" || margin == "" || edited.InLiteral(lines[0].Start) && !t.Language.Is("yaml") {
 		return e.New, t.foreignIndent(edited, lines)
 	}
 	// A block scalar moves with its key; any other string stays as it is.
-	lines = slices.DeleteFunc(lines, func(l rewrite.Line) bool {
-		return edited.InLiteral(l.Start) && !t.Language.Is("yaml") || t.isDirective(l)
-	})
+	lines = slices.DeleteFunc(lines, func(l rewrite.Line) bool { return edited.InLiteral(l.Start) && !t.Language.Is("yaml") })
 	indents := map[string][]string{}
 	for _, l := range was {
 		indents[l.Text] = append(indents[l.Text], l.Indent)
 	}
-	if len(lines) == 0 || lines[0].Indent != "" || strings.Contains("\n"+e.New, "\n+") || closes(lines[0].Text) && (len(was) == 0 || !closes(was[0].Text)) {
+	if strings.Contains("\n"+e.New, "\n+") || closes(lines[0].Text) && (len(was) == 0 || !closes(was[0].Text)) {
 		return e.New, nil
 	}
 	if at := indents[lines[0].Text]; slices.Contains(at, "") && !slices.Contains(at, margin) {

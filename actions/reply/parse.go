@@ -139,6 +139,9 @@ func endsElement(closing, after string) bool {
 
 // unfence removes a fence that the model put around all that replaces old. In Markdown, a block of code is text like any other.
 func (t Target) unfence(content, old string) string {
+	if inner, ok := t.unwrapMarkdown(content); ok && !strings.HasPrefix(strings.TrimSpace(old), "```m") {
+		return inner
+	}
 	blocks := markdown.Blocks(content)
 	if len(blocks) != 1 || !blocks[0].Closed || !blank(content[:blocks[0].Start]+content[blocks[0].End:]) ||
 		strings.HasPrefix(strings.TrimSpace(old), blocks[0].Fence) || t.Language.Is("markdown") && !t.Language.Is(blocks[0].Language) {
@@ -147,10 +150,22 @@ func (t Target) unfence(content, old string) string {
 	return "\n" + blocks[0].Code
 }
 
+// unwrapMarkdown returns the inside of a fence that is labelled as the Markdown file's own language, whatever fences it holds.
+func (t Target) unwrapMarkdown(content string) (string, bool) {
+	open, rest, _ := strings.Cut(strings.TrimSpace(content), "\n")
+	label := strings.TrimLeft(open, "`")
+	inner, closed := strings.CutSuffix(rest, "\n"+strings.TrimSuffix(open, label))
+	blocks := markdown.Blocks(inner)
+	return "\n" + inner + "\n", closed && len(open)-len(label) >= 3 && t.Language.Is("markdown") && t.Language.Is(label) && (blocks == nil || blocks[len(blocks)-1].Closed)
+}
+
 // parseUntagged reads a reply that is one fenced block, or the target in the tags that the prompt has it in.
 func (t Target) parseUntagged(reply string) ([]change, *rewrite.Doubt) {
 	if strings.HasPrefix(reply, "<target>") && strings.HasSuffix(reply, "</target>") {
 		return []change{{form: fenced, replace: reply}}, nil
+	}
+	if inner, ok := t.unwrapMarkdown(reply); ok {
+		return []change{{form: fenced, replace: inner}}, nil
 	}
 	blocks := markdown.Blocks(reply)
 	if len(blocks) > 0 && !blocks[len(blocks)-1].Closed {

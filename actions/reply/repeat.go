@@ -2,6 +2,7 @@ package reply
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ import (
 )
 
 var importLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^(package [\w.]+;?$|import[ (]|from [\w.]+ import |use [\w\\:]+[:;\\]|using [\w.]+;|#include |require[ _])`)
+	return regexp.MustCompile(`(?m)^(['"]use \w+['"]|package [\w.]+;?$|import[ (]|from [\w.]+ import |use [\w\\:]+[:;\\]|using [\w.]+;|#include |require[ _])`)
 })
 
 func repeated(line string) *rewrite.Doubt {
@@ -50,6 +51,10 @@ func (t Target) repeats(e text.Edit, form form) *rewrite.Doubt {
 	if form == fenced && len(was) >= long && 2*len(lines) < len(was) && lines[0] != was[0] {
 		return errFragment
 	}
+	// A definition may be renamed, or deleted on request, but another of a few lines is more likely only an addition.
+	if t.Name != "" && !strings.Contains(e.New, t.Name) && len(was) >= long/2 && 2*len(lines) < len(was) {
+		return errFragment
+	}
 	if len(was) > 0 && slices.Equal(headers(lines), headers(was)) && !importLine().MatchString(lines[0]) {
 		return nil
 	}
@@ -64,7 +69,7 @@ func trimmedLines(s string) []string {
 func telling(lines []string) bool {
 	joined := strings.Join(lines, " ")
 	words := len(strings.FieldsFunc(joined, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' }))
-	return words > 1 || words == 1 && strings.Contains(joined, "(")
+	return words > 1 || words == 1 && (strings.ContainsAny(joined, "(`") || strings.HasSuffix(joined, ":") || strings.Contains(joined, "# "))
 }
 
 // headers returns the lines that may start a definition. While they stay the same, nothing needs to be parsed.
@@ -82,8 +87,7 @@ func (t Target) redefines(e text.Edit, lines []string) *rewrite.Doubt {
 		line   string
 	}
 	var parents []codelens.Definition
-	var added []key
-	outside, defines := map[key]bool{}, false
+	added, outside, defines := map[key]text.Span{}, map[key]text.Span{}, false
 	all, source := index.Definitions(), rewrite.NewSource(t.Language, after)
 	for _, d := range all {
 		for len(parents) > 0 && parents[len(parents)-1].Span.End <= d.Span.Start {
@@ -102,18 +106,22 @@ func (t Target) redefines(e text.Edit, lines []string) *rewrite.Doubt {
 			k.parent = parents[len(parents)-1].Span.Start
 		}
 		if parents = append(parents, d); d.NameSpan.Start < e.Start || d.NameSpan.Start >= e.Start+len(e.New) {
-			outside[k], outside[key{d.Span.Start, k.line}] = true, true
+			outside[k], outside[key{d.Span.Start, k.line}] = d.Span, d.Span
 		} else if defines = true; !strings.Contains(old, strings.TrimSpace(line)) && k.line != "func init()" &&
 			len(text.Indent(line)) <= len(text.Indent(strings.TrimLeft(e.New, "\n"))) && (k.parent >= 0 || text.Indent(line) == "") {
-			added = append(added, k)
+			added[k] = d.Span
 		}
 	}
-	if i := slices.IndexFunc(added, func(k key) bool { return outside[k] }); i >= 0 && !strings.Contains(e.New, "\n#e") { // twins may stand on either side of an #else
-		return repeated(added[i].line)
+	for _, k := range slices.SortedFunc(maps.Keys(added), func(a, b key) int { return added[a].Start - added[b].Start }) {
+		twin, found := outside[k]
+		from, to := min(twin.End, added[k].End), max(twin.Start, added[k].Start)
+		if found && !strings.Contains(after[min(from, to):to], "\n#e") { // twins may stand on either side of an #else
+			return repeated(k.line)
+		}
 	}
 	if importLine().MatchString(lines[0]) && (t.Name != "" || strings.HasPrefix(e.New, lines[0])) && !importLine().MatchString(old) && !t.isText() &&
 		(len(all) > 0 && all[0].NameSpan.Start < e.Start || !strings.HasSuffix(lines[0], "(") && !strings.HasSuffix(lines[0], "{") && strings.Contains("\n"+t.Text, "\n"+lines[0]+"\n")) {
-		return repeated(lines[0])
+		return &rewrite.Doubt{What: "put an import among the code", Advice: repeated(lines[0]).Advice}
 	}
 	// What is commented out, or assigned to the same name, is still there.
 	squeezed := strings.ReplaceAll(e.New, " ", "")

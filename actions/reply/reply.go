@@ -31,6 +31,7 @@ type Target struct {
 	Language     *codelens.Language
 	Name         string // of the definition, if it is one
 	OnlyComments bool   // no code may change
+	MustStay     bool   // it is to be improved, and not deleted
 }
 
 // A Result is what a reply makes of the file.

@@ -86,7 +86,7 @@ func (t *Task) runMetered(ctx context.Context, a agent.Agent, req agent.Request,
 	charge := func(run agent.Usage) (total agent.Usage) {
 		t.update(func(s *State) {
 			s.Usage.Cost, s.Usage.Steps = max(s.Usage.Cost, before.Cost+run.Cost), max(s.Usage.Steps, before.Steps+run.Steps)
-			if run.Context > 0 {
+			if s.Usage.Compacted = s.Usage.Compacted || run.Compacted; run.Context > 0 {
 				s.Usage.Context, s.Usage.ContextLimit = run.Context, run.ContextLimit
 			}
 			total = s.Usage

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"opencode-lsp/actions/change"
+	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/actions/reply"
@@ -90,25 +91,35 @@ func (t *Task) land(ctx context.Context, hold string) editor.Outcome {
 
 // showAnswer shows a reply that changes nothing.
 func (t *Task) showAnswer(ctx context.Context, said string) editor.Outcome {
+	out := editor.Outcome{Summary: "Answered"}
 	switch {
 	case reply.WithoutReasoning(said) == "":
 		return unusable(reply.ErrEmpty)
-	case t.InChat:
-		return editor.Outcome{Summary: "Answered"}
+	case !t.InChat:
+		out.Err = t.answer.show(ctx, said)
 	}
-	return editor.Outcome{Summary: "Answered", Err: t.answer.show(ctx, said)}
+	if prompt.NeedsMore(said) && t.Action.Tools == nil {
+		out.Summary, out.Level, out.Offers = "Answered, but needs more code", editor.Info, t.retryWithAgent()
+	}
+	return out
+}
+
+func (t *Task) retryWithAgent() []editor.Offer {
+	return []editor.Offer{{Title: "Retry with the agent", Command: command.Retry{Task: t.ID, Agent: true}}}
 }
 
 // rewrite applies a quick-lane reply to the target. A doubtful one is asked for once more, and then waits or is refused.
 func (t *Task) rewrite(ctx context.Context, rules agent.Rules, said string, askAgain func(string) (string, error)) editor.Outcome {
 	at := t.State().Target
-	target := reply.Target{Language: at.Language, Name: at.Name, OnlyComments: t.Action.OnlyComments && t.Instruction == ""}
+	target := reply.Target{Language: at.Language, Name: at.Name, OnlyComments: t.Action.OnlyComments && t.Instruction == "", MustStay: t.Instruction == "" && t.Action.Improves}
 	target.Text, target.Span = at.Shown()
 	result := target.Apply(said, t.InChat)
 	if t.InChat && (result.Doubt == reply.ErrNoCode || t.plans()) {
 		return t.showAnswer(ctx, said)
 	}
-	if doubt := result.Doubt; doubt != nil {
+	if result.Doubt == reply.ErrNoCode && prompt.NeedsMore(said) {
+		return editor.Outcome{Offers: t.retryWithAgent(), Err: phrase.Errorf("Nothing was changed, as the model says: %s", phrase.Line(reply.WithoutReasoning(said), 300))}
+	} else if doubt := result.Doubt; doubt != nil {
 		t.Log.Add(agent.Event{Kind: agent.Retrying, Text: "a reply that " + doubt.What})
 		t.report("asking again, as the reply " + doubt.What)
 		if again, err := askAgain(prompt.Again(doubt.What, doubt.Advice)); ctx.Err() != nil {
@@ -120,7 +131,11 @@ func (t *Task) rewrite(ctx context.Context, rules agent.Rules, said string, askA
 	switch {
 	case !result.Usable:
 		t.showAnswer(ctx, said) // the failure is the news, whether or not the reply could be shown
-		return unusable(result.Doubt)
+		out := unusable(result.Doubt)
+		if result.Doubt == reply.ErrNoCode {
+			out.Offers = t.retryWithAgent()
+		}
+		return out
 	case result.Text == target.Text:
 		return editor.Outcome{Summary: "Found nothing to change", Level: editor.Info}
 	case t.InChat:

@@ -23,6 +23,7 @@ type Log struct {
 
 	mu      sync.Mutex // guards the fields below
 	entries []entry
+	sent    []string // what the prompt held, a line each
 	outcome string
 	summary string // what Summary last returned, until the next change
 }
@@ -72,6 +73,13 @@ func (l *Log) Add(event agent.Event) {
 	case agent.Started, agent.ToolStarted, agent.Planned, agent.Retrying:
 	}
 	l.entries = append(l.entries, entry{Event: event})
+}
+
+// noteSent records what a prompt holds.
+func (l *Log) noteSent(what, content string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sent = append(l.sent, fmt.Sprintf("- %s (%.1f KB)\n", markdown.Line(what), float64(len(content))/1024))
 }
 
 // End records how the turn ended.
@@ -164,6 +172,9 @@ func (l *Log) page(title string, state State) string {
 	defer l.mu.Unlock()
 	var b strings.Builder
 	fmt.Fprintf(&b, "# Log of %s\n\n%s\n", markdown.Line(title), markdown.Quote(l.Message))
+	if l.sent != nil {
+		b.WriteString("## Sent\n\n" + strings.Join(l.sent, "") + "\n")
+	}
 	for _, e := range l.entries {
 		who := strings.TrimPrefix(markdown.Line(e.Subagent)+": ", ": ")
 		switch e.Kind {

@@ -27,6 +27,9 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 	case <-ctx.Done():
 		return editor.Outcome{Err: ErrCancelled}
 	}
+	if t.usesIndex(t.Target) {
+		t.index(t.Target) // it is built while OpenCode starts
+	}
 	a, err := t.runner.Backends.Connect(ctx, t.Target.Root, func() { t.report("starting OpenCode") })
 	if err != nil {
 		return editor.Outcome{Err: err}
@@ -54,6 +57,11 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 	case err != nil:
 		return editor.Outcome{Err: err}
 	default:
+		t.update(func(s *State) {
+			if !s.Usage.Compacted {
+				s.Sent = t.sending
+			}
+		})
 		out = t.conclude(ctx, rules, result.Text, func(message string) (string, error) {
 			if t.meter.share(t.State().Usage) >= 1 {
 				return "", errBudget
@@ -86,12 +94,19 @@ func (t *Task) prepare(ctx context.Context, rules agent.Rules, set *tools.Set) (
 		return req, err
 	}
 	asked.Target, attachments = t.inDraft(asked.Target), append(t.aboutEarlier(), attachments...)
+	asked.Seen = t.Sent.Target
+	related, sent := t.related(ctx, rules, asked)
+	t.sending, attachments = sent, append(related, attachments...)
+	t.logSent(asked, attachments)
 	req = agent.Request{
 		Dir: t.Target.Root, Session: t.Session, Title: t.SessionTitle, Model: t.Choice.Model, Agent: t.Choice.Agent, Variant: t.Choice.Variant,
 		Prompt: agent.Text(asked.Prompt(attachments, t.plans())), Reach: t.Action.Reach, Tools: t.tools(set), Permit: t.gate.Permit, Answer: t.relay,
 	}
 	if t.Action.Has("write") {
 		t.draft.Show(prompt.WithoutTargetTags(req.Prompt.String()))
+		if asked.Seen.Path != "" && asked.Target.Path != "" {
+			t.draft.Show(prompt.WithoutTargetTags(asked.File()))
+		}
 	}
 	if t.Action.Command != "" {
 		req.Command = &agent.Invocation{Name: t.Action.Command, Arguments: t.Instruction}

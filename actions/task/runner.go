@@ -21,6 +21,7 @@ import (
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/symbols"
 	"opencode-lsp/internal/xslices"
 )
 
@@ -47,6 +48,7 @@ type Services struct {
 type Runner struct {
 	Services
 	Scratch     *scratch.Pool
+	Symbols     *symbols.Indexes
 	FindingsDir store.Dir
 
 	restored sync.Map   // a *sync.Once by root

@@ -38,6 +38,7 @@ type Spec struct {
 	InChat                bool // its reply is read in the conversation's document
 	Continues             bool // it takes up a stopped task, and the user has added nothing
 	Left                  Left // by the turn before
+	Sent                  Sent // by the turns before
 
 	// Progressed is told that State or Log has changed. It must not block.
 	Progressed func()
@@ -63,6 +64,7 @@ type Task struct {
 	began    time.Time      // when it pinned its target
 	branch   string         // that was checked out then
 	earlier  change.Waiting // what its draft began with
+	sending  Sent           // what the model has been shown once it answers
 	cancel   context.CancelCauseFunc
 	admitted chan struct{} // closed by admit, when it may run
 	admit    func()
@@ -79,6 +81,7 @@ type State struct {
 	Session, Model string
 	Usage          agent.Usage
 	Left           Left
+	Sent           Sent // once the model has answered
 	Halfway        bool // it was stopped after doing some of its work
 }
 

@@ -293,6 +293,7 @@ func (s *runState) retry(sess *sessionState, e event, now time.Time) error {
 // compact lets OpenCode summarise anything but a message that the model has yet to work from.
 func (s *runState) compact(sess *sessionState, e event) error {
 	done := e.kind == compactionEnded
+	s.result.Usage.Compacted = s.result.Usage.Compacted || sess == s.main
 	if sess.compaction = e.id; done {
 		sess.compaction = ""
 	}

@@ -61,7 +61,7 @@ func (s *Set) edit(ctx context.Context, rules agent.Rules, a editArguments) (str
 		after, err = a.apply(content)
 	}
 	if err == nil {
-		err = s.question(file, content, after)
+		err = s.question(file, rewrite.Check(codelens.Detect(file.Path, ""), content, after))
 	}
 	if err == nil {
 		err = s.gate.Approve(ctx, "edit", why, file.Name)
@@ -111,9 +111,8 @@ func (a editArguments) apply(content string) (string, error) {
 
 // question turns a doubtful change down once, so that the model can mend it. If
 // it insists, or cannot be asked again, the result will wait for the user.
-func (s *Set) question(file policy.File, before, after string) error {
-	doubt := rewrite.Check(codelens.Detect(file.Path, ""), before, after)
-	if before == "" || doubt == nil || s.pool == nil || s.draft.Doubt(file.Path+doubt.Advice) {
+func (s *Set) question(file policy.File, doubt *rewrite.Doubt) error {
+	if doubt == nil || s.pool == nil || s.draft.Doubt(file.Path+doubt.Advice) {
 		return nil
 	}
 	return fmt.Errorf("Nothing was changed, as this %s: %s If you mean just that, send it again.", doubt.What, doubt.Advice)
@@ -136,7 +135,7 @@ func (s *Set) write(ctx context.Context, rules agent.Rules, a writeArguments) (s
 		if line := s.draft.Unshown(before, text.Plain(a.Content)); line > 0 {
 			return "", fmt.Errorf("This would erase lines of %s that you have not seen, from line %d on. Read them first, or use edit.", file.Name, line)
 		}
-		err = s.question(file, before, text.Plain(a.Content))
+		err = s.question(file, rewrite.CheckFile(codelens.Detect(file.Path, ""), before, text.Plain(a.Content)))
 	}
 	if err == nil {
 		err = s.gate.Approve(ctx, "write", why, file.Name)

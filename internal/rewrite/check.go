@@ -23,7 +23,7 @@ type Doubt struct {
 
 func (d *Doubt) Error() string { return d.What }
 
-type patterns struct{ tag, marker, entity, sentence, placeholder, aside, assigned *regexp.Regexp }
+type patterns struct{ tag, marker, entity, sentence, placeholder, aside, assigned, numbered, emptied *regexp.Regexp }
 
 var suspect = sync.OnceValue(func() patterns {
 	return patterns{
@@ -34,7 +34,10 @@ var suspect = sync.OnceValue(func() patterns {
 		// A sentence starts with a capital, ends with a stop, and has nothing that only code has.
 		sentence:    regexp.MustCompile(`^(\d+\. |[-*] )?\p{Lu}[\p{Ll}'’]*(!|[,!]?( [^\s=;{}]+){2,}[.:!?])$|^\*\*\p{Lu}.*\*\*|^(Explanation|Note):( \pL+){3}`),
 		placeholder: regexp.MustCompile(`(?i)(^|[^\w.])(\.\.\.|…)($|[^\w.])|\b(unchanged|omitted|left out|as before|same as (before|above)|rest of|(existing|remaining|original|previous) (\w+ )?(code|logic|methods?|implementation|content))\b`),
-		assigned:    regexp.MustCompile(`(?:^|[\s,(])([\pL_$][\w$]*) *(?:: *[\w\[\]<>.]+ *)?:?= `),
+		numbered:    regexp.MustCompile(`^\d+:\s+`),
+		// A block on one line, with nothing in it but a comment.
+		emptied:  regexp.MustCompile(`\{\s*/\*[^*]*\*/\s*\}`),
+		assigned: regexp.MustCompile(`(?:^|[\s,(])([\pL_$][\w$]*) *(?:: *[\w\[\]<>.]+ *)?:?= `),
 		// A line that is only a remark, in a language that need not have comments.
 		aside: regexp.MustCompile(`^[*_]*(\([^()]*\pL \pL[^()]*\)|\[[^\]]*\pL \pL[^\]]*\])[*_]*$|^(\.\.\.|…)($|\s)`),
 	}
@@ -62,10 +65,28 @@ func Check(l *codelens.Language, before, after string) *Doubt {
 		}
 	}
 	for _, h := range c.hunks {
-		if line, lost := c.standIn(h); lost > 0 {
+		line, lost := c.standIn(h)
+		if lost == 0 {
+			line, lost = c.abridged(h)
+		}
+		if lost > 0 {
 			return &Doubt{What: "left part of the code out", Advice: fmt.Sprintf(
 				"`%s` would take the place of %s, from `%s` on. Write out every line that should stay.", phrase.Line(line.Text, 60), phrase.Count(lost, "line"), phrase.Line(h.removed[0].Text, 60))}
 		}
+	}
+	return nil
+}
+
+// CheckFile is Check for a text that is given as all of a file, which may be new.
+func CheckFile(l *codelens.Language, before, after string) *Doubt {
+	const long = 10 // lines
+	was, now := text.CountLines(before), text.CountLines(after)
+	switch doubt := Check(l, before, after); {
+	case before == "" && !l.HasDefinitions():
+	case doubt != nil:
+		return doubt
+	case was >= long && 2*now < was:
+		return &Doubt{What: "left part of the file out", Advice: fmt.Sprintf("It has %d lines, and would have %d. To add to it or change a part, use edit.", was, now)}
 	}
 	return nil
 }
@@ -122,12 +143,16 @@ func (c *change) markup(h hunk, line Line) string {
 		return "a marker of an edit format"
 	case (strings.HasPrefix(start, "```") || strings.HasPrefix(start, "~~~")) && isCode() && !(prose() && !c.language.Is("yaml")) && !strings.Contains(c.before.Text, start[:3]):
 		return "a fence"
+	case strings.Contains(line.Text, "<![CDATA[") && strings.Contains(code(), "<![CDATA[") && c.language.HasDefinitions() && !strings.Contains(c.before.Text, "CDATA"):
+		return "wrapped as XML"
+	case line.Indent == "" && p.numbered.MatchString(start) && slices.ContainsFunc(h.removed, func(old Line) bool { return old.Text == p.numbered.ReplaceAllString(line.Text, "") }):
+		return "a line with its number before it"
 	case line.Indent == "" && c.isDiffLine(h, line) && isCode():
 		return "a line of a diff"
 	case p.sentence.MatchString(start) && isCode() && strings.HasSuffix(code(), start[len(start)-1:]) && !prose() && !c.hadSentences() && !(hasTags() && (c.language.Valid(c.after.Text) || !c.language.Valid(c.before.Text) || c.amongTags(line))):
 		return "a sentence"
 	}
-	if strings.Contains(line.Text, "&") && p.entity.MatchString(line.Text) && (c.escapesAll(h) || p.entity.MatchString(code()) && !prose() && (!hasTags() || c.parsesOnlyUnescaped())) {
+	if strings.Contains(line.Text, "&") && p.entity.MatchString(line.Text) && (c.escapesAll(h) || p.entity.MatchString(code()) && (!prose() || c.language.Is("yaml") && !strings.Contains(c.before.Text, "</") && !p.entity.MatchString(c.before.Text)) && (!hasTags() || c.parsesOnlyUnescaped())) {
 		return "escaped as HTML"
 	}
 	return ""

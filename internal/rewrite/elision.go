@@ -115,3 +115,24 @@ func (c *change) usesLostName(h hunk) bool {
 	}
 	return false
 }
+
+// abridged returns a new line that only hints at the text it replaces, which need not be code: a line
+// that is cut short with dots, a short remark in place of a comment, or a body that is only a comment.
+func (c *change) abridged(h hunk) (Line, int) {
+	const telling, fewWords, many = 12, 5, 3
+	for _, line := range h.added {
+		start, _, cut := strings.Cut(strings.ReplaceAll(line.Text, "…", "..."), " ...")
+		remark := c.remarkIn(line)
+		switch {
+		case cut && len(start) >= telling && strings.Contains(c.after.Code(line.Span), "\x00") && slices.ContainsFunc(h.removed, func(old Line) bool {
+			return strings.HasPrefix(old.Text, start+" ") && len(old.Text) > len(line.Text)+telling && !strings.Contains(old.Text, "...") && !strings.Contains(line.Text, "(...")
+		}):
+			return line, 1
+		case len(h.removed) < len(h.added)+many-1:
+		case remark == line.Text && len(strings.Fields(remark)) <= fewWords && suspect().placeholder.MatchString(remark) && c.standsAlone(h.added, slices.Index(h.added, line)) && !hasWord(c.before.Code(h.removed[0].Span)),
+			suspect().emptied.MatchString(line.Text) && slices.ContainsFunc(h.removed, func(old Line) bool { return strings.HasSuffix(old.Text, "{") && strings.HasPrefix(line.Text, old.Text) }):
+			return line, len(h.removed)
+		}
+	}
+	return Line{}, 0
+}

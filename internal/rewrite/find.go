@@ -1,10 +1,12 @@
 package rewrite
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/xslices"
 )
 
 // Find returns the edits that put replace wherever s has find, up to limit of them; -1 is all.
@@ -83,7 +85,24 @@ func keepSpelling(s string, origins []text.Span, plainFind, find, replace string
 	whole := text.Span{Start: origins[0].Start, End: origins[len(origins)-1].End}
 	changes := text.NarrowDiff(find, replace)
 	for i, c := range changes {
-		changes[i].Span = text.Span{Start: inFile(c.Start) - whole.Start, End: inFile(c.End) - whole.Start}
+		start, end := inFile(c.Start), inFile(c.End)
+		changes[i] = text.Edit{Span: text.Span{Start: start - whole.Start, End: end - whole.Start}, New: requote(c.New, find[c.Start:c.End], s[start:max(start, end)])}
 	}
 	return text.Edit{Span: whole, New: text.Apply(s[whole.Start:whole.End], changes...)}
+}
+
+// requote gives the quotes of a new text the file's spelling, if they are those that the model wrote for the old one.
+func requote(now, quoted, inFile string) string {
+	isQuote := func(r rune) bool { return strings.ContainsRune("'‘’‚‛\"“”„‟", r) }
+	quotes := func(s string) []rune { return xslices.Filter([]rune(s), isQuote) }
+	own := quotes(inFile)
+	if !slices.Equal(quotes(now), quotes(quoted)) || len(own) != len(quotes(now)) {
+		return now
+	}
+	return strings.Map(func(r rune) rune {
+		if isQuote(r) {
+			r, own = own[0], own[1:]
+		}
+		return r
+	}, now)
 }

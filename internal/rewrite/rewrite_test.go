@@ -15,6 +15,7 @@ func TestFind(t *testing.T) {
 		"trailing spaces stay":       {"one  \ntwo\n", "one\ntwo", "one\n2", "one  \n2\n"},
 		"trailing spaces too many":   {"one\ntwo\n", "one \ntwo", "one \n2", "one\n2\n"},
 		"curly quotes stay":          {"say(“it’s”, 1)\n", `say("it's", 1)`, `say("it's", 2)`, "say(“it’s”, 2)\n"},
+		"a pair of quotes matches":   {"error(\"a b:\", e)\n", "error(“a b:”, e)", "warn(“a:”, e)", "warn(\"a:\", e)\n"},
 		"a no-break space stays":     {"10\u00a0km, far\n", "10 km, far", "10 km, near", "10\u00a0km, near\n"},
 		"indentation is no detail":   {"if a:\n\tb\n", "if a:\n    b", "if a:\n    c", "if a:\n\tb\n"},
 	} {

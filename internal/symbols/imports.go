@@ -29,21 +29,10 @@ func stem(name string) string { return strings.TrimSuffix(name, path.Ext(name)) 
 
 func importsOf(name, content, code string) imports {
 	in, isGo := imports{names: map[string]string{}}, path.Ext(name) == ".go"
-	for at := 0; at < len(code); {
-		end := text.NextLine(code, at)
-		line := strings.TrimPrefix(strings.TrimSpace(code[at:end]), "pub ")
-		keyword, rest, _ := strings.Cut(line, " ")
-		reexport := keyword == "export" && strings.HasPrefix(strings.TrimPrefix(rest, "type "), "{") || strings.HasPrefix(line, "export *")
-		if reexport || slices.Contains([]string{"import", "from", "use", "using", "require", "require_relative"}, keyword) ||
-			strings.Contains(line, "require(") || strings.HasPrefix(content[at:], "#include") {
-			if open := strings.IndexAny(code[at:end], "({"); open >= 0 {
-				end = text.NextLine(code, at+open+max(0, strings.IndexAny(code[at+open:], ")}")))
-			}
-			for _, statement := range statements(text.Span{Start: at, End: end}, code, isGo) {
-				in.add(name, content[statement.Start:statement.End], code[statement.Start:statement.End])
-			}
+	for _, span := range codelens.ImportsIn(content, code) {
+		for _, s := range statements(span, code, isGo) {
+			in.add(name, content[s.Start:s.End], code[s.Start:s.End])
 		}
-		at = end
 	}
 	return in
 }
@@ -85,7 +74,7 @@ func (in *imports) add(name, statement, code string) {
 		return
 	}
 	fields := strings.Fields(strings.NewReplacer("::", ".", `\`, ".", ";", " ", ",", " ", "{", " ", " static ", " ", "pub ", "").Replace(code))
-	if len(fields) < 2 || path.Ext(name) == ".go" {
+	if len(fields) < 2 || fields[0] == "package" || path.Ext(name) == ".go" {
 		return
 	}
 	dotted := strings.TrimLeft(fields[1], ".")

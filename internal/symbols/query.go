@@ -32,6 +32,7 @@ type Query struct {
 	Target text.Span
 	Shown  []text.Span // the parts of the file that the model gets anyway
 	Names  string      // prose that may name more, such as a diagnostic
+	Brief  bool        // only what the target uses is wanted
 	// Admits reports whether a file with that text may be shown.
 	Admits func(path, content string) bool
 }
@@ -116,6 +117,9 @@ func (x *Index) Context(ctx context.Context, asked Query) Context {
 	}
 	for _, s := range used {
 		q.addDoc(s, docsBudget)
+	}
+	if q.Brief {
+		return Context{Declarations: q.excerpts()}
 	}
 	q.addMembers(types, membersBudget)
 	q.addOutline(max(q.size+outlineBudget-membersBudget, membersBudget))

@@ -113,7 +113,7 @@ func (d Delta) Merge(theirs string) (merged string, clean bool) {
 	if d.now == d.base || d.now == theirs {
 		return theirs, true
 	}
-	hunks := slices.Clone(d.hunks)
+	hunks, shifted := slices.Clone(d.hunks), false
 	for _, e := range Diff(d.base, theirs) {
 		// New lines go with the line that they touch, as a comment goes with its function.
 		lines := strings.Split(strings.TrimSuffix(e.New, "\n"), "\n")
@@ -127,8 +127,32 @@ func (d Delta) Merge(theirs string) (merged string, clean bool) {
 			return merged, false
 		}
 		e.Span = span
+		shifted = shifted || strings.TrimSpace(e.New) != "" && d.indentsBeside(span)
 		hunks = append(hunks, hunk{e, reach(d.moved, e), true})
 	}
 	slices.SortStableFunc(hunks, func(a, b hunk) int { return cmp.Or(a.reach.Start-b.reach.Start, a.reach.End-b.reach.End) })
-	return mergeHunks(d.moved, hunks)
+	merged, clean = mergeHunks(d.moved, hunks)
+	return merged, clean && !shifted
+}
+
+// indentsBeside reports whether the line above or below a span of moved now has another
+// indentation. New lines there would keep the old one, and so fall into another block.
+func (d Delta) indentsBeside(s Span) bool {
+	above := LineStart(d.moved, len(strings.TrimRight(d.moved[:s.Start], " \t\n")))
+	below := LineStart(d.moved, len(d.moved)-len(strings.TrimLeft(d.moved[s.End:], " \t\n")))
+	return slices.ContainsFunc(d.hunks, func(h hunk) bool {
+		return slices.ContainsFunc([]int{above, below}, func(at int) bool {
+			if at < h.Start || at >= h.End || s.Start <= at && at < s.End {
+				return false
+			}
+			was, indents := strings.TrimRight(d.moved[at:NextLine(d.moved, at)], " \t\n"), false
+			for line := range strings.Lines(h.New) {
+				if line = strings.TrimRight(line, " \t\n"); line == was {
+					return false
+				}
+				indents = indents || strings.TrimSpace(line) == strings.TrimSpace(was)
+			}
+			return indents
+		})
+	})
 }

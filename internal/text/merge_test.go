@@ -27,6 +27,7 @@ func TestMerge(t *testing.T) {
 		"typed inside a rewrite":      {"a b c d ", "a b x c d ", "a X d ", "a X d ", false},
 		"two insertions at one place": {"a b ", "a x b ", "a y b ", "a y b ", false},
 		"deleted and changed":         {"a b c ", "a c ", "a B c ", "a B c ", false},
+		"below an indented block":     {"a b c ", "w \ta \tb c ", "a b x c ", "w \ta \tb x c ", false},
 		"one of two equal lines":      {"a x x b ", "a x b ", "a X x b ", "a X x b ", false},
 		"after a lost final line end": {"a b ", "a c", "a b d ", "a b d ", false},
 	} {

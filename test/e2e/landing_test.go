@@ -43,13 +43,16 @@ func TestTheAgentsEditsAreDoubtedAsRepliesAre(t *testing.T) {
 	route := u.Script(
 		read("shop.go"), write("shop.go", swap(source, oldTotal, elided)), edit("shop.go", "i < len", "i &lt;= len"),
 		model.Use("read", model.Args{"path": "notes.txt", "limit": 5}), write("notes.txt", "filler\n"),
-		edit("quote.txt", "say \"hello\"\nto all", "say \"hello\"\nto both"), say("Done."))
+		edit("quote.txt", "say \"hello\"\nto all", "say \"hello\"\nto both"),
+		write("shop.go", "package shop\n"), write("new.py", "```python\npass\n```\n"), say("Done."))
 	b.At("Half").Run("agent", "tidy up")
 	require.Contains(t, u.AwaitEnd().End, "Changed quote.txt, +1 -1")
 	said := results(route)
 	require.Contains(t, said[1], "left part of the code out")
 	require.Contains(t, said[2], "escaped as HTML")
 	require.Contains(t, said[4], "that you have not seen")
+	require.Contains(t, said[6], "left part of the file out")
+	require.Contains(t, said[7], "is a fence")
 	require.Equal(t, "say “hello”  \nto both\n", u.Open("quote.txt").Text())
 
 	insists := write("shop.go", swap(source, oldTotal, elided))

@@ -26,6 +26,7 @@ func TestHelixGetsNoPositionsInABufferThatItDoesNotShare(t *testing.T) {
 	))
 	h.Run("agent", 5, "upgrade requests")
 	eventually(t, "the change", func() bool { return readFile(t, file) == "flask==2.0\nrequests==2.32\n" })
+	h.Await("Reload requirements.txt")
 	h.terminal.Type(" wo:open requirements.txt\r")
 	awaitText(t, h, "the unsaved buffer, as it was", "click==8.1\nflask==2.0\nrequests==2.31\n")
 }
