@@ -76,7 +76,7 @@ func TestCoreAnAnswerIsFollowedUpAndResumedAfterARestart(t *testing.T) {
 		second := route.Requests()[1]
 		require.Contains(t, second.Text(), "It adds, at shop.go:6.", "the history")
 		require.Contains(t, lastMessage(second), "// typed since", "the current text")
-		require.Empty(t, second.Tools)
+		require.Len(t, second.Tools, 3, "to read and search")
 		require.NotContains(t, c.Text(), "<find>")
 
 		b.Save()

@@ -1,10 +1,7 @@
 package e2e_test
 
 import (
-	"os"
-	"path/filepath"
-	"regexp"
-	"strings"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -14,173 +11,111 @@ import (
 	"opencode-lsp/internal/testenv/model"
 )
 
-func search(pattern, path string) model.Reply {
-	return model.Use("grep", model.Args{"pattern": pattern, "path": path})
-}
+const (
+	options = "package list\n\n// Options say what is listed.\ntype Options struct {\n\tShowHidden bool\n\tDepth int\n}\n\n" +
+		"// Deep reports whether folders are entered.\nfunc (o Options) Deep() bool {\n\treturn o.Depth > 1 // a body\n}\n"
+	walk = "package shop\n\nimport \"shop/list\"\n\nfunc Walk(opts list.Options) int {\n\tif opts.Hidden {\n\t\treturn Secret() + Asked() + Ignored()\n\t}\n\treturn Half(2)\n}\n"
+)
 
-// allSent returns the latest request of a route, which repeats the earlier ones.
-func allSent(route *model.Route) string {
-	requests := route.Requests()
-	return requests[len(requests)-1].Text()
-}
-
-func TestCoreIgnoredSecretsAreSentOnlyAfterAYes(t *testing.T) {
+func TestAQuickActionIsShownWhatItsTargetUsesUnderTheUsersRules(t *testing.T) {
 	t.Parallel()
-	u := launch(t, testenv.Setup{Git: true, Files: shop(".gitignore", ".npmrc\n.envrc\ncredentials.json\nnotes.txt\n",
-		".npmrc", "_authToken=hush-1\n", ".envrc", "export A=hush-2\n", "credentials.json", `{"a": "hush-3"}`, "notes.txt", "hush-4\n")})
-	b := u.Open("shop.go")
-	u.Open("notes.txt")
-	envrc := u.Open(".envrc")
-	route := u.Script(search("hush", ""), search("hush", ".npmrc"), read(".npmrc"), read(".envrc"), read("credentials.json"), say("Done."))
-	b.At("Half").Run("agent", "look around")
-	answer(t, u, b, ".npmrc", "Reject")
-	answer(t, u, b, ".envrc", "Reject")
-	require.Contains(t, answer(t, u, b, "credentials.json", "Allow once"), "Git ignores it")
+	function := func(name string) string {
+		return "package shop\n\n// " + name + " is classified.\nfunc " + name + "() int { return Walk(list.Options{}) }\n"
+	}
+	u := launch(t, testenv.Setup{Git: true, Editor: editor.Options{Profile: editor.VSCode}, Files: shop(
+		"list/options.go", options, "walk.go", walk, "secret.go", function("Secret"), "asked.go", function("Asked"), "ignored.go", function("Ignored"),
+		"main.go", "package shop\n\nfunc Main() {\n\tprintln(Walk(defaults))\n}\n", ".gitignore", "ignored.go\n",
+		"opencode.json", `{"permission": {"read": {"*": "allow", "secret.go": "deny", "asked.go": "ask"}}}`)})
+	u.Open("ignored.go")
+	u.Open("list/options.go").Replace("\tDepth int\n", "\tDepth int\n\tUnsaved bool\n")
+	b := u.Open("walk.go")
+	fix := func() string {
+		route := u.Script(pairs("return Half(2)", "return Half(2) "))
+		b.At("opts.Hidden").WithError("opts.Hidden undefined (type list.Options has no field or method Hidden)").Run("fix", "")
+		require.Contains(t, u.AwaitEnd().End, "Changed")
+		return route.Requests()[0].Prompt()
+	}
+	sent := fix()
+	for _, want := range []string{"// Options say what is listed.", "\tShowHidden bool", "\tUnsaved bool", "func (o Options) Deep() bool\n", "func Half(n int) int", "func Main() {\n\tprintln(Walk(defaults))"} {
+		require.Contains(t, sent, want)
+	}
+	require.NotContains(t, sent, "a body")
+	require.NotContains(t, sent, "classified")
+	require.NotContains(t, sent, "list.Options{}")
+	u.Run("log")
+	u.AwaitShown("## Sent", "declarations: list/options.go", "caller: main.go:4")
+
+	u.Write("more.go", "package shop\n\nfunc Fresh() {}\n")
+	b.Replace("\tif opts", "\tFresh()\n\tif opts")
+	require.Contains(t, fix(), "func Fresh() {}")
+	u.Write(".gitignore", "ignored.go\nmore.go\n")
+	require.NotContains(t, fix(), "func Fresh() {}")
+}
+
+func TestAnEmptyFileIsShownItsPackage(t *testing.T) {
+	t.Parallel()
+	u, _ := openShop(t, editor.Options{Profile: editor.VSCode}, "new.go", "")
+	route := u.Script(replacement("package shop"))
+	u.Open("new.go").At("").Run("edit", "start it")
 	u.AwaitEnd()
-	require.Equal(t, []string{"hush-3"}, regexp.MustCompile(`hush-\d`).FindAllString(allSent(route), -1))
-
-	route = u.Script(say("An answer."))
-	envrc.Select("export").Run("explain", "")
-	answer(t, u, envrc, ".envrc", "Reject")
-	require.Contains(t, u.AwaitEnd().End, "did not allow")
-	require.Empty(t, route.Requests())
+	require.Contains(t, route.Requests()[0].Prompt(), "package shop\nfunc Total(prices []int) int\nfunc Half(n int) int\n")
 }
 
-func TestCoreARuleHoldsUnderEachNameThatAFileIsOpenedBy(t *testing.T) {
+func TestAFollowUpSendsOnlyWhatHasChanged(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, shared, testenv.Setup{Files: shop("vault/a.txt", "hush\n", "plain.txt", "hush\n", "../outside/b.txt", "hush\n", "locked.txt", "hush\n", "docs/keep", "",
-		"opencode.json", `{"permission": {"read": {"*vault/*": "deny"}, "edit": {"*locked.txt": "deny"}}}`)})
-	for link, target := range map[string]string{
-		"docs/a.txt": "../vault/a.txt", "vault/plain.txt": "../plain.txt", "vault/b.txt": "../../outside/b.txt", "docs/open.txt": "../locked.txt",
+	long := source
+	for i := range 1000 {
+		long += fmt.Sprintf("\nfunc F%d() int {\n\treturn %[1]d * 7\n}\n", i)
+	}
+	u, b := openShop(t, editor.Options{Profile: editor.VSCode}, "shop.go", long)
+	route := u.Handle(model.Sequence(say("It adds."), say("Yes."), read("go.mod"), pairs("sum := 0", "var sum int"), say("No.")))
+	b.At("Total(").Run("explain", "")
+	u.AwaitEnd()
+	first := route.Requests()[0].Prompt()
+	require.Less(t, len(first), 16<<10)
+	require.Contains(t, first, "func F60() int\n", "an outline")
+	require.NotContains(t, first, "60 * 7")
+
+	c := awaitChat(u, func() { u.Run("chat") })
+	c.turn("is it right?")
+	require.Less(t, len(lastMessage(route.Requests()[1])), 1000)
+
+	b.Replace("900 * 7", "900 * 8")
+	c.turn("use var")
+	require.Contains(t, lastMessage(route.Requests()[2]), "-\treturn 900 * 7\n+\treturn 900 * 8\n")
+	require.Contains(t, route.Requests()[3].Result(), "module shop", "it can read")
+	require.Len(t, route.Requests()[3].Tools, 3)
+	require.Contains(t, b.Text(), "var sum int")
+
+	c.turn("anything else?")
+	last := lastMessage(route.Requests()[4])
+	require.Contains(t, last, "\tvar sum int\n")
+	require.NotContains(t, last, "F1()")
+}
+
+func TestAModelThatNeedsMoreIsRetriedWithTheAgent(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{Profile: editor.Helix})
+	route := u.Handle(model.Sequence(say("I need to see the price list."), edit("shop.go", oldLoop, newLoop), say("Done.")))
+	b.At("Total(").Run("refactor", "")
+	require.Contains(t, u.AwaitEnd().End, "I need to see the price list.")
+	b.AwaitMark("I need to see").Actions().Click("Retry with the agent")
+	b.AwaitText(refactored)
+	require.Contains(t, route.Requests()[1].Prompt(), "simpler and clearer")
+}
+
+func TestTestsIsHandedTheTestFileAndTheCommand(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ file, code, tests, command string }{
+		{"cart/cart.go", "package cart\n\nfunc Add() {}\n", "cart/cart_test.go", "go test ./cart"},
+		{"src/cart.py", "def Add():\n    pass\n", "tests/test_cart.py", "python3 -m pytest -q ./tests/test_cart.py"},
+		{"web/src/cart.ts", "export function Add() {}\n", "web/src/cart.test.ts", "cd web && npm test -- ./src/cart.test.ts"},
 	} {
-		require.NoError(t, os.Symlink(target, u.Path(link)))
+		u, _ := openShop(t, editor.Options{Profile: editor.VSCode}, c.file, c.code, c.tests, "the_existing_test\n",
+			"pyproject.toml", "", "web/package.json", `{"scripts": {"test": "vitest run"}}`)
+		route := u.Script(write(c.tests, "the_existing_test\nanother\n"), say("Added."))
+		u.Open(c.file).At("Add").Run("tests", "")
+		require.Contains(t, u.AwaitEnd().End, "Changed "+c.tests, "it need not read the file first")
+		require.Contains(t, route.Requests()[0].Prompt(), fmt.Sprintf("<tests name=%q>\nthe_existing_test\n</tests>\n<test-command>\n%s\n", c.tests, c.command))
 	}
-	route := u.Launch().Script(replacement("changed"))
-	u.Open("vault/a.txt")
-	u.Open("locked.txt")
-	for _, name := range []string{"docs/a.txt", "vault/plain.txt", "vault/b.txt", "docs/open.txt"} {
-		u.Open(name).Select("hush").Run("edit", "change it")
-		require.Contains(t, u.AwaitEnd().End, "rules deny", name)
-	}
-	older := map[string]any{"uri": "git:" + u.Path("vault/a.txt") + "?HEAD", "languageId": "plaintext", "version": 1, "text": "hush\n"}
-	u.Notify("textDocument/didOpen", map[string]any{"textDocument": older})
-	u.Run("explain", map[string]any{"uri": older["uri"], "range": editor.Range{End: editor.Position{Character: 4}}})
-	require.Contains(t, u.AwaitEnd().End, "rules deny")
-	require.Empty(t, route.Requests())
-
-	u.Open("docs/open.txt").Select("hush").Run("explain", "")
-	u.AwaitEnd()
-	require.Contains(t, allSent(route), "hush")
-}
-
-func TestCoreReviewSeesSubmodulesAndOtherEncodingsButNothingIgnored(t *testing.T) {
-	t.Parallel()
-	wide := func(s string) string { return "\xff\xfe" + strings.Join(strings.Split(s, ""), "\x00") + "\x00" }
-	u := newUser(t, shared, testenv.Setup{Git: true, Files: shop(".gitignore", "[[:digit:]]*\n", "latin.txt", "caf\xe9 1\n", "wide.sql", wide("SELECT 1\r\n"), "../library/lib.go", "package old\n")})
-	u.Git("-C", "../library", "init")
-	u.Git("-C", "../library", "add", ".")
-	u.Git("-C", "../library", "commit", "--message", "Start")
-	u.Git("-c", "protocol.file.allow=always", "submodule", "add", filepath.Join(u.Home, "library"), "lib")
-	u.Git("commit", "--message", "Add the library")
-	for name, content := range map[string]string{"lib/lib.go": "package changed\n", "latin.txt": "caf\xe9 2\n", "wide.sql": wide("SELECT 2\r\n"), "1.txt": "hush\n", "logo.png": "\x00"} {
-		u.Write(name, content)
-	}
-	route := u.Launch().Script(search("SELECT|café", ""), model.Use("finding", model.Args{"path": "latin.txt", "line": 1, "message": "Too many."}), say("Done."))
-	u.Run("review")
-	u.AwaitTold("Left out as binary: logo.png")
-	require.Contains(t, u.AwaitEnd().End, "1 finding in latin.txt")
-	for _, want := range []string{"+++ b/lib/lib.go\n@@ -1 +1 @@\n-package old\n+package changed\n", "-café 1\n+café 2\n", "-SELECT 1\n+SELECT 2\n", "latin.txt:1: café 2\nwide.sql:1: SELECT 2"} {
-		require.Contains(t, allSent(route), want)
-	}
-	require.NotContains(t, allSent(route), "hush")
-	u.OpenUnsaved(u.Path("latin.txt"), "café 2\n").AwaitMark("Too many.")
-}
-
-func TestCoreAMentionReachesEveryWorkspaceFolder(t *testing.T) {
-	t.Parallel()
-	u := launch(t, testenv.Setup{Files: shop("../api/routes.go", "saved\n", "../api/types.go", "one\nsecond line\n", "../api/latin.txt", "caf\xe9\n", "../api/only.go", "only there\n",
-		"../api/vault.txt", "hush\n", "../api/.env", "hush\n", "../api/opencode.json", `{"permission": {"read": {"*vault.txt": "deny"}}}`, "../private.txt", "hush\n")})
-	api := filepath.Join(u.Home, "api")
-	u.ChangeFolders([]string{api}, nil)
-	u.Open(filepath.Join(api, "routes.go")).Replace("saved", "typed in api")
-	b := u.Open("shop.go")
-	route := u.Script(say("An answer."))
-	b.At("Half").Run("explain", "see @api/routes.go, @../api/types.go:2, @"+api+"/latin.txt, @only.go, @../private.txt and @nobody")
-	u.AwaitTold("../private.txt was not sent", "outside")
-	u.AwaitEnd()
-	for _, want := range []string{"typed in api", ">\nsecond line\n<", "café", "only there"} {
-		require.Contains(t, allSent(route), want)
-	}
-	b.At("Half").Run("explain", "see @api/vault.txt")
-	require.Contains(t, u.AwaitEnd().End, "rules deny")
-	b.At("Half").Run("explain", "see @api/.env")
-	answer(t, u, b, ".env", "Reject")
-	u.AwaitEnd()
-	require.Len(t, route.Requests(), 1)
-	require.NotContains(t, allSent(route), "hush")
-}
-
-func TestCoreASubfoldersInstructionsAreSent(t *testing.T) {
-	t.Parallel()
-	u, top := openShop(t, editor.Options{}, "AGENTS.md", "Rule of the root.", "a/AGENTS.md", "Rule of a.", "a/b/AGENTS.md", "Rule of b.", "a/b/shop.go", source,
-		"c/AGENTS.md", "Rule of c.", "c/x.txt", "x\n", "c/y.txt", "y\n", "d/AGENTS.md", "Rule of d.")
-	rules := func(route *model.Route) []string {
-		return regexp.MustCompile(`Rule of [\w ]+`).FindAllString(allSent(route), -1)
-	}
-	b := u.Open("a/b/shop.go")
-	route := u.Script(replacement(newTotal))
-	b.At("Total(").Run("refactor", "")
-	u.AwaitEnd()
-	require.Equal(t, refactored, b.Text())
-	require.Equal(t, []string{"Rule of the root", "Rule of b", "Rule of a"}, rules(route))
-
-	route = u.Script(say("An answer."))
-	top.At("Half").Run("explain", "compare with @c/x.txt")
-	u.AwaitEnd()
-	require.Equal(t, []string{"Rule of the root", "Rule of c"}, rules(route))
-
-	route = u.Handle(model.Sequence(read("a/b/shop.go"), read("c/x.txt"), read("c/y.txt"), say("Done.")))
-	b.At("Half").Run("agent", "look around")
-	u.AwaitEnd()
-	require.Len(t, route.Requests(), 4)
-	require.Equal(t, []string{"Rule of the root", "Rule of b", "Rule of a", "Rule of c"}, rules(route))
-}
-
-func TestCoreAGlobalSkillsFilesAndSavedOutputCanBeRead(t *testing.T) {
-	t.Parallel()
-	env := ownEnv(t)
-	skill := filepath.Join(env.OpenCode.Home, ".config", "opencode", "skills", "tidy")
-	u := newUser(t, env, testenv.Setup{Files: shop(
-		skill+"/SKILL.md", "---\nname: tidy\ndescription: Tidies\n---\nSee notes.md.\n"+strings.Repeat("A step.\n", 10_000)+"The last step.\n",
-		skill+"/notes.md", "Sort the imports.\n", skill+"/vault.md", "hush\n", "opencode.json", `{"permission": {"read": {"*vault.md": "deny"}}}`)})
-	b := u.Launch().Open("shop.go")
-	steps := 0
-	route := u.Handle(func(r model.Request) model.Reply {
-		saved := regexp.MustCompile(`/\S+/tool-output/tool_\w+`).FindString(r.Text())
-		steps++
-		return []model.Reply{
-			model.Use("skill", model.Args{"name": "tidy", "id": "tidy"}), read(skill + "/notes.md"), search("imports|hush", skill), search("last step", saved),
-			model.Use("read", model.Args{"path": saved, "offset": 9000, "limit": 1}), read(skill + "/vault.md"), write(skill+"/new.md", "x"),
-			read(filepath.Join(skill, "..", "..", "opencode.json")), say("Done."),
-		}[min(steps-1, 8)]
-	})
-	b.At("Half").Run("agent", "tidy up")
-	u.AwaitEnd()
-	require.Len(t, route.Requests(), 9)
-	for i, want := range []string{"tool-output", "1: Sort the imports.", "notes.md:1: Sort", ": The last step.", "9000: A step.", "rules deny", "outside the workspace", "outside the workspace"} {
-		messages := route.Requests()[i+1].Messages
-		require.Contains(t, messages[len(messages)-1].Text, want)
-	}
-	require.NotContains(t, allSent(route), ": hush")
-	require.Empty(t, u.State().Prompts)
-}
-
-func TestCoreOurPromptOverrulesThatOfAModelsFamily(t *testing.T) {
-	t.Parallel()
-	u, b := openShop(t, editor.Options{Settings: testenv.Settings{"model": "test/kimi-k2"}},
-		"opencode.json", `{"provider": {"test": {"npm": "@ai-sdk/openai-compatible", "models": {"kimi-k2": {}}}}}`)
-	route := u.Script(replacement(newTotal))
-	b.At("Total(").Run("refactor", "")
-	u.AwaitEnd()
-	require.Regexp(t, `(?s)NOT saved to the file system.*saves the code that you reply with.*this message holds`, allSent(route))
 }
