@@ -50,11 +50,20 @@ func MentionFile(name string) string {
 // MentionTarget returns the text that brings a target into a message.
 func MentionTarget(t document.Target) string {
 	name, inside := workspace.Rel(t.Root, t.Path)
+	code := markdown.Fenced(t.Language.ID, t.Code())
+	if inside {
+		code = ""
+	} else if shown, ok := workspace.PathIn(t.Path); ok {
+		// A second view of a file is mentioned too, so that the file's rules hold.
+		if name, inside = workspace.Rel(t.Root, shown); strings.HasPrefix(t.Path, "file:") {
+			code, inside = "", true
+		}
+	}
 	switch {
 	case !inside:
-		return markdown.Fenced(t.Language.ID, t.Code())
+		return code
 	case t.Span.Empty():
 		return MentionFile(name)
 	}
-	return MentionFile(name) + ":" + t.Lines()
+	return strings.TrimSpace(MentionFile(name) + ":" + t.Lines() + "\n" + code)
 }

@@ -46,6 +46,16 @@ func TestMentions(t *testing.T) {
 		Mentions("see @a.go:1-2, (@\"b c\":3) @agent:plan me@example.com\n```\n@fenced\n```\nand @d/e.py."))
 }
 
+func TestASecondViewOfAFileIsMentionedByItsName(t *testing.T) {
+	for path, want := range map[string]string{
+		"/p/a.go": "@a.go:1", "file:///p/link.go": "@link.go:1", "git:/p/a.go?HEAD": "@a.go:1\n```go\nf()\n```", "untitled:1": "```go\nf()\n```",
+	} {
+		at := target("", "f()", "")
+		at.Path = path
+		require.Equal(t, want, strings.TrimSpace(MentionTarget(at)))
+	}
+}
+
 func FuzzMentions(f *testing.F) {
 	f.Add(`see @a.go:1-2, (@"b c":3) and @agent:plan.`)
 	f.Add("```\n@no\n```\nme@example.com @x:99999999999")

@@ -9,8 +9,8 @@ import (
 	"opencode-lsp/internal/workspace"
 )
 
-// rules returns the user's rules for the task. The files that the user has pointed at are also
-// held to the rules for the names under which they are open, which may be another workspace's.
+// rules returns the user's rules for the task. An open file is also held to those
+// for the name that it was opened by, which may be another workspace folder's.
 func (t *Task) rules(ctx context.Context, a agent.Agent) (agent.Rules, error) {
 	own, err := a.Rules(ctx, t.Target.Root, t.Choice.Agent)
 	if err != nil {
@@ -22,7 +22,7 @@ func (t *Task) rules(ctx context.Context, a agent.Agent) (agent.Rules, error) {
 		rules    agent.Rules
 	}
 	var aliases []alias
-	for _, path := range slices.Compact([]string{t.Target.Path, documents.Selection().Path}) {
+	for _, path := range documents.OpenPaths() {
 		link := documents.OpenedAs(path)
 		if link == "" || documents.RootOf(path) != t.Target.Root {
 			continue

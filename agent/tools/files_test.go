@@ -132,6 +132,9 @@ func TestUncommitted(t *testing.T) {
 	out, err = diff()
 	require.NoError(t, err)
 	assert.Empty(t, out)
+	projecttest.Write(t, f.root, files{"bin": "\x00"})
+	_, err = diff()
+	require.ErrorContains(t, err, "Only binary files have uncommitted changes (bin)")
 
 	projecttest.Write(t, f.root, files{"saved": "2\n", "a.env": "x\n", "secret": "x\n", "key": "x\n", "bin": "\x00", "out/x": "1\n", "big": strings.Repeat("x\n", maxDiffSize)})
 	require.NoError(t, os.Remove(filepath.Join(f.root, "gone")))

@@ -57,6 +57,9 @@ func Uncommitted(ctx context.Context, g *policy.Gate, rules agent.Rules, ws work
 	for _, name := range slices.Sorted(maps.Keys(added)) {
 		d.add(name, noFile, "")
 	}
+	if binary := d.notes[noteBinary]; len(d.diffs) == 0 && len(d.notes) == 1 && binary != nil {
+		return "", fmt.Errorf("Only binary files have uncommitted changes (%s); select the code that you mean.", phrase.List(binary))
+	}
 	return d.String(), ctx.Err()
 }
 

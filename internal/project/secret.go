@@ -56,18 +56,34 @@ var literal = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(` + name + `\]?[ \t]*(:?=>?|:)|define\(\s*["']\w*` + name + `,)[ \t]*["'][^\s"'{$][^\s"']{3,}["']|://[^/\s:@]*:[^/\s@]+@`)
 })
 
-// issued matches the tokens whose issuers mark them, and a password in XML.
+// tokenPrefixes are how some issuers mark their tokens.
+const tokenPrefixes = "sk-|sk_live_|rk_live_|ghp_|gho_|ghs_|ghu_|github_pat_|glpat-|xoxb-|xoxp-|npm_|hf_|AIza|AKIA"
+
+// issued matches such a token, and a password in XML.
 var issued = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abp]-|npm_|hf_|AIza|AKIA)[\w-]{16,}|<password>[^<$]`)
+	return regexp.MustCompile(`\b(` + tokenPrefixes + `)[\w-]{20,}|<password>[^<$]`)
 })
 
+// givesCredential tries the patterns only on lines that have one of their words, as they are slow.
 func givesCredential(name, content string) bool {
 	if len(content) > MaxSecretSize {
 		return false
-	} else if IsSource(name) && path.Ext(name) != ".sh" && path.Ext(name) != ".md" {
-		return literal().MatchString(content) || issued().MatchString(content)
 	}
-	return HoldsCredential(content) || issued().MatchString(content)
+	setting := credential
+	if IsSource(name) && !Matches(path.Base(name), "*.sh", "*.md") || path.Ext(name) == ".html" {
+		setting = literal
+	}
+	lower := strings.ToLower(content)
+	words := slices.DeleteFunc(strings.Split("token|secret|passw|key|auth|@|"+strings.ToLower(tokenPrefixes), "|"), func(word string) bool {
+		return !strings.Contains(lower, word)
+	})
+	for line := range strings.Lines(content) {
+		lower := strings.ToLower(line)
+		if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) }) && (setting().MatchString(line) || issued().MatchString(line)) {
+			return true
+		}
+	}
+	return false
 }
 
 // StoresCredentials reports whether both a file's name and its text say that it is
@@ -85,5 +101,9 @@ func LooksSecret(name, content string) bool {
 	if IsInstalled(name) || IsGenerated(path.Dir(name)) && !NamesSecrets(path.Base(name)) {
 		return false
 	}
-	return NamesSecrets(name) || !IsOutput(name) && givesCredential(name, content)
+	named := NamesSecrets(name)
+	if IsSource(name) && !HasPart(name, "secrets", ".secret*") { // code about tokens is common, and holds none
+		named = named && Matches(path.Base(name), "secret.*", "secrets.*", "credentials.*", ".*")
+	}
+	return named || !IsOutput(name) && givesCredential(name, content)
 }
