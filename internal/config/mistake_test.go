@@ -28,7 +28,7 @@ func TestAMistakenRestrictionTakesItsStrictestValue(t *testing.T) {
 	plan, review := func(s *Settings) { s.Mode = Plan }, func(s *Settings) { s.Edits = Review }
 	for content, want := range map[string]func(*Settings){
 		`{"mode": "read-only"}`: plan, `{"mode": ["plan"]}`: plan, `{"mdoe": "plan"}`: plan, `{"defaultMode": "Plan"}`: plan,
-		`{"edits": "reveiw"}`: review, `{"edits": false}`: review, `{"edit": "review"}`: review,
+		`{"edits": "reviewed"}`: review, `{"edits": false}`: review, `{"edit": "review"}`: review,
 		`{"actions": {"a": {"prompt": "A", "lane": "anwser"}}}`: func(s *Settings) {
 			s.Actions = map[string]Action{"a": {Title: "a", Prompt: "A", Lane: Answer}}
 		},

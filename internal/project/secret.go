@@ -87,9 +87,10 @@ func givesCredential(name, content string) bool {
 }
 
 // StoresCredentials reports whether both a file's name and its text say that it is
-// a store of credentials. That counts whatever git says, and where there is no git.
+// a store of credentials. That counts whatever git says, and where there is no git, but not among tests' data.
 func StoresCredentials(name, content string) bool {
-	return !IsSource(name) && NamesSecrets(path.Base(name)) && !IsInstalled(name) && givesCredential(name, content)
+	return !IsSource(name) && NamesSecrets(path.Base(name)) && !IsInstalled(name) &&
+		!HasPart(path.Dir(name), "test", "tests", "testdata", "*fixtures*", "__tests__", "spec", "examples") && givesCredential(name, content)
 }
 
 // MaxSecretSize is the size of the largest file that is taken for a store of credentials.
