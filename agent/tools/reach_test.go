@@ -69,11 +69,14 @@ func TestIgnoredSecretsTakeAYes(t *testing.T) {
 }
 
 func TestAStoreOfCredentialsTakesAYesThoughNothingIgnoresIt(t *testing.T) {
-	f := newFixture(t, files{".npmrc": "_authToken=hush\n", "a/.npmrc": "_authToken=${TOKEN}\n"})
+	f := newFixture(t, files{".npmrc": "_authToken=hush\n", "a/.npmrc": "_authToken=${TOKEN}\n", "testdata/auth.json": `{"password": "made up"}`})
 	f.reply = policy.Reject
 	f.fails("read", args{"path": ".npmrc"}, "did not allow")
 	f.ok("read", args{"path": "a/.npmrc"})
+	f.ok("read", args{"path": "testdata/auth.json"})
 	assert.NotContains(t, f.ok("grep", args{"pattern": "Token"}), "hush")
+	f.reply = policy.Once
+	assert.NotContains(t, f.sh("cat .npmrc"), "hush")
 	projecttest.Git(t, f.root, "init", "-q")
 	assert.Contains(t, f.diff(), "Left out as sensitive: .npmrc\n")
 }
