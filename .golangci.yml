@@ -65,10 +65,10 @@ linters:
         task:
           files: ["${base-path}/actions/task/**", "!$test"]
           list-mode: lax
-          allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/agent$, opencode-lsp/agent/policy, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/agent/tools, opencode-lsp/actions/change, opencode-lsp/actions/ask, opencode-lsp/actions/prompt, opencode-lsp/actions/reply, opencode-lsp/actions/backend, opencode-lsp/actions/page]
+          allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/agent$, opencode-lsp/agent/policy, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/agent/tools, opencode-lsp/actions/change, opencode-lsp/actions/ask, opencode-lsp/actions/prompt, opencode-lsp/actions/reply, opencode-lsp/actions/backend, opencode-lsp/actions/page, opencode-lsp/actions/servers]
           deny: [{ pkg: opencode-lsp/, desc: "task lies below chat" }]
         features:
-          files: ["${base-path}/actions/{change,ask,backend,page}/**", "!$test"]
+          files: ["${base-path}/actions/{change,ask,backend,page,servers}/**", "!$test"]
           list-mode: lax
           allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/agent$, opencode-lsp/agent/policy, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/actions/page]
           deny: [{ pkg: opencode-lsp/, desc: "these lie below task, and beside each other" }]
@@ -111,7 +111,7 @@ linters:
           allow: [opencode-lsp/internal/, opencode-lsp/codelens]
           deny: [{ pkg: opencode-lsp/, desc: "leaves import only leaves" }]
         protocol:
-          files: [$all, "!$test", "!${base-path}/lsp/**", "!${base-path}/internal/testenv/**", "!${base-path}/test/**"]
+          files: [$all, "!$test", "!${base-path}/lsp/**", "!${base-path}/internal/langserver/**", "!${base-path}/internal/testenv/**", "!${base-path}/test/**"]
           deny:
             - { pkg: go.lsp.dev, desc: only lsp knows the protocol }
         testenv:

@@ -1,4 +1,4 @@
-# Needs Go, a C compiler and npm; lint and test-editors also need micromamba.
+# Needs Go, a C compiler and npm; test also needs pip, and lint and test-editors need micromamba.
 # Every other tool is installed under .tools when a target first needs it.
 
 VERSION ?= 0.1.0
@@ -6,6 +6,7 @@ OPENCODE = .tools/opencode/2.2.5/opencode
 EDITORS = nvim=0.12.2 helix=25.07.1 emacs=30.2 code-server=4.114.0 tmux ripgrep
 LINTERS = golangci-lint=2.12.2 lua-language-server=3.17.1
 GOPLS = v0.23.0
+SERVERS = .tools/servers/gopls .tools/servers/node_modules .tools/servers/ty .tools/servers/tsserver/node_modules
 
 # Each distinct set of compiler flags builds the tree-sitter grammars again, which
 # takes a minute. So there are only three: none, -race, and dist's RELEASEFLAGS.
@@ -31,11 +32,11 @@ install:
 demo: build $(OPENCODE)
 	go run ./test/demo
 
-test: $(OPENCODE)
+test: $(OPENCODE) $(SERVERS)
 	go test -race -count 1 $(TESTFLAGS) ./...
 	@go test -race -count 1 -v -run EachLevelIsThere ./internal/scratch | sed -n 's/.*\(Left out: \)/\1/p'
 
-test-versions: .tools/opencode/1.19.5/opencode .tools/opencode/2.1.2/opencode
+test-versions: $(SERVERS) .tools/opencode/1.19.5/opencode .tools/opencode/2.1.2/opencode
 	OPENCODE_LSP_TEST_VERSION=1.19.5 go test -count 1 $(TESTFLAGS) ./agent/... ./test/e2e
 	OPENCODE_LSP_TEST_VERSION=2.1.2 go test -count 1 $(TESTFLAGS) -run Core ./test/e2e
 
@@ -103,7 +104,22 @@ clean:
 	mv $@.part $@
 
 .tools/typescript/node_modules:
-	npm install --prefix $(@D) --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error typescript@6.0.3
+	$(NPM_INSTALL) typescript@6.0.3
+
+NPM_INSTALL = npm install --prefix $(@D) --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error
+
+.tools/servers/gopls:
+	GOBIN="$(CURDIR)/$(@D)" go install golang.org/x/tools/gopls@$(GOPLS)
+
+.tools/servers/node_modules:
+	$(NPM_INSTALL) typescript@7.1.2 pyright@1.1.414
+
+.tools/servers/tsserver/node_modules:
+	$(NPM_INSTALL) typescript@6.0.3 typescript-language-server@6.1.0
+
+.tools/servers/ty:
+	python3 -m pip install --quiet --disable-pip-version-check --upgrade --target $(@D)/python ty==1.5.0
+	cp $(@D)/python/bin/ty $@
 
 .tools/editors/installed: PACKAGES = $(EDITORS)
 .tools/linters/installed: PACKAGES = $(LINTERS)
@@ -113,8 +129,8 @@ clean:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge $(PACKAGES)
 	touch $@
 
-.tools/editors/bin/gopls: .tools/editors/installed
-	GOBIN="$(CURDIR)/$(@D)" go install golang.org/x/tools/gopls@$(GOPLS)
+.tools/editors/bin/gopls: .tools/editors/installed .tools/servers/gopls
+	cp -f .tools/servers/gopls $@
 
 $(VSCODE)/node_modules: $(VSCODE)/package-lock.json
 	cd $(VSCODE) && npm ci --ignore-scripts --no-audit --no-fund --loglevel error

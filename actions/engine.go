@@ -18,6 +18,7 @@ import (
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/page"
 	"opencode-lsp/actions/prompt"
+	"opencode-lsp/actions/servers"
 	"opencode-lsp/actions/setup"
 	"opencode-lsp/actions/task"
 	"opencode-lsp/agent"
@@ -70,6 +71,8 @@ func New(ed editor.Editor, opts Options) *Engine {
 	})
 	e.tasks = &task.Runner{Services: *s, Scratch: scratch.NewPool(opts.Cache.Sub("scratch")), FindingsDir: opts.Cache.Sub("findings")}
 	e.tasks.Symbols = &symbols.Indexes{Buffers: s.Documents, Work: s.Work}
+	e.tasks.Servers = &servers.Pool{Documents: s.Documents, Settings: s.Settings, Work: s.Work, Dir: opts.Cache.Sub("servers")}
+	e.tasks.Servers.Editor, _ = ed.(editor.Servers)
 	e.Chats = &chat.Manager{Runner: e.tasks, Dir: opts.Cache.Sub("chats")}
 
 	e.setup = &setup.Guide{Backends: s.Backends, Questions: s.Questions, Editor: ed}

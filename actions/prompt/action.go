@@ -56,6 +56,9 @@ const (
 // ReadTools are the tools that change nothing.
 var ReadTools = []string{"read", "grep", "glob"}
 
+// CodeTools ask a language server, and change nothing. They are left out where there is none.
+var CodeTools = []string{"diagnostics", "definition", "references", "hover", "symbols"}
+
 // Builtins are the actions that need no setting, in the menu's order. Each is a
 // command, and has its instructions in templates/NAME.md.
 var Builtins = []Action{
@@ -65,9 +68,9 @@ var Builtins = []Action{
 	{Name: "fix", Title: "Fix", Lane: EditLane},
 	{Name: "document", Title: "Document", Lane: EditLane, OnlyComments: true},
 	{Name: "edit", Title: "Edit", Lane: EditLane, Asks: "What should change?", Anywhere: true},
-	{Name: FullAgent, Title: "Agent", Lane: ToolLane, Tools: []string{"read", "grep", "glob", "edit", "write", "shell", "delete", "rename"},
+	{Name: FullAgent, Title: "Agent", Lane: ToolLane, Tools: append([]string{"read", "grep", "glob", "edit", "write", "shell", "delete", "rename", "rename_symbol"}, CodeTools...),
 		Reach: agent.Everything, Asks: "What should the agent do?", Anywhere: true},
-	{Name: "review", Title: "Review", Lane: ToolLane, Tools: []string{FindingTool, "read", "grep", "glob"}, Anywhere: true, OrChanges: true},
+	{Name: "review", Title: "Review", Lane: ToolLane, Tools: append([]string{FindingTool, "read", "grep", "glob"}, CodeTools...), Anywhere: true, OrChanges: true},
 }
 
 // Names returns the names of the built-in actions.

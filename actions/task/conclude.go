@@ -37,7 +37,7 @@ func (t *Task) conclude(ctx context.Context, rules agent.Rules, said string, ask
 		return out
 	}
 	t.relayAccount(said)
-	out := t.land(ctx, change.Doubt(t.draft.Changes()))
+	out := t.landAndCheck(ctx, change.Doubt(t.draft.Changes()))
 	if at := t.State().Target; out.Err == nil && at.Path != "" {
 		if after, err := t.draft.Peek(at.Path); err == nil {
 			t.moveTarget(after, text.Grow(at.Span, text.Diff(at.Text.String(), after)))
@@ -65,8 +65,8 @@ func (t *Task) changes() []workspace.Change {
 	return changes
 }
 
-// land hands the draft over, to be held if there is a reason to.
-func (t *Task) land(ctx context.Context, hold string) editor.Outcome {
+// origin describes the task to whoever keeps its result.
+func (t *Task) origin() change.Origin {
 	state := t.State()
 	target := state.Target
 	from := change.Origin{
@@ -79,10 +79,15 @@ func (t *Task) land(ctx context.Context, hold string) editor.Outcome {
 	if state.Halfway {
 		from.Unfinished = t.Conversation
 	}
+	return from
+}
+
+// land hands the draft over, to be held if there is a reason to.
+func (t *Task) land(ctx context.Context, hold string) editor.Outcome {
 	if hold == "" && t.earlierWasDecided() {
 		hold = "you decided on its earlier changes while it ran"
 	}
-	out := t.runner.Changes.Land(ctx, from, t.draft.Changes(), hold)
+	out := t.runner.Changes.Land(ctx, t.origin(), t.draft.Changes(), hold)
 	if held := errors.Is(out.Err, change.ErrHeld); (held || out.Err == nil) && t.Action.Lane == prompt.ToolLane {
 		t.takeOver(held)
 	}
@@ -148,11 +153,7 @@ func (t *Task) rewrite(ctx context.Context, rules agent.Rules, said string, askA
 	} else if result.Doubt != nil {
 		return t.land(ctx, "the model's reply "+result.Doubt.What)
 	}
-	out := t.land(ctx, "")
-	if out.Err == nil {
-		t.moveTarget(result.Text, result.Span)
-	}
-	return out
+	return t.landAndRepair(ctx, rules, target, result, askAgain)
 }
 
 // moveTarget makes the target a span of the text that has landed, so that a follow-up has what was added at its edges.

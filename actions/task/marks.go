@@ -18,6 +18,8 @@ type note struct {
 	at     document.Target
 	failed *Task  // nil for a finding
 	stored string // the name of a finding's file
+
+	causes []document.Target // of a new error, which is shown only while they are unchanged
 }
 
 func newNote(m editor.Mark, at document.Target, failed *Task) *note {
@@ -89,7 +91,7 @@ func (r *Runner) Marks(now document.Snapshot) (marks []editor.Mark) {
 		}
 	}
 	for _, n := range slices.Backward(b.notes) {
-		if n.at.Path == now.Path {
+		if n.at.Path == now.Path && !r.outdated(n) {
 			marks = append(marks, n.At(n.at, now))
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"opencode-lsp/agent/tools"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
 // work waits for the task's turn, runs it, and does with the reply what the action is for.
@@ -41,10 +42,12 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 	t.carryOn()
 	set := tools.NewSet(t.gate, t.draft, t.runner.Scratch)
 	defer set.Close()
+	t.code = tools.Code{Set: set, Servers: taskServers{t.runner.Servers, t.Target.Root}}
 	req, err := t.prepare(ctx, rules, set)
 	if err != nil {
 		return editor.Outcome{Err: err}
 	}
+	t.warm()
 	t.report("thinking")
 	result, err := t.runWithinBudget(ctx, a, req)
 	var out editor.Outcome
@@ -149,12 +152,16 @@ func (t *Task) tools(set *tools.Set) []agent.Tool {
 	if len(names) == 0 {
 		return nil
 	} else if t.plans() {
-		names = prompt.ReadTools
+		names = slices.Concat(prompt.ReadTools, xslices.Filter(prompt.CodeTools, t.Action.Has))
+	}
+	offer := set.Tools
+	if t.runner.Servers.Offered(t.Target.Root) {
+		offer = t.code.Tools
 	}
 	if t.Action.Has(prompt.FindingTool) {
-		return append(set.Tools(names...), tools.Define(prompt.FindingTool, "Report one problem to the user, on its line.", t.addFinding))
+		return append(offer(names...), tools.Define(prompt.FindingTool, "Report one problem to the user, on its line.", t.addFinding))
 	}
-	return set.Tools(names...)
+	return offer(names...)
 }
 
 // relay puts one of the agent's questions to the user.

@@ -16,6 +16,7 @@ import (
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/page"
+	"opencode-lsp/actions/servers"
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/safe"
@@ -49,6 +50,7 @@ type Runner struct {
 	Services
 	Scratch     *scratch.Pool
 	Symbols     *symbols.Indexes
+	Servers     *servers.Pool
 	FindingsDir store.Dir
 
 	restored sync.Map   // a *sync.Once by root

@@ -19,6 +19,7 @@ import (
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/policy"
+	"opencode-lsp/agent/tools"
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/safe"
@@ -58,6 +59,7 @@ type Task struct {
 	settings config.Settings
 	draft    *workspace.Draft
 	gate     *policy.Gate
+	code     tools.Code
 	progress editor.Progress
 	answer   *answerPage
 	meter    meter

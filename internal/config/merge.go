@@ -82,6 +82,7 @@ func (m *merger) keys() map[string]setter {
 		"opencodePath": m.notForProjects(executable(&s.OpenCodePath)),
 		"opencodeUrl":  m.notForProjects(typed(&s.OpenCodeURL, "a string")),
 	}
+	keys["languageServers"] = m.languageServers
 	if m.origin == fromEditor {
 		keys[workspaceKey] = ignore // a layer of its own
 	}

@@ -36,7 +36,8 @@ type Settings struct {
 	OpenCodeURL  string            `json:"opencodeUrl"`
 
 	// Held, if not "", tells the user of a mistake that may hide a restriction. No task may start.
-	Held string `json:"-"`
+	Held            string          `json:"-"`
+	LanguageServers LanguageServers `json:"languageServers"`
 }
 
 // A Choice picks among OpenCode's own lists; "" leaves the pick to OpenCode.

@@ -31,6 +31,9 @@ type Setup struct {
 	Name   string         // of the project's folder; "project" by default
 	Git    bool           // the files are committed to a repository
 	Env    []string       // more of the server's environment
+
+	// Servers leaves language servers on. Otherwise what is on PATH would decide how a test goes.
+	Servers bool
 }
 
 // A User has a project, a cache and a settings file of their own. After Launch they have an editor too.
@@ -117,6 +120,9 @@ func (u *User) SettingsFile() string {
 func (u *User) WriteSettings(settings Settings) {
 	u.t.Helper()
 	all := Settings{}
+	if !u.setup.Servers {
+		all["languageServers"] = false
+	}
 	if u.attaches() {
 		all["opencodeUrl"] = u.env.OpenCode.URL
 	}

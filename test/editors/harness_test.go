@@ -74,7 +74,14 @@ func newWorld(t *testing.T) *world {
 	w.Env = append(w.OpenCode.Env(), "LANG=C.UTF-8", "GOFLAGS=", "GOPROXY=off")
 	must(t, os.CopyFS(w.Dir, os.DirFS("testdata/shop")))
 	w.commit(t, w.Dir)
+	w.settings(t, `"languageServers": false`)
 	return w
+}
+
+// settings replaces the user's lsp.jsonc with some keys and their values.
+func (w *world) settings(t *testing.T, members string) {
+	t.Helper()
+	writeFile(t, filepath.Join(w.Home, ".config", "opencode", "lsp.jsonc"), "{"+members+"}")
 }
 
 // commit makes dir a git repository of all that it holds.

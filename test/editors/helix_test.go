@@ -56,7 +56,7 @@ func TestHelix(t *testing.T) {
 func TestHelixConversation(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	writeFile(t, filepath.Join(w.Home, ".config", "opencode", "lsp.jsonc"), `{"bridge": true}`)
+	w.settings(t, `"languageServers": false, "bridge": true`)
 	h := startHelix(t, w)
 	explain(t, w, h)
 	say := func(message string, reply model.Reply) *model.Route {

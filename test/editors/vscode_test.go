@@ -15,7 +15,7 @@ import (
 // TestVSCode is one sitting, since a window takes long to load.
 func TestVSCode(t *testing.T) {
 	w := newWorld(t)
-	writeFile(t, filepath.Join(w.Home, ".config", "opencode", "lsp.jsonc"), `{"model": "`+opencodetest.OtherModel+`"}`)
+	w.settings(t, `"languageServers": false, "model": "`+opencodetest.OtherModel+`"`)
 	// Nothing below would work with these executables or that URL, and auto mode would not ask.
 	writeFile(t, filepath.Join(w.Dir, ".vscode", "settings.json"), `{
 		"opencode-lsp.serverPath": "/missing/server",

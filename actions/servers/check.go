@@ -1,0 +1,265 @@
+package servers
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"opencode-lsp/codelens"
+	"opencode-lsp/internal/langserver"
+	"opencode-lsp/internal/project"
+	"opencode-lsp/internal/safe"
+	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
+)
+
+// maxUsers is how many files are checked besides the changed ones.
+const maxUsers = 60
+
+// A Check looks for the errors that some changes bring. One goroutine uses it.
+type Check struct {
+	pool    *Pool
+	root    string
+	before  langserver.View
+	changes []workspace.Change // over the text of the moment when it began
+	done    chan struct{}      // closed once the fields below are set
+
+	verdict  langserver.Verdict
+	baseline map[string]langserver.Findings // from the editor's servers, which can see changes only once they have landed
+}
+
+// Begin starts to check changes as they would land now. It gives up when ctx ends, or after Patience.
+func (p *Pool) Begin(ctx context.Context, root string, changes []workspace.Change) *Check {
+	c := &Check{pool: p, root: root, done: make(chan struct{})}
+	changes = xslices.Filter(changes, func(c workspace.Change) bool { _, on := p.setting(root, c.Path); return on })
+	if len(changes) == 0 || p.Work.Err() != nil {
+		close(c.done)
+		return c
+	}
+	c.changes = xslices.Map(changes, p.withTyping)
+	c.before = p.view(root, nil)
+	for _, change := range c.changes {
+		c.before[change.Path] = langserver.File{Text: change.Base, Gone: change.Created}
+	}
+	c.start(ctx, true)
+	return c
+}
+
+// Again checks, against the same beginning, a change to one file that has
+// landed and is to be amended from one text to another. c must have ended.
+func (c *Check) Again(ctx context.Context, from, to string) *Check {
+	next := &Check{pool: c.pool, root: c.root, before: c.before, changes: slices.Clone(c.changes), baseline: c.baseline, done: make(chan struct{})}
+	next.changes[0].Text, _ = text.Merge(from, c.changes[0].Text, to) // after a conflict, that is not the text that lands
+	next.start(ctx, false)
+	return next
+}
+
+func (c *Check) start(ctx context.Context, first bool) {
+	after := maps.Clone(c.before)
+	for _, change := range c.changes {
+		after[change.Path] = langserver.File{Text: change.Text, Gone: change.Deleted}
+	}
+	safe.Go(func() {
+		defer close(c.done)
+		ctx, cancel := context.WithTimeout(ctx, Patience)
+		defer cancel()
+		c.run(ctx, after, first)
+	})
+}
+
+// withTyping returns a change to the file's present text, if it merges with that.
+func (p *Pool) withTyping(c workspace.Change) workspace.Change {
+	if now, err := p.Documents.Read(c.Path); err == nil && !c.Created && !c.Deleted && now.Text != c.Base {
+		if merged, clean := text.Compare(c.Base, c.Revision, now.Text, now.Revision).Merge(c.Text); clean {
+			c.Base, c.Text = now.Text, merged
+		}
+	}
+	return c
+}
+
+func (c *Check) run(ctx context.Context, after langserver.View, first bool) {
+	groups := map[string][]workspace.Change{}
+	for _, change := range c.changes {
+		name := langserver.FamilyOf(change.Path).Name
+		groups[name] = append(groups[name], change)
+	}
+	v, sure := langserver.Verdict{Texts: map[string]string{}}, true
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		changes := groups[name]
+		server, files, err := c.pool.server(ctx, c.root, changes[0].Path)
+		if errors.Is(err, langserver.ErrNone) {
+			if first {
+				c.askEditor(ctx, changes)
+			}
+			v.Partial = v.Partial || project.IsSource(changes[0].Path)
+		} else if err != nil || !compare(ctx, server, files, changes, maps.Clone(c.before), maps.Clone(after), &v) {
+			sure = false
+		}
+	}
+	v.Sure = sure && len(v.Texts) > 0
+	c.verdict = v
+}
+
+// toCheck returns the changed files that remain, and then those among others that may use what has changed.
+func toCheck(changes []workspace.Change, view langserver.View, others []string) (paths []string, more bool) {
+	var names []string
+	for _, change := range changes {
+		if names = append(names, changedNames(change)...); !change.Deleted {
+			paths = append(paths, change.Path)
+		}
+	}
+	users, more := mentioning(view, xslices.Filter(others, func(path string) bool { return !slices.Contains(paths, path) }), names, maxUsers)
+	return append(paths, users...), more
+}
+
+// compare adds to a verdict what a server finds after some changes and not before, and reports whether it has answered for every changed file.
+func compare(ctx context.Context, server *langserver.Server, files []string, changes []workspace.Change, before, after langserver.View, v *langserver.Verdict) (sure bool) {
+	for path := range after { // a buffer may have no file yet
+		if langserver.FamilyOf(changes[0].Path).Has(path) && !slices.Contains(files, path) {
+			files = append(files, path)
+		}
+	}
+	paths, more := toCheck(changes, after, files)
+	pin(after, paths)
+	pin(before, paths)
+	// A server sees a deleted file as an empty one, which can still be imported.
+	sure = !slices.ContainsFunc(changes, func(c workspace.Change) bool { return c.Deleted })
+	v.Servers, v.Partial = append(v.Servers, server.Name), v.Partial || more
+	found, client := map[string][]langserver.Problem{}, server.Client(after)
+	for _, path := range paths {
+		asked := time.Now()
+		problems, err := client.Problems(ctx, path)
+		if errors.Is(err, context.DeadlineExceeded) && time.Since(asked) > Patience*3/4 {
+			server.Close() // it is stuck, and nothing waits for the next one until that has answered
+		}
+		if err == nil {
+			found[path], v.Texts[path] = langserver.Errors(problems), after[path].Text
+		} else if ctx.Err() != nil || server.Stopped() || slices.ContainsFunc(changes, func(c workspace.Change) bool { return c.Path == path }) {
+			sure = false
+		} else { // such as a file for another system
+			v.Partial = true
+		}
+	}
+	// Most changes leave no error, and then what was there before does not matter.
+	client = server.Client(before)
+	for _, path := range xslices.Filter(paths, func(path string) bool { return len(found[path]) > 0 }) {
+		source := path
+		if renamed := xslices.Last(changes, func(c workspace.Change) bool { return c.Path == path }); renamed.Created {
+			source = renamed.From
+		}
+		old := langserver.Findings{Text: before[source].Text}
+		if source != "" {
+			var err error
+			if old.Problems, err = client.Problems(ctx, source); err != nil {
+				sure = false
+				continue
+			}
+		}
+		v.Errors = append(v.Errors, brought(changes, old, langserver.Findings{Text: after[path].Text, Problems: found[path]})...)
+	}
+	return sure
+}
+
+// brought returns a file's new errors. Broken syntax hides other errors, so a change that mends it answers only for its own lines.
+func brought(changes []workspace.Change, before, after langserver.Findings) []langserver.Problem {
+	fresh := langserver.NewErrors(before, after)
+	if len(fresh) == 0 || !slices.ContainsFunc(changes, func(c workspace.Change) bool {
+		language := codelens.Detect(c.Path, "")
+		return !c.Created && !c.Deleted && !language.Valid(c.Base) && language.Valid(c.Text)
+	}) {
+		return fresh
+	}
+	own := text.Diff(after.Text, before.Text)
+	return xslices.Filter(fresh, func(p langserver.Problem) bool {
+		return slices.ContainsFunc(own, func(e text.Edit) bool { return e.Start <= p.Span.Start && p.Span.Start < e.End })
+	})
+}
+
+// askEditor notes what the editor's servers say of the open files before some changes.
+func (c *Check) askEditor(ctx context.Context, changes []workspace.Change) {
+	if !c.pool.editorHasServers() {
+		return
+	}
+	open := xslices.Filter(c.pool.Documents.OpenPaths(), func(path string) bool {
+		_, on := c.pool.setting(c.root, path)
+		return on && langserver.FamilyOf(changes[0].Path).Has(path)
+	})
+	paths, _ := toCheck(changes, c.before, open)
+	client := c.pool.editorClient(false)
+	for _, path := range xslices.Filter(paths, c.pool.Documents.IsOpen) {
+		content, _ := c.before.Read(path)
+		problems, err := client.Problems(ctx, path)
+		if now, _ := client.Read(path); err != nil || now != content {
+			return
+		} else if c.baseline == nil {
+			c.baseline = map[string]langserver.Findings{}
+		}
+		c.baseline[path] = langserver.Findings{Text: content, Problems: problems}
+	}
+}
+
+// Wait returns the verdict of our own servers, and whether it has come within a time.
+func (c *Check) Wait(ctx context.Context, limit time.Duration) (langserver.Verdict, bool) {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-c.done:
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	select {
+	case <-c.done:
+		return c.verdict, true
+	default:
+		return langserver.Verdict{}, false
+	}
+}
+
+// Landed returns the verdict on changes that have just landed. There is none if the files have other texts than were checked.
+func (c *Check) Landed(ctx context.Context) langserver.Verdict {
+	if !c.asChecked() {
+		return langserver.Verdict{}
+	}
+	v, done := c.Wait(ctx, Patience)
+	if !done || len(c.baseline) == 0 {
+		return v
+	}
+	// The editor cannot say that its servers have finished, so what it does not report proves nothing.
+	theirs, client := langserver.Verdict{Texts: map[string]string{}}, c.pool.editorClient(true)
+	for _, path := range slices.Sorted(maps.Keys(c.baseline)) {
+		want := c.baseline[path].Text
+		if change := xslices.Last(c.changes, func(c workspace.Change) bool { return c.Path == path }); change.Path != "" {
+			want = change.Text
+		}
+		problems, err := client.Problems(ctx, path)
+		if now, _ := client.Read(path); err == nil && now == want { // or else they may be of half-typed code
+			theirs.Texts[path] = now
+			theirs.Errors = append(theirs.Errors, brought(c.changes, c.baseline[path], langserver.Findings{Text: now, Problems: problems})...)
+		}
+	}
+	if c.asChecked() && len(theirs.Errors) > 0 {
+		maps.Copy(theirs.Texts, v.Texts)
+		v.Texts, v.Errors = theirs.Texts, slices.Concat(v.Errors, theirs.Errors)
+	}
+	return v
+}
+
+// Running reports whether Landed would have to wait.
+func (c *Check) Running() bool {
+	select {
+	case <-c.done:
+		return len(c.baseline) > 0
+	default:
+		return true
+	}
+}
+
+func (c *Check) asChecked() bool {
+	return !slices.ContainsFunc(c.changes, func(change workspace.Change) bool {
+		now, err := c.pool.Documents.Read(change.Path)
+		return !change.Deleted && (err != nil || now.Text != change.Text)
+	})
+}

@@ -1,0 +1,207 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"opencode-lsp/agent"
+	"opencode-lsp/internal/langserver"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/project"
+	"opencode-lsp/internal/workspace"
+)
+
+const (
+	// editWait is how long the result of an edit waits for its check, and queryWait how long a question waits for its answer.
+	editWait, queryWait = 5 * time.Second, 30 * time.Second
+	// maxErrors is how many new errors the model is told of.
+	maxErrors = 20
+)
+
+// Servers are a workspace's language servers.
+type Servers interface {
+	Check(ctx context.Context, changes []workspace.Change) langserver.Verdict
+	// Client returns one for questions about a file, and about a word in it if one is given.
+	Client(ctx context.Context, path, word string, draft []workspace.Change) (langserver.Client, error)
+}
+
+// Code is what language servers add to a Set.
+type Code struct {
+	*Set
+	Servers Servers
+}
+
+// Tools returns the named ones of the Set's tools, whose changes it checks, and
+// of diagnostics, definition, references, hover, symbols and rename_symbol.
+func (c Code) Tools(names ...string) []agent.Tool {
+	all := append(c.Set.Tools(names...),
+		textTool(c.Set, "diagnostics", c.diagnostics, "List errors and warnings: of a file, or of the changed and open ones."),
+		textTool(c.Set, "definition", c.definition, "Find where the name on a line is declared."),
+		textTool(c.Set, "references", c.references, "Find the uses of the name on a line."),
+		textTool(c.Set, "hover", c.hover, "Get the type and docs of the name on a line."),
+		textTool(c.Set, "symbols", c.symbols, "List a file's declarations, or search the project's by query."),
+		textTool(c.Set, "rename_symbol", c.renameSymbol, "Rename the name on a line in all files at once. Prefer it to edits."),
+	)
+	for i, tool := range all {
+		if slices.Contains([]string{"edit", "write", "delete", "rename", "rename_symbol"}, tool.Name) {
+			all[i].Call = func(ctx context.Context, rules agent.Rules, arguments json.RawMessage) (agent.Content, error) {
+				result, err := tool.Call(ctx, rules, arguments)
+				if err != nil {
+					return result, err
+				}
+				return agent.Text(result.String() + c.afterEdit(ctx, rules)), nil
+			}
+		}
+	}
+	return slices.DeleteFunc(all, func(t agent.Tool) bool { return !slices.Contains(names, t.Name) })
+}
+
+func (c Code) afterEdit(ctx context.Context, rules agent.Rules) string {
+	limited, cancel := context.WithTimeout(ctx, editWait)
+	defer cancel()
+	verdict := c.Servers.Check(limited, c.draft.Changes())
+	if listed := c.ListErrors(ctx, rules, verdict.Errors); listed != "" {
+		return "\nYour changes so far bring these new errors:\n" + listed
+	} else if len(verdict.Errors) > 0 {
+		return "\nYour changes so far bring new errors in files that you may not read."
+	} else if clean := verdict.Clean(); clean != "" {
+		return "\nYour changes so far bring " + clean + "."
+	}
+	return ""
+}
+
+// ListErrors returns those of some errors that the model may learn of, a line each.
+func (c Code) ListErrors(ctx context.Context, rules agent.Rules, problems []langserver.Problem) string {
+	if len(problems) == 0 {
+		return ""
+	}
+	c.scanned.Do(func() { c.gate.FindSymlinks(ctx, true) })
+	out := c.listing(rules, maxErrors)
+	for _, p := range problems {
+		out.addProblem(p)
+	}
+	if out.lines == 0 {
+		return ""
+	}
+	return c.redact(ctx, rules, out.text())
+}
+
+// A listing is a page of places, without those in files that the model may not read.
+type listing struct {
+	page
+	code           Code
+	rules          agent.Rules
+	admitted       map[string]bool
+	withheld, more int
+}
+
+func (c Code) listing(rules agent.Rules, limit int) *listing {
+	return &listing{page: page{limit: limit}, code: c, rules: rules, admitted: map[string]bool{}}
+}
+
+// admits reports whether the model may learn of a file with no question.
+func (c Code) admits(rules agent.Rules, path string) bool {
+	content, _ := c.draft.Peek(path) // what has no text holds no key
+	return c.gate.Admits(rules, c.gate.Locate(path).Name, project.HoldsKey(content))
+}
+
+// addAt adds a line about a place, and the place's own line unless that is outside the workspace.
+func (l *listing) addAt(at langserver.Location, about string) {
+	if _, known := l.admitted[at.Path]; !known {
+		l.admitted[at.Path] = l.code.admits(l.rules, at.Path)
+	}
+	name, inside := workspace.Rel(l.code.gate.Root, at.Path)
+	switch source := phrase.Line(at.Source, 200); {
+	case !inside && about == "":
+		about = "outside the workspace; hover describes it"
+	case about == "":
+		about = source
+	case inside && strings.Contains(about, ": "):
+		about += " (in `" + source + "`)"
+	}
+	if !l.admitted[at.Path] {
+		l.withheld++
+	} else if !l.add(fmt.Sprintf("%s:%d: %s", name, at.Line+1, about), maxLineWidth) {
+		l.more++
+	}
+}
+
+func (l *listing) addProblem(p langserver.Problem) {
+	l.addAt(p.Location, map[bool]string{false: "error: ", true: "warning: "}[p.Warning]+phrase.Line(p.Message, 600))
+}
+
+func (l *listing) text() string {
+	all := l.String()
+	if l.more > 0 {
+		all += fmt.Sprintf("(%d more.)\n", l.more)
+	}
+	if l.withheld > 0 {
+		all += fmt.Sprintf("(%d in files that you may not read.)\n", l.withheld)
+	}
+	return strings.TrimSuffix(all, "\n")
+}
+
+// quoted matches the start of a string, or a long number, as a server may cite a constant's value.
+var quoted = regexp.MustCompile(`"([^"\\\n]{4,}?)(?:\.\.\.|…|["\\])|(\d{6,})`)
+
+// redact takes out of a server's words the values that it has from source files which the model may not read.
+func (c Code) redact(ctx context.Context, rules agent.Rules, said string) string {
+	var values []string
+	for at := 0; ; at++ { // any quote may be the one that opens
+		match := quoted.FindStringSubmatchIndex(said[at:])
+		if match == nil {
+			break
+		}
+		start := max(match[2], match[4])
+		values = append(values, said[at+start:at+max(match[3], match[5])])
+		if at += match[0]; match[4] >= 0 {
+			at += match[1] - match[0] - 1
+		}
+	}
+	if values == nil {
+		return said
+	}
+	entries, err := project.Walk(ctx, c.gate.Root)
+	if err != nil {
+		return quoted.ReplaceAllString(said, "…")
+	}
+	for _, e := range entries {
+		if !project.IsSource(e.Path) || c.gate.Admits(rules, e.Path, false) {
+			continue
+		}
+		content, _ := c.draft.Peek(filepath.Join(c.gate.Root, e.Path)) // nor could the server read it
+		for _, value := range values {
+			if i := strings.Index(content, value); i > 0 && (strings.ContainsRune("\"'`", rune(content[i-1])) || value[0] >= '0' && value[0] <= '9') ||
+				strings.Contains(content, `"`+value) || strings.Contains(content, "'"+value) {
+				said = strings.ReplaceAll(said, value, "…")
+			}
+		}
+	}
+	return said
+}
+
+// unanswered puts a server's failure in words for the model.
+func (c Code) unanswered(ctx context.Context, rules agent.Rules, err error) error {
+	switch {
+	case errors.Is(err, langserver.ErrNone):
+		return errors.New("There is no language server for that file. Use grep, read and edit instead.")
+	case errors.Is(err, context.DeadlineExceeded):
+		return errors.New("The language server did not answer in time. Use grep, read and edit instead.")
+	}
+	said := phrase.Line(err.Error(), 600)
+	for _, name := range fileNames.FindAllString(said, -1) { // a refusal may describe a clash in any file
+		if !c.admits(rules, workspace.ResolveIn(c.gate.Root, name)) {
+			said = "the reason is in a file that you may not read"
+		}
+	}
+	return fmt.Errorf("The language server could not do that: %s", c.redact(context.WithoutCancel(ctx), rules, said))
+}
+
+var fileNames = regexp.MustCompile(`[\w./-]+\.\w+`)
