@@ -9,7 +9,6 @@ import (
 
 	"opencode-lsp/codelens"
 	"opencode-lsp/internal/langserver"
-	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
@@ -94,7 +93,7 @@ func (c *Check) run(ctx context.Context, after langserver.View, first bool) {
 			if first {
 				c.askEditor(ctx, changes)
 			}
-			v.Partial = v.Partial || project.IsSource(changes[0].Path)
+			v.Partial = v.Partial || langserver.IsCode(changes[0].Path)
 		} else if err != nil || !compare(ctx, server, files, changes, maps.Clone(c.before), maps.Clone(after), &v) {
 			sure = false
 		}
@@ -137,6 +136,7 @@ func compare(ctx context.Context, server *langserver.Server, files []string, cha
 		}
 		if err == nil {
 			found[path], v.Texts[path] = langserver.Errors(problems), after[path].Text
+			sure = sure && !slices.ContainsFunc(problems, func(p langserver.Problem) bool { return p.Rule == langserver.RuleUnseen })
 		} else if ctx.Err() != nil || server.Stopped() || slices.ContainsFunc(changes, func(c workspace.Change) bool { return c.Path == path }) {
 			sure = false
 		} else { // such as a file for another system

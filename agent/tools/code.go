@@ -16,6 +16,7 @@ import (
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
 const (
@@ -83,7 +84,7 @@ func (c Code) ListErrors(ctx context.Context, rules agent.Rules, problems []lang
 		return ""
 	}
 	c.scanned.Do(func() { c.gate.FindSymlinks(ctx, true) })
-	out := c.listing(rules, maxErrors)
+	out := c.listing(ctx, rules, maxErrors)
 	for _, p := range problems {
 		out.addProblem(p)
 	}
@@ -96,28 +97,38 @@ func (c Code) ListErrors(ctx context.Context, rules agent.Rules, problems []lang
 // A listing is a page of places, without those in files that the model may not read.
 type listing struct {
 	page
-	code           Code
-	rules          agent.Rules
-	admitted       map[string]bool
+	root           string
+	admits         func(path string) bool
 	withheld, more int
 }
 
-func (c Code) listing(rules agent.Rules, limit int) *listing {
-	return &listing{page: page{limit: limit}, code: c, rules: rules, admitted: map[string]bool{}}
+func (c Code) listing(ctx context.Context, rules agent.Rules, limit int) *listing {
+	admitted := map[string]bool{}
+	return &listing{page: page{limit: limit}, root: c.gate.Root, admits: func(path string) bool {
+		if _, known := admitted[path]; !known {
+			admitted[path] = c.admits(ctx, rules, path)
+		}
+		return admitted[path]
+	}}
 }
 
 // admits reports whether the model may learn of a file with no question.
-func (c Code) admits(rules agent.Rules, path string) bool {
-	content, _ := c.draft.Peek(path) // what has no text holds no key
-	return c.gate.Admits(rules, c.gate.Locate(path).Name, project.HoldsKey(content))
+func (c Code) admits(ctx context.Context, rules agent.Rules, path string) bool {
+	content, _ := c.draft.Peek(path) // what has no text holds no secret
+	file := c.gate.Locate(path)
+	ignored := file.Inside() && c.gate.IsSecret(file.Name, content, true) && (project.Ignored(ctx, c.gate.Root, []string{file.Name})[file.Name] || ctx.Err() != nil)
+	return c.gate.Admits(rules, file.Name, c.gate.IsSecret(file.Name, content, ignored))
+}
+
+// names returns those of the files at or under a path in the workspace.
+func (c Code) names(ctx context.Context, given string) ([]string, error) {
+	files, err := c.files(ctx, given, "")
+	return xslices.Map(files, func(f candidate) string { return f.name }), err
 }
 
 // addAt adds a line about a place, and the place's own line unless that is outside the workspace.
 func (l *listing) addAt(at langserver.Location, about string) {
-	if _, known := l.admitted[at.Path]; !known {
-		l.admitted[at.Path] = l.code.admits(l.rules, at.Path)
-	}
-	name, inside := workspace.Rel(l.code.gate.Root, at.Path)
+	name, inside := workspace.Rel(l.root, at.Path)
 	switch source := phrase.Line(at.Source, 200); {
 	case !inside && about == "":
 		about = "outside the workspace; hover describes it"
@@ -126,7 +137,7 @@ func (l *listing) addAt(at langserver.Location, about string) {
 	case inside && strings.Contains(about, ": "):
 		about += " (in `" + source + "`)"
 	}
-	if !l.admitted[at.Path] {
+	if !l.admits(at.Path) {
 		l.withheld++
 	} else if !l.add(fmt.Sprintf("%s:%d: %s", name, at.Line+1, about), maxLineWidth) {
 		l.more++
@@ -148,41 +159,44 @@ func (l *listing) text() string {
 	return strings.TrimSuffix(all, "\n")
 }
 
-// quoted matches the start of a string, or a long number, as a server may cite a constant's value.
-var quoted = regexp.MustCompile(`"([^"\\\n]{4,}?)(?:\.\.\.|…|["\\])|(\d{6,})`)
+// longNumber matches a number that could be a secret.
+var longNumber = regexp.MustCompile(`\d{6,}`)
 
-// redact takes out of a server's words the values that it has from source files which the model may not read.
-func (c Code) redact(ctx context.Context, rules agent.Rules, said string) string {
-	var values []string
-	for at := 0; ; at++ { // any quote may be the one that opens
-		match := quoted.FindStringSubmatchIndex(said[at:])
-		if match == nil {
-			break
+// citedValues returns what could be the values of constants in a server's words: long numbers, and the start of whatever follows a quote.
+func citedValues(said string) []string {
+	values := longNumber.FindAllString(said, -1)
+	for _, rest := range strings.Split(said, `"`)[1:] {
+		for _, end := range []string{"\n", `\`, "...", "…"} {
+			rest, _, _ = strings.Cut(rest, end)
 		}
-		start := max(match[2], match[4])
-		values = append(values, said[at+start:at+max(match[3], match[5])])
-		if at += match[0]; match[4] >= 0 {
-			at += match[1] - match[0] - 1
+		if len(strings.TrimSpace(rest)) >= 4 {
+			values = append(values, rest)
 		}
 	}
+	return values
+}
+
+// redact takes out of a server's words the values that it may have from source files which the model may not read.
+func (c Code) redact(ctx context.Context, rules agent.Rules, said string) string {
+	values := citedValues(said)
 	if values == nil {
 		return said
 	}
 	entries, err := project.Walk(ctx, c.gate.Root)
-	if err != nil {
-		return quoted.ReplaceAllString(said, "…")
+	secret := xslices.Filter(values, func(string) bool { return err != nil })
+	for _, e := range xslices.Filter(entries, func(e project.Entry) bool { return langserver.IsCode(e.Path) }) {
+		path := filepath.Join(c.gate.Root, e.Path)
+		content, _ := c.draft.Peek(path) // nor could the server read it
+		held := xslices.Filter(values, func(value string) bool {
+			return slices.ContainsFunc([]string{`"`, "'", "`"}, func(quote string) bool { return strings.Contains(content, quote+value) }) ||
+				longNumber.FindString(value) == value && strings.Contains(content, value)
+		})
+		if len(held) > 0 && !c.admits(ctx, rules, path) {
+			secret = append(secret, held...)
+		}
 	}
-	for _, e := range entries {
-		if !project.IsSource(e.Path) || c.gate.Admits(rules, e.Path, false) {
-			continue
-		}
-		content, _ := c.draft.Peek(filepath.Join(c.gate.Root, e.Path)) // nor could the server read it
-		for _, value := range values {
-			if i := strings.Index(content, value); i > 0 && (strings.ContainsRune("\"'`", rune(content[i-1])) || value[0] >= '0' && value[0] <= '9') ||
-				strings.Contains(content, `"`+value) || strings.Contains(content, "'"+value) {
-				said = strings.ReplaceAll(said, value, "…")
-			}
-		}
+	for _, value := range secret {
+		said = strings.ReplaceAll(said, value, "…")
 	}
 	return said
 }
@@ -197,7 +211,7 @@ func (c Code) unanswered(ctx context.Context, rules agent.Rules, err error) erro
 	}
 	said := phrase.Line(err.Error(), 600)
 	for _, name := range fileNames.FindAllString(said, -1) { // a refusal may describe a clash in any file
-		if !c.admits(rules, workspace.ResolveIn(c.gate.Root, name)) {
+		if !c.admits(ctx, rules, workspace.ResolveIn(c.gate.Root, name)) {
 			said = "the reason is in a file that you may not read"
 		}
 	}

@@ -14,7 +14,6 @@ import (
 	"opencode-lsp/codelens"
 	"opencode-lsp/internal/langserver"
 	"opencode-lsp/internal/phrase"
-	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 	"opencode-lsp/internal/xslices"
@@ -139,10 +138,10 @@ func (c Code) definition(ctx context.Context, rules agent.Rules, a symbolArgumen
 	if err != nil {
 		return "", c.unanswered(ctx, rules, err)
 	}
-	out := c.listing(rules, defaultMatches)
+	out := c.listing(ctx, rules, defaultMatches)
 	for _, at := range found {
 		out.addAt(at, "")
-		if _, inside := workspace.Rel(c.gate.Root, at.Path); inside && out.admitted[at.Path] && len(found) == 1 {
+		if _, inside := workspace.Rel(c.gate.Root, at.Path); inside && out.admits(at.Path) && len(found) == 1 {
 			content, _ := s.Read(at.Path)
 			addRest(&out.page, at, content)
 		}
@@ -175,7 +174,7 @@ func (c Code) references(ctx context.Context, rules agent.Rules, a symbolArgumen
 	if err != nil {
 		return "", c.unanswered(ctx, rules, err)
 	}
-	out := c.listing(rules, 2*defaultMatches)
+	out := c.listing(ctx, rules, 2*defaultMatches)
 	for _, at := range slices.CompactFunc(found, func(a, b langserver.Location) bool { return a.Path == b.Path && a.Line == b.Line }) {
 		out.addAt(at, "")
 	}
@@ -189,7 +188,7 @@ func (c Code) hover(ctx context.Context, rules agent.Rules, a symbolArguments) (
 	}
 	// A hover quotes the declaration and its comment.
 	declared, err := s.Definition(ctx, s.file.Path, s.offset)
-	if slices.ContainsFunc(declared, func(at langserver.Location) bool { return !c.admits(rules, at.Path) }) {
+	if slices.ContainsFunc(declared, func(at langserver.Location) bool { return !c.admits(ctx, rules, at.Path) }) {
 		return "", fmt.Errorf("%s is declared in a file that you may not read.", s.word)
 	}
 	said := ""
@@ -223,7 +222,7 @@ func (c Code) symbols(ctx context.Context, rules agent.Rules, a symbolsArguments
 			return "", err
 		}
 	}
-	out, caveat, answered := c.listing(rules, 3*defaultMatches), "", len(names) == 0
+	out, caveat, answered := c.listing(ctx, rules, 3*defaultMatches), "", len(names) == 0
 	for _, name := range names {
 		var s subject
 		var found []langserver.Symbol
@@ -236,7 +235,7 @@ func (c Code) symbols(ctx context.Context, rules agent.Rules, a symbolsArguments
 		answered, caveat = true, cmp.Or(caveat, c.caveat(s.Client))
 		for _, symbol := range found {
 			// Even how many match would tell of a file that may not be read.
-			if _, inScope := workspace.Rel(scope.Path, symbol.Path); inScope && strings.Contains(strings.ToLower(symbol.Name), strings.ToLower(a.Query)) && c.admits(rules, symbol.Path) {
+			if _, inScope := workspace.Rel(scope.Path, symbol.Path); inScope && strings.Contains(strings.ToLower(symbol.Name), strings.ToLower(a.Query)) && c.admits(ctx, rules, symbol.Path) {
 				out.addAt(symbol.Location, symbol.Kind+" "+symbol.Name)
 			}
 		}
@@ -249,12 +248,12 @@ func (c Code) symbols(ctx context.Context, rules agent.Rules, a symbolsArguments
 
 // oneOfEachLanguage returns, for each language, a file that holds a query, so that no server is started in vain.
 func (c Code) oneOfEachLanguage(ctx context.Context, rules agent.Rules, a symbolsArguments) (picked []string, err error) {
-	names, err := c.files(ctx, a.Path, "")
+	names, err := c.names(ctx, a.Path)
 	words, done := append([]string{""}, langserver.Words(strings.ToLower(a.Query))...), map[string]bool{}
 	for _, name := range names {
-		if family := langserver.FamilyOf(name).Name; !done[family] && project.IsSource(name) {
+		if family := langserver.FamilyOf(name).Name; !done[family] && langserver.IsCode(name) {
 			path := filepath.Join(c.gate.Root, name)
-			if content, _ := c.draft.Peek(path); strings.Contains(strings.ToLower(content), words[len(words)-1]) && c.admits(rules, path) {
+			if content, _ := c.draft.Peek(path); strings.Contains(strings.ToLower(content), words[len(words)-1]) && c.admits(ctx, rules, path) {
 				picked, done[family] = append(picked, name), true
 			}
 		}
@@ -276,7 +275,7 @@ func (c Code) diagnostics(ctx context.Context, rules agent.Rules, a struct {
 			return "", err
 		}
 	}
-	out, caveat, err := c.listing(rules, defaultMatches), "", errors.New("No source file is changed or open. Give a path.")
+	out, caveat, err := c.listing(ctx, rules, defaultMatches), "", errors.New("No source file is changed or open. Give a path.")
 	var checked []string
 	for _, path := range paths {
 		var s subject
@@ -305,7 +304,7 @@ func (c Code) diagnostics(ctx context.Context, rules agent.Rules, a struct {
 func (c Code) worthDiagnosing(ctx context.Context, rules agent.Rules, folder policy.File) (paths []string, err error) {
 	add := func(path string) {
 		_, inScope := workspace.Rel(folder.Path, path)
-		if _, err := c.draft.Peek(path); err == nil && inScope && len(paths) < maxDiagnosed && project.IsSource(path) && !slices.Contains(paths, path) && c.admits(rules, path) {
+		if _, err := c.draft.Peek(path); err == nil && inScope && len(paths) < maxDiagnosed && langserver.IsCode(path) && !slices.Contains(paths, path) && c.admits(ctx, rules, path) {
 			paths = append(paths, path)
 		}
 	}
@@ -317,9 +316,9 @@ func (c Code) worthDiagnosing(ctx context.Context, rules agent.Rules, folder pol
 	if len(paths) > 0 && folder.Path == c.gate.Root {
 		return paths, nil
 	}
-	names, err := c.files(ctx, folder.Name, "")
+	names, err := c.names(ctx, folder.Name)
 	for _, name := range names {
-		if len(paths) < maxDiagnosed && project.IsSource(name) {
+		if len(paths) < maxDiagnosed && langserver.IsCode(name) {
 			add(filepath.Join(c.gate.Root, name))
 		}
 	}

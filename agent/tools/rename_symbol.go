@@ -111,15 +111,15 @@ func (c Code) writeAll(files []renamed) error {
 
 // leftOver lists where a renamed word still occurs, so that the model need not search for what the server has missed.
 func (c Code) leftOver(ctx context.Context, rules agent.Rules, word string) string {
-	names, err := c.files(ctx, "", "")
+	names, err := c.names(ctx, "")
 	if err != nil {
 		return ""
 	}
-	out := c.listing(rules, maxLeftOver)
+	out := c.listing(ctx, rules, maxLeftOver)
 	for _, name := range names {
 		path := filepath.Join(c.gate.Root, name)
 		content, _ := c.draft.Peek(path) // what is no text has no words
-		if offsets := langserver.Occurrences(content, word); offsets != nil && c.admits(rules, path) {
+		if offsets := langserver.Occurrences(content, word); offsets != nil && c.admits(ctx, rules, path) {
 			in := text.New(content)
 			for _, line := range slices.Compact(xslices.Map(offsets, in.Line)) {
 				out.addAt(langserver.Location{Path: path, Line: line, Source: in.Slice(in.LineStart(line), in.LineStart(line+1))}, "")

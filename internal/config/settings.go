@@ -35,9 +35,10 @@ type Settings struct {
 	OpenCodePath string            `json:"opencodePath"`
 	OpenCodeURL  string            `json:"opencodeUrl"`
 
-	// Held, if not "", tells the user of a mistake that may hide a restriction. No task may start.
-	Held            string          `json:"-"`
 	LanguageServers LanguageServers `json:"languageServers"`
+
+	// Held, if not "", tells the user of a mistake that may hide a restriction. No task may start.
+	Held string `json:"-"`
 }
 
 // A Choice picks among OpenCode's own lists; "" leaves the pick to OpenCode.

@@ -98,6 +98,11 @@ func FamilyOf(path string) Family {
 	return Family{Name: codelens.Detect(path, "").ID}
 }
 
+// IsCode reports whether a file is a program's source.
+func IsCode(path string) bool {
+	return FamilyOf(path).extensions != "" || project.IsSource(path) && filepath.Ext(path) != ".md"
+}
+
 // Has reports whether a file is in one of the family's languages.
 func (f Family) Has(path string) bool {
 	if f.extensions == "" {

@@ -16,6 +16,9 @@ import (
 // MethodDiagnostic asks for a file's diagnostics.
 const MethodDiagnostic = "textDocument/diagnostic"
 
+// RuleUnseen is that of the warning that a server cannot see a file of the view.
+const RuleUnseen = "unseen"
+
 const severityError, severityWarning = 1, 2
 
 // A Client asks a server, ours or the editor's, about one state of the files.
@@ -24,6 +27,8 @@ type Client struct {
 	Read func(path string) (string, error) // the text that the server sees
 	// OnlyBuffers is whether that is the user's text, and never a draft's.
 	OnlyBuffers bool
+
+	unseen []string // modules that the server cannot find, though they will be there
 }
 
 // A Request is one of the protocol's, with positions in UTF-16.
@@ -87,8 +92,13 @@ func (c Client) Problems(ctx context.Context, path string) (problems []Problem, 
 		return nil, errors.New("the language server gave no diagnostics")
 	}
 	for _, d := range result.Items {
+		p := Problem{in.locate(path, d.Range), d.Severity == severityWarning, fmt.Sprint(cmp.Or(d.Code, "")), d.Message}
+		words := Words(in.texts[path].Slice(p.Span.Start, p.Span.End))
+		if strings.Contains(p.Source+p.Rule+p.Message, "import") && slices.ContainsFunc(c.unseen, func(name string) bool { return slices.Contains(words, name) }) {
+			p.Warning, p.Rule, p.Message = true, RuleUnseen, "This module is not on disk yet, so its uses are not checked."
+		}
 		if d.Severity <= severityWarning {
-			problems = append(problems, Problem{in.locate(path, d.Range), d.Severity == severityWarning, fmt.Sprint(cmp.Or(d.Code, "")), d.Message})
+			problems = append(problems, p)
 		}
 	}
 	slices.SortStableFunc(problems, func(a, b Problem) int { return a.Span.Start - b.Span.Start })

@@ -68,7 +68,7 @@ func Start(ctx context.Context, f Family, p Program, root string, launch Launche
 		news: news{published: map[string]published{}, more: make(chan struct{})},
 	}
 	s.life, s.stop = context.WithCancel(context.Background())
-	s.conn = jsonrpc2.NewConn(jsonrpc2.NewHeaderStream(pipes{replies, requests}))
+	s.conn = jsonrpc2.NewConn(jsonrpc2.NewHeaderStream(pipes{replies, requests}), jsonrpc2.WithCodec(codec{}))
 	s.conn.Go(context.Background(), s.handle)
 	safe.Go(func() {
 		defer close(s.ended)
@@ -94,6 +94,12 @@ func Start(ctx context.Context, f Family, p Program, root string, launch Launche
 	}
 	return s, nil
 }
+
+// codec is the standard library's, which matches fields in any letter case and puts up with invalid UTF-8.
+type codec struct{}
+
+func (codec) Marshal(v any) ([]byte, error)      { return json.Marshal(v) }
+func (codec) Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v) }
 
 type pipes struct {
 	io.ReadCloser

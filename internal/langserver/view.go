@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"go.lsp.dev/uri"
@@ -48,7 +49,7 @@ type document struct {
 // Client returns the client of the server as it is with a view. Clients of different views can be used at once.
 func (s *Server) Client(v View) Client {
 	texts := sync.OnceValue(func() map[string]string { return s.toOpen(v) })
-	return Client{Read: v.Read, Send: func(ctx context.Context, r Request) (Reply, error) {
+	return Client{Read: v.Read, unseen: s.unseen(v), Send: func(ctx context.Context, r Request) (Reply, error) {
 		reply := Reply{Server: s.Name}
 		err := s.alone(ctx, func(ctx context.Context) error {
 			wanted := maps.Clone(texts())
@@ -75,6 +76,23 @@ func (s *Server) Client(v View) Client {
 		}
 		return reply, nil
 	}}
+}
+
+// unseen returns the names of a view's new Python modules. Python's servers look for what is imported only on disk.
+func (s *Server) unseen(v View) (modules []string) {
+	for path, f := range v {
+		if s.family.Name != "python" || f.Gone || !s.family.Has(path) {
+			continue
+		} else if _, err := os.Stat(path); err == nil {
+			continue
+		}
+		name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+		if name == "__init__" {
+			name = filepath.Base(filepath.Dir(path))
+		}
+		modules = append(modules, name)
+	}
+	return modules
 }
 
 var goPackage = regexp.MustCompile(`(?m)^package \w+`)

@@ -59,6 +59,7 @@ func New(t *testing.T) *Engine {
 		return editor.Accepted, nil
 	}
 	e.Engine = actions.New(fakeEditor{e}, actions.Options{Cache: e.Cache, Driver: Driver(fakeAgent{e: e})})
+	e.Settings.SetInit([]byte(`{"languageServers": false}`)) // or what is on PATH would decide how a test goes
 	e.Documents.SetFolders([]string{e.Root})
 	t.Cleanup(e.Close)
 	return e
