@@ -53,7 +53,7 @@ func (m *Manager) Complete(ctx context.Context, doc document.Snapshot, offset in
 		add("@selection", "The latest selection")
 		add("@diagnostics", "The diagnostics at the latest selection")
 		add("@diff", "The uncommitted changes")
-		add("@agent", "Go on in the agent lane")
+		add("@agent", "Go on with all of the agent's tools")
 		for _, p := range known.Catalog.Agents {
 			add("@agent:"+p.Name, phrase.Line(p.Description, 80))
 		}

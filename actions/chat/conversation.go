@@ -16,6 +16,7 @@ import (
 
 type conversation struct {
 	id, root string
+	saving   sync.Mutex // orders the writes of its record
 
 	mu    sync.Mutex // guards state
 	state state
@@ -89,6 +90,11 @@ func (m *Manager) runTurn(ctx context.Context, c *conversation, spec task.Spec) 
 	spec.Conversation, spec.Session, spec.SessionTitle, spec.Left = c.id, s.session, s.title, s.left
 	spec.Sent = s.sent
 	spec.Progressed, spec.Input = func() { m.redraw(c) }, func() (document.Target, bool) { return m.input(c) }
+	spec.Started = func() {
+		if spec.Action.Has("edit") {
+			m.Work.Go(func() { m.save(c) })
+		}
+	}
 	next := ""
 	spec.Ended = func(ended task.State, err error) { next = m.endTurn(c, ended, err == nil) }
 	t, err := m.New(spec)

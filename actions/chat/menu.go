@@ -33,7 +33,7 @@ func (m *Manager) sendOffers(path string) (offers []editor.Offer) {
 	switch {
 	case s.running == nil:
 		if add("Send", command.Send{}); s.tools != prompt.FullAgent {
-			add("Send to the agent lane", command.Send{Agent: true})
+			add("Send to the agent", command.Send{Agent: true})
 		}
 		if failed, remedy := m.Unmended(); failed != nil && c != nil && failed.Conversation == c.id {
 			offers = append(offers, remedy...)

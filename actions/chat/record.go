@@ -45,7 +45,12 @@ func latestRecord(root string) string { return "latest-" + store.Key(root) }
 // save lets a later server find the session, by its id and as the
 // workspace's latest, and know again what it was about.
 func (m *Manager) save(c *conversation) {
+	c.saving.Lock()
+	defer c.saving.Unlock()
 	s := c.get()
+	if s.running != nil && s.running.Action.Has("edit") { // what is read if the turn never gets to end
+		s.left.Unfinished, s.left.Lost = true, true
+	}
 	r := record{recordFormat, c.id, c.root, s.title, s.session, s.tools, s.target.Path, s.target.Name, s.target.Head.Start, s.path, s.wholeFile, s.choice, s.left, s.reads}
 	var names []string
 	if r.Session != "" && !m.Changes.Preview {

@@ -43,17 +43,16 @@ func (s state) transcript() string {
 }
 
 func (s state) header() string {
-	status, lane := "Ready", "quick lane"
+	status, tools := "Ready", "no tools"
 	if s.running != nil {
 		status = "Working: " + cmp.Or(s.running.State().Activity, "starting")
 	}
-	if s.tools != "" {
-		lane = "agent lane"
+	if s.tools == prompt.FullAgent {
+		tools = "all tools"
+	} else if s.tools != "" {
+		tools = "the tools of " + s.tools
 	}
-	if s.tools != "" && s.tools != prompt.FullAgent {
-		lane += ", with the tools of " + s.tools
-	}
-	fields := []string{status, cmp.Or(s.choice.Model, s.model, "default model"), cmp.Or(s.choice.Agent, "default") + " agent", lane, phrase.Dollars(s.usage.Cost)}
+	fields := []string{status, cmp.Or(s.choice.Model, s.model, "default model"), cmp.Or(s.choice.Agent, "default") + " agent", tools, phrase.Dollars(s.usage.Cost)}
 	if s.usage.ContextLimit > 0 {
 		fields = append(fields, "context "+task.ContextShare(s.usage))
 	}

@@ -11,3 +11,6 @@ func Earlier(waiting string, decided bool) (notes []Attachment) {
 	}
 	return notes
 }
+
+// Lost tells the model that the changes of its last turn are gone.
+func Lost() Attachment { return Attachment{Kind: "earlier-changes", Text: template("earlier-lost")} }

@@ -116,6 +116,7 @@ func (t *Task) runMetered(ctx context.Context, a agent.Agent, req agent.Request,
 func (t *Task) observe(event agent.Event) {
 	if event.Kind == agent.Started {
 		t.update(func(s *State) { s.Session = event.Text })
+		t.Started()
 		return
 	}
 	if t.Log.Add(event); t.Action.Lane == prompt.AnswerLane {

@@ -43,6 +43,8 @@ type Spec struct {
 
 	// Progressed is told that State or Log has changed. It must not block.
 	Progressed func()
+	// Started is told that State has the session. It must not block.
+	Started func()
 	// Ended is told how the task has ended, before the user is.
 	Ended func(State, error)
 	// Input returns where the user writes in the conversation's document, if that is open.

@@ -21,6 +21,7 @@ import (
 type Left struct {
 	Proposal   string `json:"proposal,omitempty"`   // the id of the one that holds them
 	Unfinished bool   `json:"unfinished,omitempty"` // the work was stopped, and can be continued
+	Lost       bool   `json:"lost,omitempty"`       // the server was killed during the turn, and its draft went too
 }
 
 func atLimit(err error) bool { return errors.Is(err, errBudget) || errors.Is(err, agent.ErrStepLimit) }
@@ -35,7 +36,11 @@ func (t *Task) carryOn() {
 
 // aboutEarlier tells the model what became of the earlier turn's changes.
 func (t *Task) aboutEarlier() []prompt.Attachment {
-	return prompt.Earlier(t.names(t.earlier.Changes), t.Left.Proposal != "" && (t.earlier.Open == 0 || t.earlier.Settled > 0))
+	notes := prompt.Earlier(t.names(t.earlier.Changes), t.Left.Proposal != "" && (t.earlier.Open == 0 || t.earlier.Settled > 0))
+	if t.Left.Lost {
+		notes = append(notes, prompt.Lost())
+	}
+	return notes
 }
 
 // inDraft returns a target in the text that the model's tools will see.

@@ -179,23 +179,26 @@ Flymake stays the real server's."
               (overlay-put overlay 'after-string
                            (propertize (concat "  " (car (string-lines (plist-get mark :message)))) 'face 'shadow 'cursor t)))))))))
 
+(defvar-local opencode-lsp--conversation nil
+  "The id of the conversation that this page comes from.")
+
 (cl-defmethod eglot-handle-notification ((server opencode-lsp-server) (_ (eql opencode-lsp/page))
-                                         &key id title text replace show &allow-other-keys)
+                                         &key id title text replace show conversation &allow-other-keys)
   "Add TEXT to SERVER's page ID, named TITLE.
-REPLACE empties it first, and SHOW displays it."
+REPLACE empties it first, and SHOW displays it.  A follow-up goes to CONVERSATION."
   (with-current-buffer (get-buffer-create (format "*OpenCode: %s (%s)*" title id))
     (unless (derived-mode-p 'special-mode)
       (special-mode)
       (visual-line-mode))
-    (setq opencode-lsp--owner server)
+    (setq opencode-lsp--owner server opencode-lsp--conversation conversation)
     (let ((inhibit-read-only t))
       (when (eq replace t) (erase-buffer))
       (save-excursion (goto-char (point-max)) (insert text)))
     (when (eq show t) (display-buffer (current-buffer)))))
 
 (cl-defmethod eglot-handle-request ((_ opencode-lsp-server) (_ (eql opencode-lsp/ask))
-                                    &key message options multiple freeText unprompted &allow-other-keys)
-  "Ask MESSAGE with OPTIONS: MULTIPLE of them, or FREETEXT.
+                                    &key message options multiple freeText secret unprompted &allow-other-keys)
+  "Ask MESSAGE with OPTIONS: MULTIPLE of them, or FREETEXT, which may be SECRET.
 An UNPROMPTED question would take the keys being typed, so it is left
 open in the server."
   (unless (eq unprompted t)
@@ -204,7 +207,8 @@ open in the server."
           (enable-recursive-minibuffers t)
           (inhibit-quit nil))
       (condition-case nil
-          (vconcat (delete "" (cond ((null options) (list (read-string prompt)))
+          (vconcat (delete "" (cond ((eq secret t) (list (read-passwd prompt)))
+                                    ((null options) (list (read-string prompt)))
                                     ((eq multiple t) (completing-read-multiple prompt options nil (not (eq freeText t))))
                                     (t (list (completing-read prompt options nil (not (eq freeText t))))))))
         (quit [])))))
@@ -235,13 +239,15 @@ open in the server."
   (add-hook 'kill-emacs-hook #'opencode-lsp--keep-messages)
   (add-hook 'after-change-functions #'opencode-lsp--mark-saved nil t))
 
-(cl-defmethod eglot-handle-request :before ((server opencode-lsp-server) (_ (eql window/showDocument)) &key uri &allow-other-keys)
-  "Give the buffer of URI to SERVER, as it may be outside the project."
-  (with-current-buffer (find-file-noselect (eglot-uri-to-path uri) t)
-    (setq opencode-lsp--owner server)
-    (when (string-suffix-p ".opencode.md" uri)
-      (opencode-lsp-conversation-mode)))
-  (opencode-lsp--sync))
+(cl-defmethod eglot-handle-request :before ((server opencode-lsp-server) (_ (eql window/showDocument)) &key uri external &allow-other-keys)
+  "Give the buffer of URI to SERVER, as it may be outside the project.
+An EXTERNAL one is a web page."
+  (unless (eq external t)
+    (with-current-buffer (find-file-noselect (eglot-uri-to-path uri) t)
+      (setq opencode-lsp--owner server)
+      (when (string-suffix-p ".opencode.md" uri)
+        (opencode-lsp-conversation-mode)))
+    (opencode-lsp--sync)))
 
 ;;;; Commands
 
@@ -273,6 +279,7 @@ With a prefix argument, read an INSTRUCTION too.  A command that needs one asks.
                      (and current-prefix-arg (read-string "Instruction: "))))
   (let* ((server (opencode-lsp--server))
          (argument (append (and buffer-file-name (opencode-lsp--place (equal command "review")))
+                           (and opencode-lsp--conversation (equal command "chat") (list :id opencode-lsp--conversation))
                            (and instruction (list :instruction instruction)))))
     (deactivate-mark)
     (opencode-lsp--sync)

@@ -68,7 +68,7 @@ func TestCoreAnAnswerIsFollowedUpAndResumedAfterARestart(t *testing.T) {
 		click(t, u, b.At("Total("), "Explain")
 		u.AwaitEnd()
 		c := awaitChat(u, func() { u.Run("chat") })
-		c.await("> Explain Total in shop.go.", "It adds, at shop.go:6.", "test/main", "quick lane", "context ")
+		c.await("> Explain Total in shop.go.", "It adds, at shop.go:6.", "test/main", "no tools", "context ")
 
 		b.TypeBefore("", "// typed since\n")
 		c.turn("now use var")
@@ -218,9 +218,9 @@ func TestAConversationsBlocksLinksOutlineAndCommands(t *testing.T) {
 	require.Contains(t, lastMessage(route.Requests()[1]), "any ideas?")
 
 	c.await("Ready ·")
-	c.send("look for yourself", "agent lane")
+	c.send("look for yourself", "to the agent")
 	u.AwaitEnd()
-	c.await("reading shop.go", "Read it.", "agent lane", "Ready ·")
+	c.await("reading shop.go", "Read it.", "all tools", "Ready ·")
 	require.Contains(t, route.Requests()[3].Result(), "range prices")
 
 	c.send("/cost", "Send")

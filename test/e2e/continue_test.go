@@ -85,6 +85,25 @@ func TestAFollowUpCarriesOnFromACancelledTaskAcrossARestart(t *testing.T) {
 	}
 }
 
+func TestAfterAKilledServerTheModelIsToldThatItsChangesAreLost(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{Profile: editor.Neovim}, "use.go", caller)
+	route := u.Handle(model.Sequence(renameDefinition, model.Reply{Silent: true}))
+	b.At("Half").Run("agent", "rename Half to Halve")
+	request := u.AwaitRequest(route, 1)
+	require.NoError(t, u.Server.Process.Kill())
+	require.Error(t, u.Wait())
+	awaitDropped(t, request)
+
+	b = u.Launch().Open("shop.go")
+	route = u.Handle(model.Sequence(renameDefinition, renameCall, say("Renamed.")))
+	u.Run("continue")
+	requireRenamed(t, u, b, "")
+	require.Contains(t, route.Requests()[0].Prompt(), "are lost")
+	u.Run("chat", "thanks")
+	require.NotContains(t, u.AwaitRequest(route, 3).Prompt(), "are lost")
+}
+
 func TestAQuestionAboutHalfAChangeDoesNotLandIt(t *testing.T) {
 	t.Parallel()
 	u, b := failHalfway(t, editor.Options{Profile: editor.Helix})

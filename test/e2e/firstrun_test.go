@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -137,4 +138,16 @@ func TestAFailureOffersOnlyWhatCanMendIt(t *testing.T) {
 	eventually(t, "the settings", func() bool { return !slices.Contains(b.Lenses().Titles(), "Refactor") })
 	b.At("Total(").Run("refactor", "")
 	require.Equal(t, []string{"Retry"}, u.AwaitPrompt("absent").Options)
+}
+
+func TestASettingOfOpenCodesThatSpendsIsNamedOnce(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{}, "opencode.json", `{"warming": {"interval": "10 minutes", "duration": "1 seconds"}}`)
+	u.Script(say("An answer."))
+	for range 2 {
+		b.At("Total(").Run("explain", "")
+		require.Contains(t, u.AwaitEnd().End, "Answered")
+	}
+	notices := slices.DeleteFunc(u.State().Told(), func(told string) bool { return !strings.Contains(told, "`warming`") })
+	require.Len(t, notices, map[bool]int{false: 1}[shared.OpenCode.V1], "1.x has no warming")
 }

@@ -113,6 +113,51 @@ func TestVSCodeFromNothingInstalledToAnEdit(t *testing.T) {
 	v.awaitChat("The first answer.")
 }
 
+func TestEmacsFromNothingInstalledToAnEdit(t *testing.T) {
+	w, want := freshWorld(t)
+	e := startEmacs(t, w)
+	reply := func(question, answer string) {
+		e.Await(question)
+		e.terminal.Type(answer + "\r")
+	}
+	line := lineOf(t, e.Text(), "func Total")
+	e.Run("refactor", line, "")
+	e.Await("not installed")
+	e.Run("install", line, "")
+	reply("by running this command", "Install")
+	e.Await(freeTier)
+	e.Run("signIn", line, "")
+	reply("which provider", "Another provider…")
+	eventually(t, "the whole list", func() bool {
+		return e.eval(`(format "%s" (with-current-buffer (window-buffer (minibuffer-window)) (car (member "`+opencodetest.FreshProvider+`" minibuffer-completion-table))))`) != "nil"
+	})
+	reply("which provider", opencodetest.FreshProvider)
+	if reply("Paste your key", pastedKey); !w.OpenCode.V1 {
+		reply("Pick the model", opencodetest.FreshModel)
+	}
+	awaitText(t, e, "the edit", want)
+	if history := e.eval(`(format "%s" minibuffer-history)`); strings.Contains(history, pastedKey) {
+		t.Errorf("the key is in the history: %s", history)
+	}
+
+	t.Log("a provider's page goes to the browser, and a follow-up on an earlier answer to that conversation")
+	const page = "https://provider.invalid/sign-in"
+	if opened := e.eval(`(progn (require 'browse-url) (setq browse-url-browser-function (lambda (url &rest _) (setq opened url)))
+		(eglot-handle-request (opencode-lsp--server) 'window/showDocument :uri "` + page + `" :external t)
+		(if (get-buffer "sign-in") "a buffer" opened))`); opened != page {
+		t.Errorf("the page opened as %q", opened)
+	}
+	for _, name := range []string{"first", "second"} {
+		w.Model.Handle(name+" question", model.Say("The "+name+" answer."))
+		e.eval(`(progn (opencode-lsp "explain" "` + name + ` question") "")`)
+		e.Await("The " + name + " answer.")
+	}
+	e.eval(`(with-current-buffer (car (match-buffers "first question")) (opencode-lsp "chat") "")`)
+	eventually(t, "the first conversation", func() bool {
+		return strings.Contains(e.eval(`(mapconcat (lambda (it) (with-current-buffer it (buffer-string))) (match-buffers "opencode.md$"))`), "The first answer.")
+	})
+}
+
 func TestTheCommandLineFromNothingInstalledToAnEdit(t *testing.T) {
 	w, want := freshWorld(t)
 	run := []string{"run", "refactor", "cart.go:" + strconv.Itoa(lineOf(t, want, "func Total")), "--write"}
