@@ -53,12 +53,12 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 	var out editor.Outcome
 	switch {
 	case ctx.Err() != nil:
-		return editor.Outcome{Err: ErrCancelled}
+		out.Err = ErrCancelled
 	case atLimit(err):
 		t.relayAccount(result.Text)
 		out.Err = err
 	case err != nil:
-		return editor.Outcome{Err: err}
+		out.Err = err
 	default:
 		t.update(func(s *State) {
 			if !s.Usage.Compacted {

@@ -130,7 +130,7 @@ func (t *Task) salvage(ctx context.Context, out editor.Outcome) editor.Outcome {
 		kept.Details, kept.Offers = append(kept.Details, out.Details...), append(out.Offers, kept.Offers...)
 		return kept
 	}
-	out.Details, out.Offers = append(out.Details, news), append(out.Offers, kept.Offers[:min(1, len(kept.Offers))]...)
+	out.Details, out.Offers = slices.Insert(out.Details, 0, news), append(out.Offers, kept.Offers[:min(1, len(kept.Offers))]...)
 	return out
 }
 

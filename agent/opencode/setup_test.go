@@ -101,6 +101,17 @@ func TestAnotherChannelsServiceIsFound(t *testing.T) {
 	require.Equal(t, "2.x", inst.info.Generation)
 }
 
+func TestAnInstallThatIsOnNoPathIsFound(t *testing.T) {
+	t.Parallel()
+	for _, folder := range []string{".opencode", ".bun", ".local", ".linuxbrew"} {
+		home := t.TempDir()
+		want := write(t, filepath.Join(home, folder, "bin", "opencode"), "#!/bin/sh\n")
+		path, err := (&finder{opts: Options{Env: []string{"HOME=" + home}}}).executable()
+		require.NoError(t, err)
+		require.Equal(t, want, path)
+	}
+}
+
 func TestOurToolsBypassTheUsersProxy(t *testing.T) {
 	f := ownFixture(t, opencodetest.Options{ModelURL: shared.llm.URL})
 	var leaked atomic.Bool

@@ -114,6 +114,10 @@ func (c *checkup) openCode(ctx context.Context, root string, settings config.Set
 	}
 	c.ok("Service", service)
 	c.choices(ctx, a, root, settings)
+	catalog, _ := a.Catalog(ctx, root) // if it fails, so have the choices
+	for _, notice := range catalog.Notices {
+		c.print("note", "OpenCode", notice)
+	}
 }
 
 // commands says how the agent's commands are confined, and how to get the sandbox. To lack it is no fault.

@@ -65,6 +65,8 @@ func TestCoreTheFirstRunLeadsToALandedEdit(t *testing.T) {
 	b.AwaitMark("not installed").Lenses().Click("Install OpenCode…")
 	answer(t, u, b, "npm install -g @opencode/cli", "Install")
 	answer(t, u, b, "free tier works only in OpenCode's own apps", "Sign in…")
+	report, _ := cli(t, u, 1, "doctor")
+	require.Regexp(t, "FAIL +Model .*OpenCode's free tier works only in .*`opencode auth login`", report)
 	require.Empty(t, route.Requests())
 	for _, key := range []string{"mistyped", pastedKey} {
 		pickProvider(t, u, b)
@@ -150,4 +152,6 @@ func TestASettingOfOpenCodesThatSpendsIsNamedOnce(t *testing.T) {
 	}
 	notices := slices.DeleteFunc(u.State().Told(), func(told string) bool { return !strings.Contains(told, "`warming`") })
 	require.Len(t, notices, map[bool]int{false: 1}[shared.OpenCode.V1], "1.x has no warming")
+	report, _ := cli(t, u, 0, "doctor")
+	require.Equal(t, len(notices), strings.Count(report, "`warming`"))
 }
