@@ -88,10 +88,11 @@ func TestEachFileIsWorkedOnInItsOwnFolder(t *testing.T) {
 	}
 
 	b := u.Open("shop.go")
-	u.Script(edit("shop.go", "n / 2", "n >> 1"), shell("grep -c '>> 1' shop.go"), say("Done."))
+	route := u.Script(edit("shop.go", "n / 2", "n >> 1"), shell("grep '>> 1' shop.go"), say("Done."))
 	b.At("Half").Run("agent", "use a shift")
 	answer(t, u, b, "grep", "Allow once")
-	require.Contains(t, u.AwaitEnd().End, "passed")
+	u.AwaitEnd()
+	require.Contains(t, results(route)[1], "return n >> 1")
 	require.Contains(t, b.Text(), "n >> 1")
 }
 
