@@ -20,7 +20,7 @@ SHA256 = $(shell command -v sha256sum || echo shasum -a 256)
 VSCODE = clients/vscode
 
 .DELETE_ON_ERROR:
-.PHONY: build install demo test test-versions test-editors test-dist lint bench soak eval replay accuracy vsix dist clean
+.PHONY: build install demo test test-no-sandbox test-versions test-editors test-dist lint bench soak eval replay accuracy vsix dist clean
 
 build:
 	go build $(LDFLAGS) -o bin/ ./cmd/opencode-lsp
@@ -35,6 +35,11 @@ demo: build $(OPENCODE)
 test: $(OPENCODE) $(SERVERS)
 	go test -race -count 1 $(TESTFLAGS) ./...
 	@go test -race -count 1 -v -run EachLevelIsThere ./internal/scratch | sed -n 's/.*\(Left out: \)/\1/p'
+
+# With a bubblewrap that fails, as it does where namespaces are forbidden.
+test-no-sandbox: $(OPENCODE) $(SERVERS)
+	mkdir -p .tools/no-sandbox && ln -sf /bin/false .tools/no-sandbox/bwrap
+	PATH="$(CURDIR)/.tools/no-sandbox:$$PATH" OPENCODE_LSP_TEST_SANDBOX= go test -count 1 $(TESTFLAGS) -run 'Command|Proved|Verdict|AutoMode|EditorGoes|EachLevel|SensitiveText' ./internal/scratch ./agent/tools ./test/e2e
 
 test-versions: $(SERVERS) .tools/opencode/1.19.5/opencode .tools/opencode/2.1.2/opencode
 	OPENCODE_LSP_TEST_VERSION=1.19.5 go test -count 1 $(TESTFLAGS) ./agent/... ./test/e2e

@@ -51,6 +51,8 @@ func describeCheck(c tools.Check) string {
 		doubt = ", but on other text than the result"
 	case c.Unsure:
 		doubt = ", but may have read your saved files instead of the result"
+	case c.Masked && !c.Failed():
+		doubt = ", but a step inside it may have failed"
 	case c.Private && !c.Failed():
 		doubt = ", but with packages or files that you do not have"
 	}

@@ -122,4 +122,6 @@ func TestAnAllowedCommandAsksAgainOnceTheTaskChangesWhatItRuns(t *testing.T) {
 	require.NoError(t, f.command(with("Makefile", "1")))
 	assert.False(t, f.asks(with("Makefile", "1")))
 	assert.True(t, f.asks(with("Makefile", "2")))
+	assert.True(t, f.gate.Outdated(with("Makefile", "1"), with("Makefile", "2").Changes))
+	assert.False(t, f.gate.Outdated(with("a.go", "1"), with("a.go", "2").Changes))
 }

@@ -36,9 +36,6 @@ func WrittenIn(ctx context.Context) Written {
 	return w
 }
 
-// Key differs between different rules.
-func (w Written) Key() string { return store.Key(fmt.Sprint(w)) }
-
 // restricts reports whether a rule that asks or denies may be about commands that begin with a prefix.
 func (w Written) restricts(prefix string) bool {
 	if w.Lists == nil || len(w.Evaluator.Policies) > 0 {
@@ -74,17 +71,42 @@ func (w Written) ownRules(rules agent.Rules) agent.Rules {
 	return w.without(rules, func(nth int, r Rule) bool { return nth == 1 && r.effect() == agent.Ask })
 }
 
-// Admitter returns what says whether commands may see a file: one in the workspace
-// by its name, or one in the repository around it by its absolute path.
-func (g *Gate) Admitter(ctx context.Context, rules agent.Rules) func(name string, sensitive bool) bool {
-	nearby := WrittenIn(ctx).without(rules, func(_ int, r Rule) bool { return r.effect() == agent.Ask })
-	return func(name string, sensitive bool) bool {
-		if filepath.IsAbs(name) {
-			return !sensitive && nearby(agent.ActionRead, name) == agent.Allow
-		}
-		// Packages bring files with such names as the rules ask about, and need them.
-		return g.Admits(rules, name, sensitive) || !sensitive && project.IsInstalled(name) && g.FileEffect(rules, agent.ActionRead, File{Name: name}) != agent.Deny
+// A Sight says which files commands may see: those in the workspace by their
+// names, and those in the repository around it by their absolute paths.
+type Sight struct {
+	Key    string // the same for two whose Doubts agree
+	gate   *Gate
+	rules  agent.Rules
+	nearby agent.Rules // as OpenCode does not ask about the rest of a repository
+}
+
+// Sight returns what commands may see under some rules.
+func (g *Gate) Sight(ctx context.Context, rules agent.Rules) Sight {
+	w := WrittenIn(ctx)
+	key := store.Key(fmt.Sprint(w, g.aliases()))
+	if w.Lists == nil {
+		key = store.NewID()
 	}
+	return Sight{key, g, rules, w.without(rules, func(_ int, r Rule) bool { return r.effect() == agent.Ask })}
+}
+
+func (s Sight) effect(name string) agent.Effect {
+	if filepath.IsAbs(name) {
+		return s.nearby(agent.ActionRead, name)
+	}
+	return s.gate.FileEffect(s.rules, agent.ActionRead, File{Name: name})
+}
+
+// Doubts reports whether the rules stand in the way of a file. Among packages only
+// a denial does: they need their files with such names as process.env.js.
+func (s Sight) Doubts(name string) bool {
+	effect := s.effect(name)
+	return effect == agent.Deny || effect == agent.Ask && !project.IsInstalled(name)
+}
+
+// Admits reports whether commands may see a file, which is sensitive if it seems to hold a secret.
+func (s Sight) Admits(name string, sensitive bool) bool {
+	return !sensitive && !s.Doubts(name) || !filepath.IsAbs(name) && s.gate.Admits(s.rules, name, sensitive)
 }
 
 // DeniedOutside returns the files and folders outside the workspace that the rules deny

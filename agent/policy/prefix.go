@@ -62,13 +62,13 @@ func prefixOf(line string) string {
 	}
 	words, n := commands[0], 1
 	name := strings.TrimRight(path.Base(words[0]), "0123456789.")
-	is := func(i int, choices string) bool { return i < len(words) && among(choices, words[i]) }
+	then := func(choices string) bool { return len(words) > 1 && among(choices, words[1]) }
 	switch {
-	case among(anything, name) && !(name == "python" && is(1, " -m ")) && !(name == "node" && is(1, " --test ")) && name != "npx" && name != "bunx":
+	case among(anything, name) && !(name == "python" && then(" -m ")) && !(name == "node" && then(" --test ")) && name != "npx" && name != "bunx":
 		return ""
 	case name == "node":
 		return words[0] + " --test"
-	case name == "python", name == "go" && is(1, " tool "), is(1, " run exec dlx "):
+	case name == "python", name == "go" && then(" tool "), then(" run exec dlx "):
 		n = 3
 	case name == "npx" || name == "bunx", among(launchers+"go cargo git dotnet mvn gradle gradlew mix swift zig deno bun docker ", name):
 		n = 2

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"opencode-lsp/internal/project"
+	"opencode-lsp/internal/sandbox"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/workspace"
 )
@@ -43,6 +44,12 @@ func (g *Gate) changedRecipes(cmd Command, words []string) (found []workspace.Ch
 	return found
 }
 
+// Outdated reports whether a yes to a command no longer holds, as the task's changes have become others since.
+func (g *Gate) Outdated(cmd Command, now []workspace.Change) bool {
+	cmd.Changes = slices.DeleteFunc(slices.Clone(now), func(c workspace.Change) bool { return slices.Contains(cmd.Changes, c) })
+	return cmd.Level != sandbox.Bubblewrap && len(cmd.Changes) > 0 && g.changedRecipes(cmd, strings.Fields(cmd.Line)) != nil
+}
+
 // isRecipe reports whether a file tells a build tool, a test runner or a shell what to run.
 func isRecipe(name string, c workspace.Change) bool {
 	return strings.HasPrefix(c.Text, "#!") || strings.HasPrefix(c.Base, "#!") || project.IsInstalled(name) || project.HasPart(name, ".cargo", ".mvn", ".yarn", "buildsrc") ||
@@ -57,9 +64,9 @@ func (g *Gate) acceptRecipes(line string, recipes []workspace.Change) {
 }
 
 func recipeKey(line string, recipes []workspace.Change) string {
-	key := line
+	parts := []string{line}
 	for _, c := range recipes {
-		key += "\x00" + store.Key(c.Path+"\x00"+c.Text)
+		parts = append(parts, c.Path, store.Key(c.Text))
 	}
-	return key
+	return strings.Join(parts, "\x00")
 }

@@ -66,14 +66,13 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 		}
 	}
 	level, _ := s.tree.Level()
-	ranOn := s.draft.Changes()
-	if err := s.gate.Command(ctx, rules, policy.Command{Line: line, Folder: folder.Path, Level: level, Network: a.Network, Changes: ranOn}); err != nil {
+	request := policy.Command{Line: line, Folder: folder.Path, Level: level, Network: a.Network, Changes: s.draft.Changes()}
+	if err := s.gate.Command(ctx, rules, request); err != nil {
 		return "", err
 	}
-	// The view is of the draft that the user said yes to, whatever a parallel call has written since.
-	view := s.commandView(ctx, rules)
-	if level != sandbox.Bubblewrap && !slices.Equal(ranOn, s.draft.Changes()) {
-		return "", errors.New("Your changes changed while the command waited. Run it again, on its own.")
+	ranOn, view := s.draft.Changes(), s.commandView(ctx, rules)
+	if s.gate.Outdated(request, s.draft.Changes()) {
+		return "", errors.New("Another call changed what this command runs while it waited. Run it again.")
 	}
 	command := scratch.Command{Line: line, Dir: folder.Name, Timeout: defaultTimeout, Network: a.Network}
 	if a.Timeout > 0 {
@@ -105,8 +104,9 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 
 // commandView returns the project as the task's commands should see it.
 func (s *Set) commandView(ctx context.Context, rules agent.Rules) scratch.View {
-	if key := policy.WrittenIn(ctx).Key(); key != s.rules {
-		s.rules, s.denied = key, s.gate.DeniedOutside(ctx, rules)
+	sight := s.gate.Sight(ctx, rules)
+	if sight.Key != s.rules {
+		s.rules, s.denied = sight.Key, s.gate.DeniedOutside(ctx, rules)
 	}
 	texts := s.texts()
 	for _, c := range s.draft.Changes() {
@@ -116,7 +116,7 @@ func (s *Set) commandView(ctx context.Context, rules agent.Rules) scratch.View {
 			texts[name] = withMode
 		}
 	}
-	return scratch.View{Texts: texts, Admit: s.gate.Admitter(ctx, rules), Rules: s.rules, Hidden: s.denied}
+	return scratch.View{Texts: texts, Admit: sight.Admits, Doubt: sight.Doubts, Rules: sight.Key, Hidden: s.denied}
 }
 
 func ending(r scratch.Result, timeout time.Duration) string {
@@ -126,13 +126,13 @@ func ending(r scratch.Result, timeout time.Duration) string {
 	case r.Cut:
 		return "Cut short: a reader such as head closed its pipe, so nothing after && ran. For an exit code, use tail."
 	}
-	words := fmt.Sprintf("Exit code %d.", r.ExitCode)
+	sentences := []string{fmt.Sprintf("Exit code %d.", r.ExitCode)}
 	for _, step := range r.Steps {
 		if step.ExitCode != 0 && r.ExitCode == 0 {
-			words += fmt.Sprintf(" But `%s` failed with exit code %d.", phrase.Line(step.Command, 200), step.ExitCode)
+			sentences = append(sentences, fmt.Sprintf("But `%s` failed with exit code %d.", phrase.Line(step.Command, 200), step.ExitCode))
 		}
 	}
-	return words
+	return strings.Join(sentences, " ")
 }
 
 // account adds a command's changes to the draft and its checks to the record, and says what the model should know of them.

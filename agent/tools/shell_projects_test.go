@@ -56,7 +56,7 @@ var npmMonorepo = files{
 	"packages/app/test.js":      "require('assert').equal(require('app')(1, require('two')), 3)\n",
 	"packages/two/package.json": `{"name": "two", "main": "dist/index.js"}`, "packages/two/dist/index.js": "module.exports = 2\n",
 	"node_modules/app": "-> ../packages/app", "node_modules/two": "-> ../packages/two", "node_modules/.bin/runner": "-> ../runner/cli.js",
-	"node_modules/runner/cli.js": "#!/usr/bin/env node\nrequire(process.cwd() + '/test.js')\n",
+	"node_modules/runner/process.env": "", "node_modules/runner/cli.js": "#!/usr/bin/env node\nrequire('./process.env')\nrequire(process.cwd() + '/test.js')\n",
 }
 
 var realProjects = map[string]realProject{

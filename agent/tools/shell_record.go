@@ -18,6 +18,7 @@ type Check struct {
 	Cut      bool // a reader such as head closed its pipe, so it neither passed nor failed
 	Stale    bool // it ran on other text than the draft: that changed after it, or lacks some of its changes
 	Private  bool // it ran with packages or outside files that only the task's commands have
+	Masked   bool // it is a script whose last step may hide the failure of another
 	Unsure   bool // it may have read the user's files instead of the draft
 }
 
@@ -59,7 +60,7 @@ func (r *record) add(run run) {
 		r.private = run.private
 	}
 	for _, step := range run.Steps {
-		c := Check{Command: step.Command, ExitCode: step.ExitCode, TimedOut: step.TimedOut, Cut: step.Cut,
+		c := Check{Command: step.Command, ExitCode: step.ExitCode, TimedOut: step.TimedOut, Cut: step.Cut, Masked: step.Masked,
 			Stale: run.lost != nil || run.changed && step.Followed, Private: len(r.private) > 0, Unsure: run.Unsure}
 		if step.Dir != "." {
 			c.Dir = step.Dir

@@ -57,10 +57,13 @@ func TestTheSandboxHidesCredentialsAndDeniedFilesAndKeepsTheRest(t *testing.T) {
 	home := projecttest.New(t, files{
 		".ssh/id": "hush", ".aws/credentials": "hush", ".netrc": "hush", ".config/gh/hosts.yml": "hush", ".local/share/opencode/auth.json": "hush", ".someday/state": "hush",
 		".cargo/credentials.toml": "hush", ".cache/opencode-lsp/results/1": "hush", ".npmrc": "fund=false\n//example.invalid/:_authToken=hush\n", "taxes/2024/return": "hush",
-		".cargo/bin/tool": "open", ".cache/go-build/a": "open", "envs/a/pyvenv.cfg": "open", "code/app/a": "open", "code/app/.gitignore": "private\n.envrc\n",
+		".gnupg/private-keys-v1.d/a": "hush", ".someday/py/pyvenv.cfg": "open", ".cargo/bin/tool": "open", ".cache/go-build/a": "open", "envs/a/pyvenv.cfg": "open", "code/app/a": "open", "code/app/.gitignore": "private\n.envrc\n",
 		"code/app/private/deep/a": "hush", "code/app/.envrc": "hush", "code/app/.env": "hush", "code/other/a": "hush", "code/lib/a": "open",
 	})
+	projecttest.Commit(t, home)
 	t.Setenv("HOME", home)
+	t.Setenv("GNUPGHOME", home+"/.gnupg")
+	t.Setenv("GH_CONFIG_DIR", home+"/.config/gh")
 	for _, name := range []string{"XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "GOCACHE"} {
 		t.Setenv(name, "")
 	}
@@ -80,8 +83,8 @@ func TestTheSandboxHidesCredentialsAndDeniedFilesAndKeepsTheRest(t *testing.T) {
 		return out.String()
 	}
 	f.reply = policy.Wider
-	assert.NotContains(t, run("cd; grep -r hush ."), "hush")
-	assert.Equal(t, "./.cache/go-build/a ./.cargo/bin/tool ./code/app/a ./code/lib/a ./envs/a/pyvenv.cfg fund=false Exit code 0.",
+	assert.NotContains(t, run("cd; grep -r hush .; git log -p"), "hush")
+	assert.Equal(t, "./.cache/go-build/a ./.cargo/bin/tool ./.someday/py/pyvenv.cfg ./code/app/a ./code/lib/a ./envs/a/pyvenv.cfg fund=false Exit code 0.",
 		strings.Join(strings.Fields(run("cd; grep -rl open . | LC_ALL=C sort; cat ~/.npmrc")), " "))
 	run("cd; echo 2 | tee .cache/go-build/b new; rm -r envs")
 	assert.Equal(t, "2\n2\nExit code 0.", run("cd; cat .cache/go-build/b new"))

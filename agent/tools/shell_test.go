@@ -133,6 +133,9 @@ func TestChecksAreJudgedOneByOneOnTheFinalText(t *testing.T) {
 			"echo $(./check 3)":                   {fails},
 			"(./check 3; :) | tail":               {fails},
 			"bash -c -- './check 3; echo done'":   {fails},
+			"timeout 9 sh -c './check 3; ls'":     {{Command: "timeout 9 sh -c './check 3; ls'", Masked: true}},
+			"eval './check 3 || :'; ls":           {{Command: "eval './check 3 || :'", Masked: true}},
+			"sh <<E\n./check 3\nls\nE":            {{Command: "sh <<E\n./check 3\nls\nE", Masked: true}},
 			"./check 3 & wait":                    {fails},
 			"./check 0; ./check 3; ls":            {fails, passes},
 			"./check 0 ## ./check 3 ## ./check 0": {fails, passes},
@@ -261,5 +264,30 @@ func TestKeysStayOutOfTheEnvironment(t *testing.T) {
 		out := newFixture(t, nil).sh("env")
 		assert.False(t, strings.Contains(out, "hush"))
 		assert.True(t, strings.Contains(out, "GIT_AUTHOR_NAME=Kept"))
+	})
+}
+
+func TestAWorkspaceThatItsRepositoryIgnoresStillHasChanges(t *testing.T) {
+	sandboxtest.Each(t, func(t *testing.T, _ sandbox.Level) {
+		f := newFixture(t, files{".gitignore": "trials/\n", "trials/one/a": "1\n"})
+		projecttest.Commit(t, f.root)
+		f.root = filepath.Join(f.root, "trials/one")
+		f.nextTask()
+		f.sh("echo 2 | tee a b")
+		assert.Equal(t, files{"a": "1\n => 2\n", "b": " => 2\n"}, f.changes())
+	})
+}
+
+func TestCommandsFollowTheUsersDiskAndKeepTheirOwnStash(t *testing.T) {
+	sandboxtest.Each(t, func(t *testing.T, _ sandbox.Level) {
+		f := newFixture(t, files{"a": "1\n", "b": "1\n", "x.env": "hush", ".gitignore": "*.env\n"})
+		projecttest.Commit(t, f.root)
+		f.ok("edit", args{"path": "a", "oldString": "1", "newString": "2"})
+		assert.Contains(t, f.sh("git -c user.name=a -c user.email=a@example.invalid stash"), "Exit code 0.")
+		assert.Empty(t, f.changes())
+		projecttest.Write(t, f.root, files{"b": "saved\n", "c/d": "new\n"})
+		assert.Contains(t, f.sh("git stash pop -q; cat a b c/d"), "2\nsaved\nnew\nExit code 0.")
+		assert.Equal(t, files{"a": "1\n => 2\n"}, f.changes())
+		assert.Empty(t, projecttest.Git(t, f.root, "stash", "list"))
 	})
 }

@@ -32,15 +32,18 @@ type secrets struct {
 func findSecrets(root string) secrets {
 	home, _ := os.UserHomeDir()
 	s := secrets{redacted: map[string]string{}}
-	s.needed = pathsIn(func(name, variable string) bool { return !isSecret(variable) && name != "OLDPWD" })
+	s.needed = pathsIn(func(name, variable string) bool {
+		return !isSecret(variable) && name != "OLDPWD" && !project.Matches(name, "*HIST*", "*CONFIG", "*CONFIG_DIR", "*CONFIG_FILE", "ZDOTDIR")
+	})
+	s.needed = slices.DeleteFunc(s.needed, project.NamesSecrets)
 	s.needed = append(append(s.needed, resolved(s.needed...)...), root)
 	for _, path := range resolved(pathsIn(func(_, variable string) bool { return isSecret(variable) })...) {
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 == 0 {
 			s.hide(path)
 		}
 	}
-	if dir := os.Getenv("OPENCODE_CONFIG_DIR"); filepath.IsAbs(dir) {
-		s.hide(workspace.Resolve(dir))
+	for _, path := range resolved(os.Getenv("OPENCODE_CONFIG_DIR"), os.Getenv("OPENCODE_CONFIG")) {
+		s.hide(path)
 	}
 	if !filepath.IsAbs(home) {
 		return s
@@ -73,7 +76,9 @@ func (s *secrets) judge(path string) {
 	name := strings.TrimPrefix(filepath.Base(path), ".")
 	known := strings.Contains(toolchains, " "+name+" ") || strings.HasSuffix(name, "envs") || exists(filepath.Join(path, "pyvenv.cfg"))
 	if !known && !containsAny(path, s.needed) {
-		s.hide(path)
+		if !s.showEnvironments(path) {
+			s.hide(path)
+		}
 		return
 	}
 	s.redact(path)
@@ -92,6 +97,19 @@ func (s *secrets) judge(path string) {
 			s.hide(inner)
 		}
 	}
+}
+
+// showEnvironments hides all in a folder but the virtualenvs in it, and reports whether it has any.
+func (s *secrets) showEnvironments(dir string) bool {
+	entries, _ := os.ReadDir(dir) // a file has none
+	isEnvironment := func(e os.DirEntry) bool { return e.IsDir() && exists(filepath.Join(dir, e.Name(), "pyvenv.cfg")) }
+	if !slices.ContainsFunc(entries, isEnvironment) {
+		return false
+	}
+	for _, e := range slices.DeleteFunc(entries, isEnvironment) {
+		s.hide(workspace.ResolveIn(dir, e.Name()))
+	}
+	return true
 }
 
 // hide hides a path, and what it links to.

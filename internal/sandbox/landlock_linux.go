@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"opencode-lsp/internal/safe"
+	"opencode-lsp/internal/workspace"
 )
 
 const (
@@ -79,6 +80,9 @@ func restrict(attributes unix.LandlockRulesetAttr, allowed map[uint64][]string, 
 	})
 	return thread.Wait()
 }
+
+// Opens reports whether a temporary folder can be written to. One that holds the project or packages cannot.
+func (l Limits) Opens(dir string) bool { return anyContains(scratchSpace(l), workspace.Resolve(dir)) }
 
 // scratchSpace returns the devices, caches and temporary folders, as far as they hold nothing of the user's own.
 func scratchSpace(l Limits) (paths []string) {

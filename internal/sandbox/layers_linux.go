@@ -87,10 +87,10 @@ func (b *Box) Changed() (paths []string) {
 	caches := resolved(movedCaches()...)
 	for _, dir := range b.layers {
 		if layer := b.layer(dir); contains(b.TaskDir(), layer) {
-			_ = filepath.WalkDir(layer, func(at string, e fs.DirEntry, err error) error { // as much as can be read
+			_ = filepath.WalkDir(layer, func(at string, e fs.DirEntry, _ error) error { // as much as can be read
 				path := dir + at[len(layer):]
 				switch rel := at[len(layer):]; {
-				case err != nil || b.hidden[path]:
+				case e == nil || b.hidden[path]:
 				case e.IsDir() && e.Name() != ".cache" && project.IsCache(e.Name()), e.IsDir() && e.Name() == "cache":
 					return fs.SkipDir
 				case e.IsDir():

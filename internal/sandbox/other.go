@@ -26,5 +26,8 @@ func MakeOpaque(string) error { return errors.ErrUnsupported }
 // HasLandlock needs Linux.
 func HasLandlock() bool { return false }
 
+// Opens needs Linux.
+func (Limits) Opens(string) bool { return false }
+
 // Restrict needs Linux.
 func Restrict(Limits, func() error) error { return errors.ErrUnsupported }

@@ -70,7 +70,7 @@ func (t *Tree) Collect(ctx context.Context) (o Outcome, err error) {
 		}
 	}
 	for _, a := range arrivals {
-		if t.files[a.path].output && project.IsSource(a.path) && !t.isInstalled(a.path) {
+		if t.files[a.path].output && project.IsSource(a.path) && !isInstalled(a.path) {
 			o.LeftOut = append(o.LeftOut, t.name(a.path))
 		}
 	}
@@ -81,7 +81,7 @@ func (t *Tree) Collect(ctx context.Context) (o Outcome, err error) {
 // private returns the packages' files that the task's commands have changed, and what they changed outside the project.
 func (t *Tree) private() (names []string) {
 	for rel, f := range t.files {
-		if f.output && t.isInstalled(rel) && !project.IsCache(rel) {
+		if f.output && isPackage(rel) && !project.IsCache(rel) {
 			names = append(names, t.name(rel))
 		}
 	}

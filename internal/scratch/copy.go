@@ -89,7 +89,7 @@ func (t *Tree) copyWants(special map[string]want) ([]want, error) {
 	// A write in a shared folder would reach the user's file.
 	wants := slices.DeleteFunc(slices.Collect(maps.Values(special)), func(w want) bool { return w.source.absent || t.isShared(w.path) })
 	for _, e := range kept {
-		if _, isSpecial := special[e.path]; !isSpecial && !strings.HasSuffix(e.path, ".pyc") {
+		if _, isSpecial := special[e.path]; !isSpecial && !(e.ignored && strings.Contains(e.path, "__pycache__/")) {
 			wants = append(wants, want{path: e.path, source: source{stamp: e.stamp}, ignored: e.ignored})
 		}
 	}
@@ -105,7 +105,7 @@ func (t *Tree) holdsPackages(rel string) bool {
 	if _, inside := workspace.Rel(t.root, dir); !stampOf(dir).mode.IsDir() || inside && dir != t.original(rel) {
 		return false
 	}
-	return project.IsInstalled(rel) || project.Matches(path.Base(rel), "vendor", "deps") || stampOf(filepath.Join(dir, "pyvenv.cfg")) != stamp{}
+	return isPackage(rel) || stampOf(filepath.Join(dir, "pyvenv.cfg")) != stamp{}
 }
 
 func (t *Tree) isShared(rel string) bool {
@@ -166,10 +166,11 @@ func (t *Tree) runInCopy(cmd *exec.Cmd, c Command, out *outputBuffer) error {
 	start := func() (err error) { kill, err = process.Start(cmd); return err }
 	var err error
 	if t.level == sandbox.Landlock {
-		// Landlock leaves the usual temporary folder closed if the project is in it.
-		cmd.Env = append(cmd.Env, "TMPDIR="+t.own("tmp"))
 		packages := t.usersPackages(c.Line)
 		limits := sandbox.Limits{Project: t.root, Readable: slices.Concat(t.readable, packages), Writable: []string{t.slot}, Kept: packages}
+		if !limits.Opens(os.TempDir()) {
+			cmd.Env = append(cmd.Env, "TMPDIR="+t.own("tmp"))
+		}
 		if err = store.Dir(t.own("tmp")).Make(); err == nil {
 			err = sandbox.Restrict(limits, start)
 		}
@@ -209,9 +210,9 @@ func (t *Tree) copyEnviron(dir, python string) (env []string) {
 // escaped returns the user's own files that have changed since a command began that nothing confined.
 func (t *Tree) escaped(line string) (paths []string) {
 	for _, top := range append(t.usersPackages(line), t.root) {
-		_ = filepath.WalkDir(top, func(at string, e fs.DirEntry, err error) error { // as much as can be read
+		_ = filepath.WalkDir(top, func(at string, e fs.DirEntry, _ error) error { // as much as can be read
 			switch {
-			case err != nil:
+			case e == nil:
 			case e.IsDir() && (e.Name() == ".git" || at == t.index.skip || project.IsCache(e.Name())):
 				return fs.SkipDir
 			case !e.IsDir() && stampOf(at).isSince(t.began):

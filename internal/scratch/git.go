@@ -24,18 +24,13 @@ import (
 type shadow struct {
 	past     past
 	judged   int             // how many of the past's paths
-	refused  []string        // those that the view withholds
+	doubted  []string        // those that the view may withhold
 	present  []string        // the withheld files on disk, when stored was found
 	stored   []string        // the objects that hold their text
 	withheld map[string]bool // the paths that the pack lacks; none if there is no pack
 	packed   project.Bookmark
 	built    bool // for this task
 	rules    string
-}
-
-// forget drops what holds only for one task.
-func (s *shadow) forget() {
-	s.judged, s.refused, s.present, s.stored, s.built = 0, nil, nil, nil, false
 }
 
 // syncGit gives commands each repository, as far as the view allows. A sandbox shows the real ones if it can.
@@ -52,6 +47,11 @@ func (t *Tree) syncGit(ctx context.Context, withheld, missing []string) error {
 			t.covered = append(t.covered, gitFolders(h.top)...)
 			t.notes = append(t.notes, fmt.Sprintf("Git's history of %s is left out: %v.", h.top, err))
 			continue
+		}
+		if r := s.past.repository; r.Dir != r.Common { // the main work tree has the same files
+			for _, path := range s.present {
+				t.covered = append(t.covered, join(filepath.Dir(r.Common), path))
+			}
 		}
 		config, _ := workspace.ReadDisk(filepath.Join(s.past.repository.Common, "config"))
 		tops, needed = append(tops, h.top), needed || len(s.withheld) > 0 || s.built || project.HoldsCredential(config)
@@ -83,24 +83,30 @@ func (t *Tree) review(ctx context.Context, s *shadow, p past, withheld []string)
 	if p.err != nil {
 		return p.err
 	}
-	if s.rules != t.view.Rules {
-		s.rules, s.judged, s.refused = t.view.Rules, 0, nil
-	}
 	top := p.repository.Top
-	suspects := slices.Concat(s.refused, p.paths[s.judged:])
-	if err := each(ctx, len(suspects), func(i int) error {
-		name := suspects[i]
+	if home, _ := os.UserHomeDir(); top == workspace.Resolve(home) {
+		return errors.New("it is the home folder's, and may hold credentials")
+	}
+	if s.rules != t.view.Rules {
+		s.rules, s.judged, s.doubted = t.view.Rules, 0, nil
+	}
+	nameOf := func(path string) string {
 		if top != t.workspace {
-			name, _ = workspace.Rel(t.workspace, join(top, name))
+			path, _ = workspace.Rel(t.workspace, join(top, path))
 		}
-		if t.view.Admit(name, false) {
-			suspects[i] = ""
+		return path
+	}
+	unseen := slices.Clone(p.paths[s.judged:])
+	if err := each(ctx, len(unseen), func(i int) error {
+		if !t.view.Doubt(nameOf(unseen[i])) {
+			unseen[i] = ""
 		}
 		return nil
 	}); err != nil {
 		return err
 	}
-	s.refused, s.judged = slices.DeleteFunc(suspects, func(path string) bool { return path == "" }), len(p.paths)
+	s.doubted, s.judged = append(s.doubted, slices.DeleteFunc(unseen, func(path string) bool { return path == "" })...), len(p.paths)
+	refused := slices.DeleteFunc(slices.Clone(s.doubted), func(path string) bool { return t.view.Admit(nameOf(path), false) })
 
 	// A file that was once staged is among the objects, though no commit has it.
 	present := t.inRepository(top, withheld)
@@ -110,7 +116,7 @@ func (t *Tree) review(ctx context.Context, s *shadow, p past, withheld []string)
 		}
 	}
 	all := map[string]bool{}
-	for _, path := range slices.Concat(s.refused, s.stored) {
+	for _, path := range slices.Concat(refused, s.stored) {
 		all[path] = true
 	}
 	if s.past, s.present = p, present; !maps.Equal(all, s.withheld) {

@@ -167,8 +167,11 @@ func (x *index) classify(ctx context.Context, all, fresh []*folder) error {
 	return each(ctx, len(entries), func(i int) error {
 		e := entries[i]
 		e.ignored, e.known = ignored[e.path], true
+		if e.sensitive = false; e.ignored && isPackage(e.path) {
+			return nil
+		}
 		var content string
-		if built := e.ignored && (project.IsInstalled(e.path) || project.IsGenerated(e.path)); e.stamp.mode.IsRegular() && e.stamp.size <= maxScanned && !built {
+		if built := e.ignored && project.IsGenerated(e.path); e.stamp.mode.IsRegular() && e.stamp.size <= maxScanned && !built {
 			content, _ = workspace.ReadDisk(join(x.root, e.path)) // no key is binary
 		}
 		e.sensitive = isSensitive(e.path, content, e.ignored)

@@ -26,7 +26,7 @@ func (t *Tree) destination(gone Change, was stamp, arrivals []arrival) int {
 			continue
 		}
 		// An installer brings files, such as licences, that the project may have too. A move keeps a file's age.
-		if t.isInstalled(a.path) && a.stamp.modified != was.modified {
+		if isInstalled(a.path) && a.stamp.modified != was.modified {
 			continue
 		}
 		content, err := t.text(a.path)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/sandbox"
 	"opencode-lsp/internal/store"
@@ -52,13 +53,23 @@ func (p *Pool) index(root string) *index {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.indexes[root] == nil {
-		p.indexes[root] = newIndex(surroundings(root), workspace.Resolve(string(p.dir)), p.background)
+		p.indexes[root] = newIndex(surroundings(p.background, root), workspace.Resolve(string(p.dir)), p.background)
+	}
+	return p.indexes[root]
+}
+
+// narrow gives a workspace an index of itself alone, as that of its surroundings is too large.
+func (p *Pool) narrow(root string) *index {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if x := p.indexes[root]; x.root != root {
+		p.indexes[root] = newIndex(root, x.skip, p.background)
 	}
 	return p.indexes[root]
 }
 
 // surroundings returns the outermost folder that a workspace's commands take for a part of the project.
-func surroundings(root string) string {
+func surroundings(ctx context.Context, root string) string {
 	home, _ := os.UserHomeDir()
 	top, home := root, workspace.Resolve(home)
 	for dir := root; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -66,11 +77,14 @@ func surroundings(root string) string {
 			break
 		}
 		has := func(name string) bool { return stampOf(filepath.Join(dir, name)) != stamp{} }
+		if has(".git") {
+			if rel, _ := workspace.Rel(dir, top); dir != top && project.Ignored(ctx, dir, []string{rel})[rel] {
+				break // the repository disowns it
+			}
+			return dir
+		}
 		if has("go.work") || has("package.json") && has("node_modules") || has("Cargo.lock") {
 			top = dir
-		}
-		if has(".git") {
-			return dir
 		}
 	}
 	return top

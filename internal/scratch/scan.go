@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"opencode-lsp/internal/project"
@@ -22,6 +23,9 @@ func (t *Tree) scan(ctx context.Context) ([]string, error) {
 		children, _ := os.ReadDir(t.path(rel)) // as much as can be read
 		for _, child := range children {
 			inner := path.Join(rel, child.Name())
+			if child.Name() == ".git" && t.used {
+				_ = removeAll(t.path(inner)) // another task's; one that stays is made anew, or does no harm
+			}
 			if child.Name() == ".git" || ctx.Err() != nil {
 				continue
 			}
@@ -100,7 +104,17 @@ func (t *Tree) isOutput(rel string) bool {
 	return project.IsOutput(rel)
 }
 
-// isInstalled reports whether a path is among packages or in a tool's cache.
-func (t *Tree) isInstalled(rel string) bool {
-	return project.IsInstalled(rel) || project.IsCache(rel) || project.HasPart(rel, "vendor")
+// isPackage reports whether a path is among installed packages, rather than in a build's copy of some.
+func isPackage(rel string) bool {
+	for part := range strings.SplitSeq(rel, "/") {
+		if project.IsInstalled(part) || part == "vendor" || part == "deps" {
+			return true
+		} else if project.IsGenerated(part) {
+			break
+		}
+	}
+	return false
 }
+
+// isInstalled reports whether a path is among packages or in a tool's cache.
+func isInstalled(rel string) bool { return isPackage(rel) || project.IsCache(rel) }

@@ -1,6 +1,7 @@
 package scratch
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -19,6 +20,7 @@ type Step struct {
 	ExitCode int
 	TimedOut bool
 	Cut      bool // a reader such as head closed its pipe, so it neither passed nor failed
+	Masked   bool // it is a script of several steps that could not be taken apart
 	Followed bool // by something in the line that may have changed files
 }
 
@@ -38,8 +40,8 @@ type script struct {
 }
 
 type part struct {
-	text           string
-	checks, writes bool
+	text                   string
+	checks, writes, masked bool
 }
 
 const recorder = "opencode_lsp_step"
@@ -70,7 +72,7 @@ func (s *script) rewrite(line string) (string, bool) {
 		for _, member := range pipeline(stmt) {
 			inPipe[member] = true
 			checks, writes := s.judge(member)
-			p.checks, p.writes = p.checks || checks, p.writes || writes
+			p.checks, p.writes, p.masked = p.checks || checks, p.writes || writes, p.masked || checks && masks(member)
 		}
 		if s.parts = append(s.parts, p); p.checks {
 			wrap[stmt] = len(s.parts) - 1
@@ -131,10 +133,32 @@ func (s *script) judge(stmt *syntax.Stmt) (checks, writes bool) {
 	return true, true
 }
 
+func isShell(w *syntax.Word) bool {
+	return slices.Contains([]string{"sh", "bash", "dash", "zsh"}, path.Base(w.Lit()))
+}
+
+// masks reports whether a command hands a shell a script in which a later step can hide a failure.
+func masks(stmt *syntax.Stmt) bool {
+	args := stmt.Cmd.(*syntax.CallExpr).Args
+	at := slices.IndexFunc(args, func(w *syntax.Word) bool { return isShell(w) || w.Lit() == "eval" })
+	if at < 0 {
+		return false
+	}
+	scripts := slices.Clone(args[at+1:])
+	for _, r := range stmt.Redirs {
+		scripts = append(scripts, cmp.Or(r.Hdoc, r.Word))
+	}
+	return slices.ContainsFunc(scripts, func(w *syntax.Word) bool {
+		var text strings.Builder
+		_ = syntax.NewPrinter().Print(&text, w) // a Builder never fails
+		return strings.ContainsAny(strings.TrimSpace(text.String()), ";|\n")
+	})
+}
+
 // rewriteInner rewrites the script of `sh -c SCRIPT`, and reports whether its pipelines now log themselves.
 func (s *script) rewriteInner(call *syntax.CallExpr) bool {
 	last := len(call.Args) - 1
-	if last < 2 || !slices.Contains([]string{"sh", "bash", "dash"}, path.Base(call.Args[0].Lit())) ||
+	if last < 2 || !isShell(call.Args[0]) ||
 		!slices.ContainsFunc(call.Args[1:last], func(w *syntax.Word) bool { return strings.HasPrefix(w.Lit(), "-") && strings.HasSuffix(w.Lit(), "c") }) {
 		return false
 	}
@@ -150,7 +174,8 @@ func (s *script) rewriteInner(call *syntax.CallExpr) bool {
 		return false
 	}
 	inner, err := expand.Fields(nil, call.Args[last])
-	if err != nil || len(inner) != 1 {
+	// Only bash is sure to have pipefail.
+	if err != nil || len(inner) != 1 || path.Base(call.Args[0].Lit()) != "bash" && strings.Contains(strings.ReplaceAll(inner[0], "||", ""), "|") {
 		return false
 	}
 	before := len(s.parts)
@@ -171,7 +196,7 @@ func (s *script) steps(log, dir string, r Result) (steps []Step) {
 		if len(fields) < 3 || err != nil || n < 0 || n >= len(s.parts) {
 			continue
 		}
-		step := Step{Command: s.parts[n].text, Dir: fields[2], Followed: slices.ContainsFunc(s.parts[n+1:], func(p part) bool { return p.writes })}
+		step := Step{Command: s.parts[n].text, Dir: fields[2], Masked: s.parts[n].masked, Followed: slices.ContainsFunc(s.parts[n+1:], func(p part) bool { return p.writes })}
 		if step.ExitCode, _ = strconv.Atoi(fields[1]); step.ExitCode == brokenPipe {
 			step.ExitCode, step.Cut = 0, true
 		}
@@ -185,7 +210,8 @@ func (s *script) steps(log, dir string, r Result) (steps []Step) {
 	checks := s.whole || slices.ContainsFunc(s.parts, func(p part) bool { return p.checks })
 	explained := slices.ContainsFunc(steps, func(step Step) bool { return step.ExitCode != 0 || step.Cut })
 	if r.TimedOut || checks && (s.text == s.line || r.ExitCode != 0 && !explained) {
-		steps = append(steps, Step{Command: s.line, Dir: dir, ExitCode: r.ExitCode, TimedOut: r.TimedOut, Cut: r.Cut})
+		masked := s.whole || slices.ContainsFunc(s.parts, func(p part) bool { return p.masked })
+		steps = append(steps, Step{Command: s.line, Dir: dir, Masked: masked && r.ExitCode == 0, ExitCode: r.ExitCode, TimedOut: r.TimedOut, Cut: r.Cut})
 	}
 	return steps
 }

@@ -43,7 +43,7 @@ type Tree struct {
 	// As of the last Sync:
 	view     View
 	listing  listing
-	judged   map[*folder][]entry // the files that the view withholds
+	doubted  map[*folder][]entry // the files that the view may withhold
 	shared   []string            // folders of packages that a copy only links to
 	notes    []string            // what the commands lack, for the model
 	mounts   []sandbox.Mount
@@ -78,7 +78,9 @@ type View struct {
 	// Admit says whether commands may see a file, which is sensitive if it seems to hold
 	// a key or credentials. Nil admits all. It is called concurrently.
 	Admit func(name string, sensitive bool) bool
-	// Rules stands for what Admit goes by. While it and the task stay the same, a yes stays a yes.
+	// Doubt says whether Admit could refuse a file that is not sensitive. Nil doubts all.
+	// Its answers are kept for as long as Rules, which stands for what it goes by, stays the same.
+	Doubt func(name string) bool
 	Rules string
 	// Hidden are absolute paths outside the project that a sandbox hides.
 	Hidden []string
@@ -120,8 +122,11 @@ func (t *Tree) Sync(ctx context.Context, v View) (missing []string, err error) {
 	if v.Admit == nil {
 		v.Admit = func(string, bool) bool { return true }
 	}
-	if t.used || v.Rules != t.view.Rules {
-		t.judged = nil
+	if v.Doubt == nil {
+		v.Doubt = func(string) bool { return true }
+	}
+	if v.Rules != t.view.Rules {
+		t.doubted = nil
 	}
 	t.view, t.notes = v, nil
 	t.box.Wait()
@@ -130,8 +135,8 @@ func (t *Tree) Sync(ctx context.Context, v View) (missing []string, err error) {
 	}
 	wants, withheld, err := t.survey(ctx)
 	if (errors.Is(err, ErrTooLarge) || errors.Is(err, errTooMany)) && t.prefix != "" && t.round == 0 {
-		t.useIndex(newIndex(t.workspace, t.index.skip, t.index.background))
-		t.box.Root, t.box.Layer, t.judged = t.root, t.dir, nil
+		t.useIndex(t.pool.narrow(t.workspace))
+		t.box.Root, t.box.Layer = t.root, t.dir
 		wants, withheld, err = t.survey(ctx)
 	}
 	if err != nil {
@@ -162,7 +167,7 @@ func (t *Tree) Sync(ctx context.Context, v View) (missing []string, err error) {
 func (t *Tree) reset(ctx context.Context) error {
 	if t.used {
 		for _, s := range t.shadows {
-			s.forget()
+			s.built = false
 		}
 		if err := errors.Join(removeAll(t.box.TaskDir()), removeAll(t.own("tmp"))); err != nil {
 			return err
@@ -219,18 +224,17 @@ func (t *Tree) survey(ctx context.Context) (wants []want, withheld []string, err
 	return wants, withheld, err
 }
 
-// judge returns the files on disk that the view does not admit. It asks again only about those, and about new ones.
+// judge returns the files on disk that the view does not admit.
 func (t *Tree) judge(ctx context.Context) ([]entry, error) {
 	folders := t.listing.folders
-	refused := make([][]entry, len(folders))
+	doubted := make([][]entry, len(folders))
 	err := each(ctx, len(folders), func(i int) error {
-		files, known := t.judged[folders[i]]
-		if !known {
-			files = folders[i].files
-		}
-		for _, e := range files {
-			if !t.view.Admit(t.name(e.path), e.sensitive) {
-				refused[i] = append(refused[i], e)
+		var known bool
+		if doubted[i], known = t.doubted[folders[i]]; !known {
+			for _, e := range folders[i].files {
+				if e.sensitive || t.view.Doubt(t.name(e.path)) {
+					doubted[i] = append(doubted[i], e)
+				}
 			}
 		}
 		return nil
@@ -238,11 +242,11 @@ func (t *Tree) judge(ctx context.Context) ([]entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.judged = make(map[*folder][]entry, len(folders))
+	t.doubted = make(map[*folder][]entry, len(folders))
 	for i, f := range folders {
-		t.judged[f] = refused[i]
+		t.doubted[f] = doubted[i]
 	}
-	return slices.Concat(refused...), nil
+	return slices.DeleteFunc(slices.Concat(doubted...), func(e entry) bool { return t.view.Admit(t.name(e.path), e.sensitive) }), nil
 }
 
 // listed returns the index's entry for a path, or a zero one.
