@@ -19,43 +19,30 @@ type Declaration struct {
 	End       int
 }
 
-// Masked returns src with spaces for its comments, and quotes for its literals, so that only code has words.
-func (l *Language) Masked(src string) string {
-	comments, literals := l.NonCode(src)
-	b := []byte(src)
-	for fill, spans := range map[byte][]text.Span{' ': comments, '"': literals} {
-		for _, s := range spans {
-			for i := s.Start; i < s.End; i++ {
-				if b[i] != '\n' || fill == '"' {
-					b[i] = fill
-				}
-			}
-		}
-	}
-	return string(b)
-}
-
 // HasDefinitions reports whether the language's files can declare anything.
 func (l *Language) HasDefinitions() bool { return l.outline != nil }
 
 // Declarations returns what a file declares outside its functions, in order. code is Masked(src).
 // It uses the scanner and no grammar, which is several times quicker.
 func (l *Language) Declarations(src, code string) []Declaration {
-	scanned := *l
-	scanned.grammar = ""
-	x := NewIndex(&scanned, "", text.New(src))
-	defer x.Close()
-	r := declarationReader{src: src, code: code, definitions: x.Definitions(), isGo: l.outline == &goOutline}
+	r := declarationReader{src: src, code: code, isGo: l.outline == &goOutline, isScript: l.outline == &scriptOutline}
+	if !r.isScript { // whose type parameters mislead the scanner, and whose statements say what they define
+		scanned := *l
+		scanned.grammar = ""
+		x := NewIndex(&scanned, "", text.New(src))
+		defer x.Close()
+		r.definitions = x.Definitions()
+	}
 	r.read(text.Span{End: len(src)}, -1)
 	return r.all
 }
 
 type declarationReader struct {
-	src, code   string
-	definitions []Definition // those not yet read
-	isGo        bool
-	all         []Declaration
-	impl        string // the type of the Rust impl block that is being read
+	src, code      string
+	definitions    []Definition // those not yet read
+	isGo, isScript bool
+	all            []Declaration
+	impl           string // the type of the Rust impl block that is being read
 }
 
 // read adds the declarations among the lines of a span, which is a file or the inside of a type.
@@ -68,8 +55,12 @@ func (r *declarationReader) read(s text.Span, parent int) {
 		line := strings.TrimSpace(r.code[at:next])
 		switch {
 		case len(r.definitions) > 0 && r.definitions[0].Span.Start < next:
-			next = max(next, r.define(parent))
+			def := r.definitions[0]
+			r.definitions = r.definitions[1:]
+			next = max(next, r.define(def, parent))
 		case line == "":
+		case anyWord("import export from", line, strings.HasPrefix) && anyWord("{ (", line, strings.HasSuffix) && ImportsIn(line, line) != nil:
+			next = text.NextLine(r.code, r.statementEnd(at))
 		case r.isGo && (line == "const (" || line == "var ("):
 			end := r.statementEnd(at)
 			group := r.add(Declaration{Kind: Group, Head: text.Span{Start: at, End: next - 1}, End: end}, parent)
@@ -81,15 +72,7 @@ func (r *declarationReader) read(s text.Span, parent int) {
 		case at+1 < next && r.code[at] == '}':
 			r.impl = ""
 		default:
-			if names := r.declared(line, parent); names != nil {
-				end := r.statementEnd(at)
-				for _, name := range names {
-					r.add(Declaration{Name: name, Kind: Value, Doc: r.commentAbove(at), Head: text.Span{Start: at, End: end}, End: end}, parent)
-				}
-				if len(r.definitions) == 0 || r.definitions[0].NameSpan.Start > end {
-					next = text.NextLine(r.code, end)
-				}
-			}
+			next = r.statement(line, at, parent)
 		}
 		at = next
 	}
@@ -101,15 +84,13 @@ func (r *declarationReader) add(d Declaration, parent int) int {
 	} else if d.Kind == Method && d.Owner == "" {
 		d.Owner = r.impl
 	}
-	d.Name, d.Owner = strings.Clone(d.Name), strings.Clone(d.Owner)
+	d.Name, d.Owner = strings.Clone(strings.TrimPrefix(d.Name, "#")), strings.Clone(d.Owner)
 	r.all = append(r.all, d)
 	return len(r.all) - 1
 }
 
-// define adds the next definition with its members, and returns where the line after it starts.
-func (r *declarationReader) define(parent int) int {
-	def := r.definitions[0]
-	r.definitions = r.definitions[1:]
+// define adds a definition with its members, and returns where the line after it starts.
+func (r *declarationReader) define(def Definition, parent int) int {
 	top := text.LineStart(r.src, def.Span.Start)
 	start := text.LineStart(r.code, def.NameSpan.Start-len(strings.TrimLeft(r.code[top:def.NameSpan.Start], " \t\n")))
 	d := Declaration{Name: def.Name, Kind: def.Kind, Doc: text.Span{Start: top, End: start}, End: def.Span.End,
@@ -137,8 +118,9 @@ func (r *declarationReader) headEnd(def Definition) int {
 	for line := range strings.Lines(r.code[at:def.Span.End]) {
 		at += len(line)
 		depth += strings.Count(line, "(") + strings.Count(line, "[") - strings.Count(line, ")") - strings.Count(line, "]")
-		code := strings.TrimSpace(line)
-		if depth <= 0 && !anyWord(", < |", code, strings.HasSuffix) || strings.HasSuffix(code, "=> {") {
+		code, next := strings.TrimSpace(line), strings.TrimLeft(r.code[at:def.Span.End], " \t")
+		goesOn := code == "" || anyWord(", < |", code, strings.HasSuffix) || !anyWord("{ :", code, strings.HasSuffix) && anyWord("> extends implements", next, strings.HasPrefix)
+		if depth <= 0 && !goesOn || strings.HasSuffix(code, "=> {") {
 			return at - len(line) + len(strings.TrimSuffix(line, "\n"))
 		}
 	}
@@ -167,118 +149,4 @@ func (r *declarationReader) attributes(method Declaration, parent int) {
 			}
 		}
 	}
-}
-
-// statementEnd returns the end of the line at an offset, with the lines that are indented under it or close it.
-func (r *declarationReader) statementEnd(start int) int {
-	margin, end := len(text.Indent(r.code[start:])), text.NextLine(r.code, start)
-	for at := end; at < len(r.code); {
-		line := r.code[at:text.NextLine(r.code, at)]
-		code, indent := strings.TrimSpace(line), len(text.Indent(line))
-		if at += len(line); code == "" {
-			continue
-		} else if indent < margin || indent == margin && !strings.ContainsAny(code[:1], ")]}>") {
-			break
-		}
-		end = at
-	}
-	return len(strings.TrimSuffix(r.code[:end], "\n"))
-}
-
-func (r *declarationReader) commentAbove(line int) text.Span {
-	start := line
-	for start > 0 {
-		above := text.LineStart(r.src, start-1)
-		if strings.TrimSpace(r.code[above:start]) != "" || strings.TrimSpace(r.src[above:start]) == "" {
-			break
-		}
-		start = above
-	}
-	return text.Span{Start: start, End: line}
-}
-
-// declared returns the names that a line of code declares, if it starts a declaration.
-func (r *declarationReader) declared(line string, parent int) (names []string) {
-	const statements = "import from package use using require require_relative include if elif else for while try except finally with return end " +
-		"namespace module mod public private protected template case switch do then"
-	line = strings.TrimPrefix(strings.TrimPrefix(line, "module."), "exports.")
-	first := line[:wordEnd(line, 0)]
-	if r.isGo {
-		if parent < 0 && !hasWord("const var", first) {
-			return nil
-		} else if parent < 0 {
-			line = strings.TrimSpace(line[len(first):])
-		}
-		for part := range strings.SplitSeq(strings.TrimPrefix(line, "*"), ", ") {
-			if end := wordEnd(part, 0); end > 0 {
-				if names = append(names, part[:end]); end == len(part) {
-					continue
-				}
-			}
-			break
-		}
-		return names
-	}
-	if rest := strings.TrimSpace(line[len(first):]); first == "" || hasWord(statements, first) && (rest == "" || rest == ":" || !hasWord("public private protected", first) && (parent < 0 || rest[0] != ':')) {
-		return nil
-	}
-	line = withoutGenerics(strings.Replace(line, "pub(crate)", "pub", 1))
-	stop := strings.IndexAny(line+";", "=:;(,{[")
-	words, after := Words(line[:stop]), line[stop:]
-	switch {
-	case len(words) == 0, strings.ContainsAny(line[:stop], `."`) && parent < 0, strings.HasPrefix(after, "=="), hasWord("export const let var default type", words[len(words)-1]) && parent < 0:
-		return nil
-	case parent < 0 && len(words) == 1 && !anyWord("= :", after, strings.HasPrefix), parent < 0 && after == "": // a call, or a word by itself
-		return nil
-	}
-	return words[len(words)-1:]
-}
-
-// withoutGenerics returns a line without what stands in <…> or […] right after a word.
-func withoutGenerics(line string) string {
-	var kept []byte
-	depth := 0
-	for i := range len(line) {
-		switch c := line[i]; {
-		case (c == '<' || c == '[') && (depth > 0 || i > 0 && isWordByte(line[i-1])):
-			depth++
-		case depth > 0 && (c == ']' || c == '>' && line[i-1] != '='):
-			depth--
-		case depth == 0:
-			kept = append(kept, c)
-		}
-	}
-	if depth > 0 && strings.HasSuffix(line, "<") { // its parameters follow on lines of their own
-		return string(kept) + "="
-	}
-	return string(kept)
-}
-
-func isWordByte(c byte) bool {
-	return c == '_' || c == '$' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
-}
-
-func wordEnd(s string, at int) int {
-	for at < len(s) && isWordByte(s[at]) {
-		at++
-	}
-	return at
-}
-
-// EachWord calls use with the span of each identifier or keyword.
-func EachWord(code string, use func(start, end int)) {
-	for at := 0; at < len(code); at++ {
-		if end := wordEnd(code, at); end > at {
-			if code[at] > '9' || code[at] == '$' {
-				use(at, end)
-			}
-			at = end
-		}
-	}
-}
-
-// Words returns the identifiers and keywords in code.
-func Words(code string) (words []string) {
-	EachWord(code, func(start, end int) { words = append(words, code[start:end]) })
-	return words
 }

@@ -83,3 +83,19 @@ func FuzzComments(f *testing.F) {
 		check(t, name, src)
 	})
 }
+
+func FuzzDeclarations(f *testing.F) {
+	for _, seed := range []string{"const (\n\tA = 1\n)\ntype T struct{ a, b int }\nfunc (t T) M() {}", "class A(B):\n  '''x'''\n  def f(self):\n    self.x = 1\n", "export type A = {\n  b?: 1\n}\nclass C<\n T> {\n #d(\n) {}\n}", "impl<T> X for Y {\n fn a() {}\n}"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, src string) {
+		for _, name := range []string{"a.go", "a.py", "a.ts", "a.rs", "a.cpp", "a.rb"} {
+			l := Detect(name, "")
+			for i, d := range l.Declarations(src, l.Masked(src)) {
+				if d.Head.Start > d.Head.End || d.Head.End > d.End || d.End > len(src) || d.Doc.Start > d.Doc.End || d.Parent >= i {
+					t.Fatalf("%s: %+v", name, d)
+				}
+			}
+		}
+	})
+}

@@ -10,6 +10,7 @@ import (
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/project"
+	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/symbols"
 	"opencode-lsp/internal/workspace"
 )
@@ -65,7 +66,8 @@ func (t *Task) related(ctx context.Context, rules agent.Rules, asked prompt.Requ
 	}
 	q.Names = phrase.Head(q.Names, 4<<10)
 	index := t.index(asked.Target)
-	found := index.Context(ctx, q)
+	var found symbols.Context
+	_ = safe.Do(func() { found = index.Context(ctx, q) }) // the task can do without
 	for _, e := range found.Declarations {
 		known := len(sent.lines)
 		for line := range strings.SplitSeq(e.Text, "\n") {

@@ -82,6 +82,7 @@ type Index struct {
 	folders map[string][]string // the names of the source files in each
 	ignored map[string]bool     // for each name that has been seen, whether it is left out
 	listed  time.Time           // when the latest pass began
+	passed  time.Time           // and when it ended
 	passing bool
 
 	latest atomic.Pointer[parsed] // the text of the latest query
@@ -102,7 +103,7 @@ func (s *Indexes) Of(root string, from Source) *Index {
 	index := x.(*Index) //nolint:forcetypeassert // nothing else is stored
 	index.mu.Lock()
 	defer index.mu.Unlock()
-	if first := index.listed.IsZero(); !index.passing && time.Since(index.listed) > rest {
+	if first := index.passed.IsZero(); !index.passing && time.Since(index.passed) > rest {
 		index.passing = true
 		s.Work.Go(func() { index.pass(from, first) })
 	}
@@ -120,7 +121,7 @@ func (x *Index) pass(from Source, first bool) {
 	defer func() {
 		x.mu.Lock()
 		defer x.mu.Unlock()
-		if x.passing, x.listed = false, began; first {
+		if x.passing, x.passed = false, time.Now(); first {
 			ready()
 		}
 	}()
@@ -306,4 +307,11 @@ func (x *Index) newlyIgnored(ctx context.Context, name string) bool {
 		info, err := os.Stat(x.path(rule))
 		return err == nil && info.ModTime().After(since)
 	}) && project.Ignored(ctx, x.root, []string{name})[name]
+}
+
+// Busy reports whether the project is being read.
+func (x *Index) Busy() bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.passing
 }

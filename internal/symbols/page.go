@@ -57,9 +57,10 @@ func (q *query) add(s symbol, budget int) bool {
 	for i := s.index; i >= 0 && content != ""; i = s.file.declarations[i].Parent {
 		d := s.file.declarations[i]
 		head := text.Span{Start: d.Head.Start, End: d.Head.Start + len(strings.TrimSuffix(phrase.Head(content[d.Head.Start:d.Head.End], clip(d.Head).End-d.Head.Start), "\n"))}
-		if last := text.LineStart(content, d.End); d.Kind == codelens.Function || d.Kind == codelens.Method {
+		last := text.LineStart(content, d.End)
+		if closer := strings.TrimSpace(content[last:d.End]); d.Kind == codelens.Function || d.Kind == codelens.Method {
 			head.End = head.Start + len(strings.TrimSuffix(content[head.Start:head.End], " {"))
-		} else if last > head.End && d.Kind != codelens.Value && len(strings.TrimSpace(content[last:d.End])) <= len("end") {
+		} else if last > head.End && d.Kind != codelens.Value && slices.Contains([]string{"}", "};", "end"}, closer) || d.Kind == codelens.Group {
 			spans = append(spans, text.Span{Start: last, End: d.End})
 		}
 		spans = append(spans, head)
@@ -169,10 +170,11 @@ func (q *query) callers(of symbol) (all []Excerpt) {
 		return nil
 	}
 	d := of.declaration()
+	isCommon := strings.ToLower(d.Name[1:]) == d.Name[1:] && !strings.Contains(d.Name, "_") // one word, which a library's types may have too
 	q.index.mu.Lock()
 	files, ambiguous := []*file{q.own}, len(q.index.declare[d.Name]) > 1
 	for _, f := range q.index.files {
-		if f.has(d.Name) && f.name != q.own.name && (!ambiguous || d.Owner == "" || f.has(d.Owner)) {
+		if f.has(d.Name) && f.name != q.own.name && (d.Owner == "" || f.has(d.Owner) || !ambiguous && !isCommon) {
 			files = append(files, f)
 		}
 	}

@@ -27,7 +27,7 @@ type use struct {
 func usesIn(code string) (uses []use) {
 	seen, last, lastEnd := map[use]bool{}, "", 0
 	codelens.EachWord(code, func(start, end int) {
-		u, gap := use{name: code[start:end]}, strings.TrimSpace(code[lastEnd:start])
+		u, gap := use{name: code[start:end]}, strings.TrimSuffix(strings.TrimSpace(code[lastEnd:start]), "#")
 		if u.member = strings.HasSuffix(gap, ".") && !strings.HasSuffix(gap, "..") || strings.HasSuffix(gap, "->") && code[start-1] != ' ' || strings.HasSuffix(gap, "::"); u.member && len(gap) <= 2 {
 			u.of = last
 		}
@@ -129,6 +129,9 @@ func (q *query) resolve(from *file, u use) []symbol {
 			return nil
 		}
 		found := q.candidates(from, u.name, func(s symbol) bool { return free(s) && from.imports.qualify(u.of, s.file.name) })
+		if found == nil && !isGo { // a module that another passes on, or a namespace in the file of its name
+			found = q.candidates(from, u.name, func(s symbol) bool { return free(s) && stem(path.Base(s.file.name)) == u.of })
+		}
 		if found == nil && !isGo && q.reachesProject(from, u.of) { // the module passes on another's names
 			found = q.candidates(from, u.name, free)
 		}
