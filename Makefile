@@ -20,7 +20,7 @@ SHA256 = $(shell command -v sha256sum || echo shasum -a 256)
 VSCODE = clients/vscode
 
 .DELETE_ON_ERROR:
-.PHONY: build install demo test test-no-sandbox test-versions test-editors test-dist lint bench soak eval replay accuracy vsix dist clean
+.PHONY: build install demo test test-no-sandbox test-versions test-editors test-dist lint bench bench-context soak eval replay accuracy vsix dist clean
 
 build:
 	go build $(LDFLAGS) -o bin/ ./cmd/opencode-lsp
@@ -57,8 +57,12 @@ lint: .tools/linters/installed .tools/editors/installed $(VSCODE)/node_modules
 	cd $(VSCODE) && npm run --silent lint
 	VIMRUNTIME="$(CURDIR)/.tools/editors/share/nvim/runtime" .tools/linters/bin/lua-language-server --check clients/neovim --logpath .tools/linters/log
 
-bench: build $(OPENCODE) .tools/corpus/rxjs
+bench: build $(OPENCODE) .tools/corpus/rxjs $(if $(BENCHFLAGS),,bench-context)
 	go run ./test/bench $(BENCHFLAGS)
+
+REPOS ?= "$$(go list -m -f '{{.Dir}}' mvdan.cc/sh/v3)" .tools/corpus/rich .tools/corpus/rxjs
+bench-context: build $(OPENCODE) $(SERVERS) .tools/corpus/rich .tools/corpus/rxjs
+	PATH="$(CURDIR)/.tools/servers:$(CURDIR)/.tools/servers/node_modules/.bin:$$PATH" go run ./test/context -large "$$(go env GOROOT)/src" $(REPOS)
 
 soak: $(OPENCODE)
 	SOAK=full go test -count 1 -timeout 0 -v $(TESTFLAGS) ./test/soak
@@ -107,6 +111,9 @@ clean:
 	mkdir -p $@.part
 	cd $@.part && tar -xzf "$$(npm pack --loglevel error rxjs@7.8.2)" --strip-components 2 package/src && rm ./*.tgz
 	mv $@.part $@
+
+.tools/corpus/rich:
+	python3 -m pip install --quiet --disable-pip-version-check --no-deps --no-compile --target $@ rich==14.2.0
 
 .tools/typescript/node_modules:
 	$(NPM_INSTALL) typescript@6.0.3

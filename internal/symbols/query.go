@@ -181,7 +181,7 @@ func (q *query) uses(around []symbol) (used, types []symbol) {
 	isType := func(s symbol) bool { return s.declaration().Kind == codelens.Type }
 	follow := func(s symbol) {
 		for _, u := range usesIn(q.code(s.file, clip(s.declaration().Head))) {
-			if len(types) < reach && u.name != s.declaration().Name {
+			if len(types) < reach {
 				note(&types, xslices.Filter(q.resolve(s.file, u), isType))
 			}
 		}
