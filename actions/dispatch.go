@@ -46,6 +46,8 @@ func (e *Engine) Run(ctx context.Context, where document.Location, cmd command.C
 func (e *Engine) locate(where document.Location, cmd command.Command) (document.Target, error) {
 	if where.Path == "" {
 		return document.Workspace(e.Chats.LatestRoot()), nil
+	} else if isCommitIn(where.Path, cmd) {
+		return document.Workspace(where.Path), nil
 	}
 	if a, ok := cmd.(command.Action); ok && a.Comment {
 		where.Comment = &a.Instruction
@@ -67,7 +69,7 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 	}
 	switch c := cmd.(type) {
 	case command.Action:
-		if a, ok := prompt.Builtin(c.Name); ok {
+		if a, ok := prompt.Lookup(e.Settings.Get(at.Root), c.Name); ok {
 			return e.start(ctx, at, a, c)
 		}
 	case command.Run:
@@ -147,8 +149,12 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 }
 
 // start checks that a command has what its action needs, and runs it as a new conversation.
-func (e *Engine) start(ctx context.Context, at document.Target, a prompt.Action, c command.Action) error {
-	if finding, ok := e.tasks.Finding(c.Finding); ok {
+func (e *Engine) start(ctx context.Context, at document.Target, a prompt.Action, c command.Action) (err error) {
+	if a.Amends = c.Amend; a.Lane == prompt.CommitLane {
+		if at, err = e.commitTarget(ctx, at); err != nil {
+			return err
+		}
+	} else if finding, ok := e.tasks.Finding(c.Finding); ok {
 		at = finding
 	} else if a.OrChanges && (at.Span.Empty() || c.Uncommitted) {
 		at = document.Workspace(at.Root)

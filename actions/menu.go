@@ -14,6 +14,7 @@ import (
 	"opencode-lsp/codelens"
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/xslices"
 )
@@ -42,6 +43,9 @@ func (e *Engine) Lenses(doc document.Snapshot) (lenses []editor.Lens) {
 	}
 	if offers, ok := e.Pages.Offers(doc.Path); ok {
 		return []editor.Lens{{Offers: offers}}
+	}
+	if project.IsCommitMessage(doc.Path) {
+		return append(lenses, editor.Lens{Offers: e.commitOffers(doc.Root)})
 	}
 	settings := e.Settings.Get(doc.Root)
 	_, definitions, directives := e.Documents.Outline(doc.Path)
@@ -93,7 +97,9 @@ func (e *Engine) Menu(doc document.Snapshot, at document.Location, invoked bool)
 	}
 	settings := e.Settings.Get(doc.Root)
 	definition, directive := e.Documents.Around(doc.Path, span.Start)
-	if directive != nil {
+	if project.IsCommitMessage(doc.Path) {
+		offers = e.commitOffers(doc.Root)
+	} else if directive != nil {
 		offers = directiveOffers(settings, *directive)
 	}
 	target := definition != nil || !span.Empty()
@@ -176,6 +182,7 @@ func (e *Engine) more(ctx context.Context, at document.Target) error {
 	offers := []editor.Offer{offer("Retry the last turn", command.RetryTurn{}), offer("Export to Markdown", command.Export{}), offer("Hand over to the terminal", command.HandOver{})}
 	if !chat.IsDocument(at.Path) {
 		offers = append(e.targetOffers(at), offer("Review uncommitted changes", command.Action{Name: "review", Uncommitted: true}), offer("Follow up", command.Chat{}))
+		offers = append(offers, e.commitOffers(at.Root)...)
 	}
 	_, remedy := e.tasks.Unmended()
 	offers = slices.Concat(remedy, offers, e.workspaceOffers(at.Root))
@@ -191,7 +198,7 @@ func (e *Engine) targetOffers(at document.Target) []editor.Offer {
 	}
 	settings, canType, selected := e.Settings.Get(at.Root), e.Editor.CanType(), !at.Span.Empty()
 	offers := fitting(settings, at.Language, slices.DeleteFunc(slices.Concat(prompt.Builtins, prompt.Own(settings)), func(a prompt.Action) bool {
-		return a.Asks != "" && !canType || !selected && (!a.Anywhere || a.OrChanges) || a.Name == "fix" && len(at.Diagnostics) == 0
+		return a.Lane == prompt.CommitLane || a.Asks != "" && !canType || !selected && (!a.Anywhere || a.OrChanges) || a.Name == "fix" && len(at.Diagnostics) == 0
 	})...)
 	if selected && canType {
 		offers = append(offers, offer("Ask…", command.Action{Name: "explain", Question: true}))

@@ -135,6 +135,9 @@ func (m *Manager) existing(ctx context.Context, at document.Target) (*conversati
 func (m *Manager) Start(ctx context.Context, req prompt.Request, replaces string) error {
 	c := newConversation(req.Target.Root)
 	c.state = state{title: req.Title, target: req.Target, tools: req.Action.ToolsOf(), reads: req.Action.Lane == prompt.AnswerLane, busy: true}
+	if req.Action.Lane == prompt.CommitLane { // a follow-up must not send its buffer either
+		c.state.target = document.Workspace(c.root)
+	}
 	return m.runTurn(ctx, c, task.Spec{Request: req, Replaces: replaces})
 }
 

@@ -12,12 +12,13 @@ import (
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/project"
+	"opencode-lsp/internal/symbols"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 	"opencode-lsp/internal/xslices"
 )
 
-// maxCompletions is how many files one completion lists.
+// maxCompletions is how many files, and how many symbols, one completion lists.
 const maxCompletions = 100
 
 // A Completion replaces Span with Label.
@@ -53,12 +54,19 @@ func (m *Manager) Complete(ctx context.Context, doc document.Snapshot, offset in
 		add("@selection", "The latest selection")
 		add("@diagnostics", "The diagnostics at the latest selection")
 		add("@diff", "The uncommitted changes")
+		add("@staged", "The staged changes")
+		add("@buffers", "The open files")
 		add("@agent", "Go on with all of the agent's tools")
 		for _, p := range known.Catalog.Agents {
 			add("@agent:"+p.Name, phrase.Line(p.Description, 80))
 		}
 		for _, name := range m.matchingFiles(ctx, root, strings.TrimLeft(word, `@"`)) {
 			add(prompt.MentionFile(name), "File; add :10-20 for lines")
+		}
+		if len(word) > 1 && !m.Documents.Owns(root) {
+			for _, s := range m.Symbols.Of(root, symbols.Source{}).Names(ctx, word[1:], maxCompletions) {
+				add("@"+s.Name, "Declared in "+s.File)
+			}
 		}
 	}
 	return found

@@ -36,6 +36,7 @@ type Action struct {
 	Finding     string `json:"finding,omitempty"`     // the one to fix
 	Question    bool   `json:"question,omitempty"`    // ask the user what they want to know
 	Uncommitted bool   `json:"uncommitted,omitempty"` // work on the uncommitted changes, wherever the cursor is
+	Amend       bool   `json:"amend,omitempty"`       // write the message for the last commit with the staged changes
 }
 
 // Hunks names a result, one of its files, or one hunk of that. Both count from 1, and 0 means all.

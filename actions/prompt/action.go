@@ -23,6 +23,7 @@ const (
 	EditLane               // one request, which changes the target
 	ChatLane               // one request, shown in a conversation, which may change the target
 	ToolLane               // OpenCode's loop with our tools
+	CommitLane             // one request, whose reply is a commit's message
 )
 
 // An Action is something to ask the model for.
@@ -37,6 +38,7 @@ type Action struct {
 	OnlyComments bool   // it changes no code
 	Improves     bool   // it does not delete its target
 	WritesTests  bool   // it is handed the existing ones
+	Amends       bool   // its commit replaces the last one
 	Command      string // one of the user's OpenCode commands
 
 	linker          string // what joins the title to the target, if it is no verb
@@ -49,6 +51,8 @@ type Action struct {
 const (
 	// FullAgent is the action that has every tool.
 	FullAgent = "agent"
+	// Commit is the action that writes a commit's message.
+	Commit = "commit"
 	// FindingTool is the tool with which a review reports.
 	FindingTool = "finding"
 )
@@ -71,6 +75,7 @@ var Builtins = []Action{
 	{Name: FullAgent, Title: "Agent", Lane: ToolLane, Tools: append([]string{"read", "grep", "glob", "edit", "write", "shell", "delete", "rename", "rename_symbol"}, CodeTools...),
 		Reach: agent.Everything, Asks: "What should the agent do?", Anywhere: true},
 	{Name: "review", Title: "Review", Lane: ToolLane, Tools: append([]string{FindingTool, "read", "grep", "glob"}, CodeTools...), Anywhere: true, OrChanges: true},
+	{Name: Commit, Title: "Write the commit message", Lane: CommitLane, Anywhere: true},
 }
 
 // Names returns the names of the built-in actions.
@@ -127,9 +132,9 @@ func Builtin(name string) (Action, bool) {
 	return a, a.Name != ""
 }
 
-// Lookup returns a built-in action, one of the user's own, or for "/name" an OpenCode command.
+// Lookup returns one of the user's own actions, a built-in one, or for "/name" an OpenCode command.
 func Lookup(s config.Settings, name string) (Action, bool) {
-	if a, ok := Builtin(name); ok {
+	if a, ok := Builtin(name); ok && s.Actions[name].Prompt == "" {
 		return a, true
 	}
 	a, _ := Builtin(FullAgent)

@@ -39,6 +39,36 @@ func Mentions(message string) (found []Mention) {
 	return found
 }
 
+var symbolPattern = sync.OnceValue(func() *regexp.Regexp {
+	const word = `[\pL_$][\pL\pN_$]*`
+	return regexp.MustCompile(`^(?:` + word + `\.)*?(` + word + `(?:\.` + word + `)?)(?:$|[(\[<,;'’])`)
+})
+
+// Symbol returns the name of the declaration that m may mean, as in "@Cart.Add()" or "@Total's", or else "".
+func (m Mention) Symbol() string {
+	if match := symbolPattern().FindStringSubmatch(m.Name); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// RenameMentions returns a message with the name in each mention replaced.
+func RenameMentions(message string, rename func(string) string) string {
+	return markdown.Prose(message, func(prose string) string {
+		return mentionPattern().ReplaceAllStringFunc(prose, func(mention string) string {
+			match := mentionPattern().FindStringSubmatch(mention)
+			name, spelled := match[2], "@"+match[2]
+			if name == "" {
+				name, spelled = match[1], `@"`+match[1]+`"`
+			}
+			if renamed := rename(name); renamed != name {
+				return strings.Replace(mention, spelled, MentionFile(renamed), 1)
+			}
+			return mention
+		})
+	})
+}
+
 // MentionFile returns the mention of a file's name.
 func MentionFile(name string) string {
 	if strings.ContainsAny(name, " :\t") {

@@ -135,6 +135,8 @@ func (r Request) forms(plan bool) []string {
 		return []string{"form-edit", "form-long", "form-need"}
 	case lane == EditLane:
 		return []string{"form-edit", "form-need"}
+	case lane == CommitLane:
+		return []string{"form-commit"}
 	case lane == ChatLane && (plan || t.Path == ""):
 		return []string{"form-chat", sight}
 	case lane == ChatLane:
@@ -166,6 +168,8 @@ func NewRequest(a Action, target document.Target, instruction string) Request {
 	switch {
 	case a.OrChanges && target.Path == "":
 		title += "uncommitted changes"
+	case a.Lane == CommitLane:
+		title = a.Title
 	case a.linker != "":
 		title = a.Title + a.linker + target.String()
 	case instruction == "":

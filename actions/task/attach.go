@@ -2,7 +2,12 @@ package task
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
@@ -11,13 +16,29 @@ import (
 	"opencode-lsp/agent/policy"
 	"opencode-lsp/agent/tools"
 	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/project"
+	"opencode-lsp/internal/symbols"
+	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
-// maxAttached is how many bytes the mentions in one message may bring.
-const maxAttached = 512 << 10
+// How many bytes mentions may bring.
+const (
+	maxAttached    = 512 << 10 // all those in one message
+	maxBuffers     = 200 << 10
+	maxDeclaration = 16 << 10
+)
+
+// maxIndexWait is how long a mention of a symbol waits for the project to be indexed.
+const maxIndexWait = 10 * time.Second
 
 // attach returns what is mentioned, as far as the user's rules let it be sent.
 func (t *Task) attach(ctx context.Context, rules agent.Rules, mentions []prompt.Mention) (all []prompt.Attachment, err error) {
+	if t.Action.Lane == prompt.CommitLane {
+		if all, err = t.aboutCommit(ctx, rules); err != nil {
+			return nil, err
+		}
+	}
 	size := 0
 	for _, m := range mentions {
 		var found []prompt.Attachment
@@ -28,7 +49,7 @@ func (t *Task) attach(ctx context.Context, rules agent.Rules, mentions []prompt.
 		case "diff":
 			found, err = t.uncommitted(ctx, rules)
 		default:
-			found, err = t.mentionedFile(ctx, rules, m)
+			found, err = t.mentioned(ctx, rules, m)
 		}
 		if err != nil {
 			return nil, err
@@ -41,6 +62,96 @@ func (t *Task) attach(ctx context.Context, rules agent.Rules, mentions []prompt.
 		}
 	}
 	return all, nil
+}
+
+// mentioned returns the file of a name, or else what else the name means. One that means nothing is only a word.
+func (t *Task) mentioned(ctx context.Context, rules agent.Rules, m prompt.Mention) ([]prompt.Attachment, error) {
+	switch _, isFile := t.findMentioned(m.Name); {
+	case isFile:
+		return t.mentionedFile(ctx, rules, m)
+	case m.Name == "buffers":
+		return t.buffers(ctx, rules)
+	case m.Name != "staged":
+		return t.declarations(ctx, rules, m.Symbol()), nil
+	case t.Action.Lane == prompt.CommitLane: // it has them already
+		return nil, nil
+	}
+	r, err := t.repository(ctx)
+	var found []prompt.Attachment
+	if err == nil {
+		found, err = t.staged(ctx, rules, r, project.NextCommit{})
+	}
+	if errors.Is(err, errNothingStaged) || errors.Is(err, errNoRepository) {
+		m.Name = "@staged"
+		return t.leaveOut(m, "nothing is staged")
+	}
+	return found, err
+}
+
+// buffers returns the open files of the workspace's folders, but for those that would take a question.
+func (t *Task) buffers(ctx context.Context, rules agent.Rules) (all []prompt.Attachment, err error) {
+	documents, readers, room := t.runner.Documents, readers{task: t, rules: rules}, maxBuffers
+	var open []document.Snapshot
+	for _, path := range documents.OpenPaths() {
+		now, ok := documents.Buffer(path)
+		if ok && (filepath.IsAbs(path) || strings.HasPrefix(path, "untitled:")) && !documents.Owns(path) && !project.HasPart(path, ".git") && !project.IsCommitMessage(path) {
+			open = append(open, now)
+		}
+	}
+	slices.SortStableFunc(open, func(a, b document.Snapshot) int { return a.Text.Len() - b.Text.Len() })
+	left := map[string][]string{}
+	for _, now := range open {
+		name, _ := workspace.Rel(t.Target.Root, now.Path)
+		content, why := now.Text.String(), ""
+		switch root := documents.RootOf(now.Path); {
+		case root != t.Target.Root && !slices.Contains(documents.AllFolders(), root):
+			why = "as outside the workspace"
+		case !readers.all(ctx, now.Path, func(g *policy.Gate, rules agent.Rules, _ string) bool {
+			return g.Send(ctx, rules, now.Path, content) == nil
+		}):
+			why = "as sensitive"
+		case len(content) > room:
+			why = "for size"
+		default:
+			room, all = room-len(content), append(all, prompt.Attachment{Kind: "buffer", Name: name, Path: now.Path, Text: strings.TrimSuffix(content, "\n")})
+			continue
+		}
+		left[why] = append(left[why], name)
+	}
+	notes := ""
+	for _, why := range slices.Sorted(maps.Keys(left)) {
+		notes += " Left out " + why + ": " + phrase.List(left[why]) + "."
+	}
+	if notes != "" {
+		t.runner.Editor.Tell(editor.Info, "Not all of the open files were sent."+notes)
+	} else if all == nil {
+		return t.leaveOut(prompt.Mention{Name: "@buffers"}, "no file is open")
+	}
+	return all, readers.err
+}
+
+// declarations returns the project's declarations of a name, from the files that take no question.
+func (t *Task) declarations(ctx context.Context, rules agent.Rules, name string) []prompt.Attachment {
+	at := t.State().Target
+	if name == "" || t.runner.Documents.Owns(at.Root) {
+		return nil
+	} else if !t.usesIndex(at) {
+		at = document.Workspace(at.Root)
+	}
+	index, q := t.index(at), t.query(rules, at)
+	found := index.Named(ctx, q, name)
+	patience, cancel := context.WithTimeout(ctx, maxIndexWait)
+	defer cancel()
+	if found == nil { // the user has named it, so it is worth the wait for a large project
+		index.Await(patience)
+		found = index.Named(ctx, q, name)
+	}
+	return xslices.Map(found, func(e symbols.Excerpt) prompt.Attachment {
+		if len(e.Text) > maxDeclaration {
+			e.Text = phrase.Head(e.Text, maxDeclaration) + "[lines left out]"
+		}
+		return prompt.Attachment{Kind: "symbol", Name: name + " in " + e.Name, Path: filepath.Join(at.Root, e.Name), Text: e.Text}
+	})
 }
 
 func (t *Task) uncommitted(ctx context.Context, rules agent.Rules) ([]prompt.Attachment, error) {

@@ -21,6 +21,8 @@ func (t *Task) conclude(ctx context.Context, rules agent.Rules, said string, ask
 	switch lane := t.Action.Lane; {
 	case lane == prompt.AnswerLane, lane == prompt.ChatLane && t.State().Target.Path == "":
 		return t.showAnswer(ctx, said)
+	case lane == prompt.CommitLane:
+		return t.writeCommit(ctx, rules, said, askAgain)
 	case lane != prompt.ToolLane:
 		return t.rewrite(ctx, rules, said, askAgain)
 	case t.Action.Has(prompt.FindingTool):

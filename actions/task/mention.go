@@ -60,7 +60,7 @@ func (t *Task) mentionedFile(ctx context.Context, rules agent.Rules, m prompt.Me
 	return []prompt.Attachment{{Kind: "mention", Name: name, Path: path, Text: strings.TrimSuffix(content.Text, "\n")}}, nil
 }
 
-// findMentioned looks for a file in the task's workspace, and then in the other folders, with and without their names in front.
+// findMentioned looks for a file in the task's workspace, and then in the other folders, with and without their names in front, and then beside the target.
 func (t *Task) findMentioned(name string) (path string, found bool) {
 	candidates := []string{name}
 	if !filepath.IsAbs(name) {
@@ -73,6 +73,9 @@ func (t *Task) findMentioned(name string) (path string, found bool) {
 		}
 		for _, folder := range folders {
 			candidates = append(candidates, filepath.Join(folder, name))
+		}
+		if filepath.IsAbs(t.Target.Path) && t.Action.Lane != prompt.CommitLane {
+			candidates = append(candidates, filepath.Join(filepath.Dir(t.Target.Path), name))
 		}
 	}
 	for _, path := range candidates {

@@ -120,6 +120,9 @@ func (t *Task) prepare(ctx context.Context, rules agent.Rules, set *tools.Set) (
 // pinTarget moves a task to the current text, which may be newer than the
 // request if it waited, and makes that text the start of its draft.
 func (t *Task) pinTarget(ctx context.Context, rules agent.Rules) (document.Target, error) {
+	if t.Action.Lane == prompt.CommitLane {
+		return document.Workspace(t.Target.Root), nil // see commit
+	}
 	now, err := t.runner.Documents.Current(t.Target)
 	switch {
 	case err != nil && t.followsUp():

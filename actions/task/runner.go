@@ -56,6 +56,8 @@ type Runner struct {
 	restored sync.Map   // a *sync.Once by root
 	storing  sync.Mutex // orders writes to FindingsDir
 
+	commitMessages sync.Map // a writtenMessage by work tree
+
 	mu    sync.Mutex // guards books
 	books books
 }

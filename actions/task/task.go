@@ -65,6 +65,7 @@ type Task struct {
 	progress editor.Progress
 	answer   *answerPage
 	meter    meter
+	commit   commit
 	began    time.Time      // when it pinned its target
 	branch   string         // that was checked out then
 	earlier  change.Waiting // what its draft began with

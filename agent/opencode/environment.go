@@ -18,13 +18,14 @@ import (
 
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/process"
+	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/safe"
 )
 
-// editorEnv returns the environment that the editor gave us.
+// editorEnv returns the environment that the editor gave us. OpenCode outlives a commit that started the editor.
 func (f *finder) editorEnv() []string {
 	if f.opts.Env == nil {
-		return os.Environ()
+		return project.Environ()
 	}
 	return slices.Clone(f.opts.Env)
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"opencode-lsp/internal/project"
 )
@@ -14,6 +15,8 @@ func (g *Gate) secret(file File, content string, ignored func() bool) (why strin
 		return slices.ContainsFunc(append(g.linksTo(file), file.Name, file.given), func(name string) bool { return name != "" && is(name, content) })
 	}
 	switch {
+	case project.IsCommitMessage(file.Path) && strings.Contains(content, "\ndiff --git "):
+		return "It holds a diff, which may be of files that your rules keep back."
 	case project.HoldsKey(content):
 		return "It holds a private key."
 	case underAName(project.StoresCredentials):

@@ -38,6 +38,8 @@ Usage:
   opencode-lsp [--stdio]              serve an editor on stdin and stdout
   opencode-lsp run ACTION FILE:LINE[-LINE] [instruction] [--write]
                                       print an answer or a diff; --write applies it
+  opencode-lsp run commit [instruction] [--amend]
+                                      print a message for the staged changes
   opencode-lsp doctor                 check OpenCode, the model and the settings
   opencode-lsp setup helix [--write]  print the Helix config, or merge it into yours
   opencode-lsp --version | --help

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -27,6 +28,13 @@ func (t *terminal) Page(p editor.Page) bool {
 		t.output.text += p.Text
 	}
 	return !p.Partial // only whole answers are printed
+}
+
+// CommitText implements editor.CommitBox: a commit's message is all that is printed.
+func (t *terminal) CommitText(context.Context, string) (string, bool) { return "", true }
+
+func (t *terminal) SetCommitText(_ context.Context, _, _, message string) bool {
+	return t.Page(editor.Page{Text: message})
 }
 
 func (t *terminal) Diff(_ string, changes []workspace.Change) bool {

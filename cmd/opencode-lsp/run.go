@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,8 +26,9 @@ import (
 // runArguments are those of the run subcommand.
 type runArguments struct {
 	action, file, instruction string
+	place                     string // as it was typed
 	first, last               int
-	write                     bool
+	write, amend              bool
 }
 
 func parseRun(args []string) (a runArguments, err error) {
@@ -37,6 +40,8 @@ func parseRun(args []string) (a runArguments, err error) {
 		}
 		if arg == "--write" {
 			a.write = true
+		} else if arg == "--amend" {
+			a.amend = true
 		} else if strings.HasPrefix(arg, "--") {
 			return a, fmt.Errorf("unknown option %q", arg)
 		} else {
@@ -51,13 +56,13 @@ func parseRun(args []string) (a runArguments, err error) {
 	if len(words) > 0 {
 		lines = regexp.MustCompile(`^(.+):(\d{1,9})(?:-(\d{1,9}))?$`).FindStringSubmatch(words[0])
 	}
-	if lines != nil {
-		a.file, words = lines[1], words[1:]
+	if lines != nil && (prompt.Mentions(words[0]) == nil || exists(lines[1])) { // an instruction may end in "@file:12"
+		a.place, a.file, words = words[0], lines[1], words[1:]
 		a.first, _ = strconv.Atoi(lines[2]) // the pattern has let only digits through
 		if a.last = a.first; lines[3] != "" {
 			a.last, _ = strconv.Atoi(lines[3])
 		}
-	} else if a.action != "agent" && a.action != "review" && a.action != "continue" && !strings.HasPrefix(a.action, "/") {
+	} else if !slices.Contains([]string{prompt.FullAgent, "review", prompt.Commit, "continue"}, a.action) && !strings.HasPrefix(a.action, "/") {
 		return a, fmt.Errorf("%s needs a place, as FILE:LINE or FILE:LINE-LINE", a.action)
 	}
 	a.instruction = strings.Join(words, " ")
@@ -83,13 +88,23 @@ func run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int
 	engine.Documents.SetFolders([]string{projectRoot(screen.dir)})
 	engine.Settings.SetEditor([]byte(`{"edits": "apply"}`)) // --write is the user's review
 
+	action, known := prompt.Lookup(engine.Settings.Get(projectRoot(screen.dir)), a.action)
+	if action.Lane == prompt.CommitLane {
+		a.file, a.instruction = "", a.place+" "+a.instruction
+	}
+	if a.amend && action.Lane != prompt.CommitLane || a.write && action.Lane == prompt.CommitLane {
+		return misused(stderr, errors.New("only commit takes --amend, and it takes no --write"))
+	}
 	var at document.Location
 	if a.file != "" {
 		at, err = engine.Documents.AtLines(workspace.ResolveIn(cwd, a.file), a.first, a.last)
 	}
-	raw, _ := json.Marshal(command.Run{Action: a.action}) // a string always encodes
-	cmd, decodeErr := command.Decode("run", a.instruction, raw)
-	action, known := prompt.Lookup(engine.Settings.Get(projectRoot(screen.dir)), a.action)
+	name, fields := "run", command.Command(command.Run{Action: a.action})
+	if a.amend {
+		name, fields = prompt.Commit, command.Action{Amend: true}
+	}
+	raw, _ := json.Marshal(fields) // strings and flags always encode
+	cmd, decodeErr := command.Decode(name, fromRoot(screen.dir, a.instruction), raw)
 	if !known && a.action == "continue" {
 		action, _ = prompt.Builtin(prompt.FullAgent)
 		cmd = command.Continue{}
@@ -102,6 +117,21 @@ func run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int
 		_ = engine.Run(context.WithoutCancel(ctx), document.Location{}, diff.Command) // the exit code says enough if this fails
 	}
 	return screen.printOutput(exitCode(screen, err), action.Edits() || action.Has("edit"))
+}
+
+func exists(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+// fromRoot returns an instruction in which the mentions of files under dir name them from the project's top.
+func fromRoot(dir, instruction string) string {
+	return prompt.RenameMentions(instruction, func(name string) string {
+		if path := filepath.Join(dir, name); exists(path) && !filepath.IsAbs(name) {
+			name, _ = workspace.Rel(projectRoot(dir), path)
+		}
+		return name
+	})
 }
 
 // mend offers a user at the terminal each step that the set-up lacks, after which the task runs again.

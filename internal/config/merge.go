@@ -215,7 +215,7 @@ func (m *merger) action(name string, value any) error {
 		"lane":      orStrictest(&a.Lane, Answer, oneOf(&a.Lane, Quick, Agent, Answer)),
 		"languages": names(&a.Languages),
 	} {
-		if m.definedElsewhere(name) {
+		if m.definedElsewhere(name) && name != "commit" { // which users had as their own before it was built in
 			set = func(any) error {
 				return fmt.Errorf("%q takes only a model, agent and variant, so give your own action another name", name)
 			}
@@ -239,12 +239,12 @@ func (m *merger) finish() (Settings, []Problem) {
 	known := slices.Clone(m.builtIns)
 	for _, name := range slices.Sorted(maps.Keys(s.Actions)) {
 		switch a := s.Actions[name]; {
-		case m.definedElsewhere(name) && !a.chooses():
-			delete(s.Actions, name)
-		case m.definedElsewhere(name):
 		case strings.TrimSpace(a.Prompt) != "":
 			a.Title, a.Lane = cmp.Or(a.Title, name), cmp.Or(a.Lane, Quick)
 			s.Actions[name], known = a, append(known, name)
+		case m.definedElsewhere(name) && !a.chooses():
+			delete(s.Actions, name)
+		case m.definedElsewhere(name):
 		default:
 			delete(s.Actions, name)
 			m.undefined(name, a)

@@ -18,12 +18,16 @@ import (
 	"strings"
 )
 
-// Environ returns our environment without what would point git at another
-// repository than the one it runs in, as when git itself started the editor.
+// Environ returns our environment without what would point git at another repository than the one
+// it runs in, or give other commits the author of one, as when git itself started the editor.
 func Environ() []string {
+	names := []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}
+	if os.Getenv("GIT_INDEX_FILE") != "" { // or else they are the user's own
+		names = append(names, "GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE")
+	}
 	return slices.DeleteFunc(os.Environ(), func(v string) bool {
 		name, _, _ := strings.Cut(v, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX"}, name)
+		return slices.Contains(names, name)
 	})
 }
 

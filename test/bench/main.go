@@ -27,7 +27,7 @@ func main() {
 	flag.StringVar(&b.helixAssist, "helix-assist", "", "path of helix-assist, an optional peer")
 	flag.StringVar(&b.gopls, "gopls", "", "path of gopls, an optional peer")
 	flag.StringVar(&b.typescript, "typescript", ".tools/corpus/rxjs", "a folder of real TypeScript")
-	only := flag.String("only", "", "a pattern for the parts to run: start, idle, typing, lenses, limits, edit, long, tools, cold, chat, scratch, sandbox")
+	only := flag.String("only", "", "a pattern for the parts to run: start, idle, typing, lenses, limits, edit, long, tools, cold, chat, commit, scratch, sandbox")
 	flag.Parse()
 	b.Run(func() (err error) {
 		b.binary = must(filepath.Abs(b.binary))
@@ -42,7 +42,7 @@ func main() {
 			run  func()
 		}{
 			{"start", b.start}, {"idle", b.idle}, {"typing", b.typing}, {"lenses", b.lenses}, {"limits", b.limits}, {"scratch", b.scratch}, {"sandbox", b.sandbox},
-			{"cold", b.cold}, {"edit", b.edit}, {"long", b.longFunction}, {"tools", b.toolBytes}, {"chat", b.chat},
+			{"cold", b.cold}, {"edit", b.edit}, {"long", b.longFunction}, {"tools", b.toolBytes}, {"chat", b.chat}, {"commit", b.commit},
 		} {
 			if must(regexp.MatchString(*only, part.name)) {
 				part.run()

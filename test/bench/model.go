@@ -74,16 +74,20 @@ func rest() { time.Sleep(150 * time.Millisecond) }
 
 // click returns the time from the Refactor lens to the edit.
 func (s *shop) click() time.Duration {
+	return s.clickLens(s.buffer.At("Total(prices").Lenses(), "Refactor", newLine)
+}
+
+// clickLens returns the time from a lens to the edit that brings some text, and undoes that.
+func (s *shop) clickLens(lenses editor.Menu, title, brings string) time.Duration {
 	defer rest()
 	edited := make(chan time.Time, 1)
 	s.OnEdit(func(editor.Edit) editor.Verdict {
 		edited <- time.Now()
 		return editor.Apply
 	})
-	lenses := s.buffer.At("Total(prices").Lenses()
 	began := time.Now()
-	lenses.Click("Refactor")
-	if end := s.AwaitEnd().End; !strings.Contains(s.buffer.Text(), newLine) {
+	lenses.Click(title)
+	if end := s.AwaitEnd().End; !strings.Contains(s.buffer.Text(), brings) {
 		check(errors.New("the edit did not land: " + end))
 	}
 	s.Run("keep")

@@ -173,7 +173,8 @@ func TestMentionsBringUnsavedTextUnderTheUsersRules(t *testing.T) {
 		}
 		return labels
 	}
-	require.Subset(t, complete("@"), []string{"@selection", "@diagnostics", "@diff", "@agent", "@shop.go", `@"my notes.txt"`})
+	require.Subset(t, complete("@"), []string{"@selection", "@diagnostics", "@diff", "@staged", "@buffers", "@agent", "@shop.go", `@"my notes.txt"`})
+	eventually(t, "a symbol to be offered", func() bool { return slices.Contains(complete("@tot"), "@Total") })
 
 	require.Contains(t, c.turn(`compare @"my notes.txt":2-3, @selection, @diagnostics and @diff; ask @nobody`).End, "Answered")
 	prompt := lastMessage(route.Requests()[0])

@@ -80,7 +80,7 @@ end, {
 })
 
 for _, command in ipairs({
-  'explain', 'refactor', 'fix', 'document', 'edit', 'tests', 'agent', 'review', 'more',
+  'explain', 'refactor', 'fix', 'document', 'edit', 'tests', 'agent', 'review', 'commit', 'more',
   'cancel', 'continue', 'keep', 'revert', 'diff', 'answer', 'chat', 'addToChat', 'send',
 }) do
   local keys = (':OpenCode %s<CR>'):format(command)

@@ -2,6 +2,7 @@
 // actions call them with a place; for the palette, menus and keys, it is added here.
 import * as vscode from "vscode";
 import type { ExecuteCommandSignature, LanguageClient } from "vscode-languageclient/node";
+import { commitPlace } from "./commit";
 import { codeEditor } from "./layout";
 import { conversationInFocus } from "./pages";
 import { type Arguments, name } from "./protocol";
@@ -12,6 +13,10 @@ const onDiagnostics = ["fix", "addToChat"];
 
 export async function execute(client: LanguageClient, command: string, [first]: unknown[], next: ExecuteCommandSignature): Promise<unknown> {
   const action = command.slice(name.length + 1);
+  if (action === "commit") {
+    const place = await commitPlace(first);
+    return place && next(command, [place]);
+  }
   // A menu passes its editor's resource; a key binding may pass an instruction.
   const resource = first instanceof vscode.Uri ? first : undefined;
   const given: Arguments = typeof first === "object" && !resource ? { ...first } : {};

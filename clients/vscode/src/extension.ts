@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { DidChangeConfigurationNotification, LanguageClient, RevealOutputChannelOn, State } from "vscode-languageclient/node";
 import { ask } from "./ask";
 import { execute, shortcuts } from "./commands";
+import { commitBox } from "./commit";
 import { diffs } from "./diffs";
 import { followConversations, schemes, showDocument } from "./layout";
 import { highlights } from "./marks";
@@ -24,6 +25,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     await deactivate();
     const client = (running = newClient(context, output));
     client.onRequest(`${name}/ask`, ask);
+    client.onRequest(`${name}/commitBox`, commitBox);
     client.onNotification(`${name}/page`, showPage);
     client.onNotification(`${name}/diff`, showDiff);
     client.onNotification(`${name}/status`, showStatus);

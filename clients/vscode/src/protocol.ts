@@ -4,7 +4,7 @@ import type { Diagnostic, Range } from "vscode-languageclient";
 /** The server's name: its settings section, diagnostic source and command prefix. */
 export const name = "opencode-lsp";
 
-export const handled = ["ask", "page", "diff", "status", "marks"] as const;
+export const handled = ["ask", "page", "diff", "status", "marks", "commitBox"] as const;
 
 export interface Arguments {
   uri?: string;
@@ -21,6 +21,12 @@ export interface Question {
   freeText?: boolean;
   secret?: boolean;
   unprompted?: boolean;
+}
+
+export interface CommitBox {
+  uri: string;
+  was?: string;
+  text?: string;
 }
 
 export interface Page {
