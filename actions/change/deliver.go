@@ -132,9 +132,10 @@ func (m *Manager) deliverFile(ctx context.Context, c workspace.Change, done *del
 		if err != nil {
 			return err
 		}
-		if state == Unconfirmed {
+		switch state {
+		case Unconfirmed:
 			done.unconfirmed = append(done.unconfirmed, c.Path)
-		} else if state == OnDisk {
+		case OnDisk:
 			done.onDisk = append(done.onDisk, c.Path)
 		}
 		if state != Overtaken {

@@ -80,3 +80,22 @@ func TestAPathBelongsToItsInnermostFolder(t *testing.T) {
 	s.SetFolders([]string{top, inner})
 	require.Equal(t, []string{inner, top, top}, []string{s.RootOf(filepath.Join(inner, "a")), s.RootOf(filepath.Join(top, "b")), s.RootOf("untitled:a")})
 }
+
+func TestAConstructorIsNotTakenForItsClass(t *testing.T) {
+	s, dir := NewStore(t.TempDir()), t.TempDir()
+	for name, source := range map[string]string{
+		"Pool.java": "class Pool {\n  «/** Makes a pool that holds nothing until it is first used. */\n  Pool() {\n    size = 0;\n  }»\n  Pool(int n) {\n    size = n;\n  }\n}\n",
+		"pool.h":    "class Pool {\npublic:\n  «template <typename Element, typename Allocator>\n  Pool() {\n    size = 0;\n  }»\n  int size;\n};\n",
+	} {
+		want := source[strings.Index(source, "«")+len("«") : strings.Index(source, "»")]
+		source = strings.NewReplacer("«", "", "»", "").Replace(source)
+		opened, err := s.Open(filepath.Join(dir, name), "", 1, source)
+		require.NoError(t, err)
+		at := strings.Index(source, "size = 0")
+		target, err := s.Locate(Location{Path: opened.Path, Span: &text.Span{Start: at, End: at}})
+		require.NoError(t, err)
+		target, err = s.Current(target)
+		require.NoError(t, err)
+		require.Equal(t, want, target.Code())
+	}
+}

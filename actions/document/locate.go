@@ -10,6 +10,7 @@ import (
 	"opencode-lsp/codelens"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/xslices"
 )
 
 // A Location is where a command was given, in a file's current text.
@@ -159,17 +160,30 @@ func (s *Store) Current(t Target) (Target, error) {
 	}
 	err := s.parse(t.Path, func(now Snapshot, index *codelens.Index) {
 		was := t.Code()
-		t = t.Follow(now)
-		found := t
-		switch {
-		case t.Name == "" || !t.Comment.Empty() || !found.toDefinition(index, t.Name):
+		if t = t.Follow(now); t.Name == "" || !t.Comment.Empty() {
+			return
+		}
+		switch found, ok := t.namesake(index); {
+		case !ok:
 		case found.Span.Touches(t.Span) && !t.Span.Empty(): // it may have grown past the ends of its old span
-			t.Span, t.Head = text.Span{Start: min(t.Span.Start, found.Span.Start), End: max(t.Span.End, found.Span.End)}, found.Head
-		case found.Code() == was: // it was moved by an edit that does not show so
-			t = found
+			t.Span, t.Head = text.Span{Start: min(t.Span.Start, found.Span.Start), End: max(t.Span.End, found.Span.End)}, found.NameSpan
+		case now.Text.Slice(found.Span.Start, found.Span.End) == was: // it was moved by an edit that does not show so
+			t.Span, t.Head = found.Span, found.NameSpan
 		}
 	})
 	return t, err
+}
+
+// namesake returns the definition with the target's name whose ends are nearest to the target's. Both ends
+// count, because a constructor has the name of the class around it.
+func (t Target) namesake(index *codelens.Index) (codelens.Definition, bool) {
+	named := xslices.Filter(index.Definitions(), func(d codelens.Definition) bool { return d.Name == t.Name })
+	if len(named) == 0 {
+		return codelens.Definition{}, false
+	}
+	gap := func(a, b int) int { return max(a-b, b-a) }
+	distance := func(d codelens.Definition) int { return gap(d.Span.Start, t.Span.Start) + gap(d.Span.End, t.Span.End) }
+	return slices.MinFunc(named, func(a, b codelens.Definition) int { return distance(a) - distance(b) }), true
 }
 
 // AtLines returns the location of lines counted from 1. One line means the definition around it, or else that line.

@@ -20,7 +20,7 @@ func (t Target) replaceTarget(c change) (text.Edit, *rewrite.Doubt) {
 	}
 	code = t.unmark(code)
 	e, start := text.Edit{Span: t.Span, New: code}, text.LineStart(t.Text, t.Span.Start)
-	lead, old := t.Text[start:t.Span.Start], t.Text[t.Span.Start:t.Span.End]
+	lead := t.Text[start:t.Span.Start]
 	if around := t.Text[:t.Span.Start] + t.Text[t.Span.End:]; len(code) > len(around) && len(strings.Fields(around)) > 3 {
 		if rest, ok := strings.CutPrefix(code, t.Text[:t.Span.Start]); ok && strings.HasSuffix(rest, strings.TrimRight(t.Text[t.Span.End:], "\n")) {
 			e.New = strings.TrimSuffix(rest, strings.TrimRight(t.Text[t.Span.End:], "\n")) // it is the whole file
@@ -36,7 +36,8 @@ func (t Target) replaceTarget(c change) (text.Edit, *rewrite.Doubt) {
 		return e, nil
 	}
 	if t.Span.Empty() && strings.TrimSpace(lead) == "" { // the code gets lines of its own
-		if e.Start, old = start, t.Text[start:text.NextLine(t.Text, start)]; strings.TrimSpace(old) != "" {
+		old := t.Text[start:text.NextLine(t.Text, start)]
+		if e.Start = start; strings.TrimSpace(old) != "" {
 			e.End, e.New = start, code+"\n"
 		} else {
 			e.End = start + len(strings.TrimSuffix(old, "\n"))

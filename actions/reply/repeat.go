@@ -67,7 +67,7 @@ func trimmedLines(s string) []string {
 
 // telling reports whether lines are more than what any code repeats, such as brackets and "end".
 func telling(lines []string) bool {
-	joined := strings.Join(lines, " ")
+	joined := strings.Join(xslices.Filter(lines, func(line string) bool { return line != "end" }), " ")
 	words := len(strings.FieldsFunc(joined, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' }))
 	return words > 1 || words == 1 && (strings.ContainsAny(joined, "(`") || strings.HasSuffix(joined, ":") || strings.Contains(joined, "# "))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/xslices"
 )
 
 // standIn returns a new remark that stands where lines of code were, and how many of those are lost.
@@ -15,10 +16,7 @@ func (c *change) standIn(h hunk) (remark Line, lost int) {
 	if len(h.added) == 0 || len(h.removed) == 0 {
 		return remark, 0
 	}
-	said := ""
-	for _, line := range h.added {
-		said += line.Text + "\n"
-	}
+	said := strings.Join(xslices.Map(h.added, func(l Line) string { return l.Text }), "\n")
 	isCode := func(s Source, l Line) bool { return hasWord(s.Code(l.Span)) && !suspect().aside.MatchString(l.Text) }
 	code := 0
 	for _, line := range h.added {
@@ -39,9 +37,10 @@ func (c *change) standIn(h hunk) (remark Line, lost int) {
 		words := c.remarkIn(line)
 		switch {
 		case strings.HasPrefix(words, "* @"): // a tag of a doc comment
-		case lost < 1 || !hasWord(words) && !suspect().placeholder.MatchString(words) || c.rewords(h, words):
+		case lost < 1 || !hasWord(words) && !suspect().placeholder.MatchString(words) || c.rewords(h, i):
 		case suspect().placeholder.MatchString(words) && (code == 0 || lost > 1 && c.standsAlone(h.added, i)):
 			return line, lost
+		case c.explains(h, i):
 		case code == 0 && (lost >= many || c.opensBlock(h.added[0]) && c.describesNothing(h.added[len(h.added)-1])):
 			return line, lost
 		case strings.ContainsAny(line.Text[:1], `"'`): // a docstring describes what is above it
@@ -52,10 +51,31 @@ func (c *change) standIn(h hunk) (remark Line, lost int) {
 	return remark, 0
 }
 
-// rewords reports whether a remark is a new version of one that the hunk removes.
-func (c *change) rewords(h hunk, remark string) bool {
+// explains reports whether a remark is about the code right below it: it is too
+// long for a stand-in, or that code had a remark above it before.
+func (c *change) explains(h hunk, i int) bool {
+	const manyWords = 20
+	paragraph := c.paragraph(h.added, i)
+	last := paragraph[len(paragraph)-1]
+	if c.describesNothing(last) || c.usesLostName(h) {
+		return false
+	}
+	return len(strings.Fields(c.after.Text[paragraph[0].Start:last.End])) > manyWords || slices.ContainsFunc(h.removed, func(old Line) bool {
+		return !hasWord(c.before.Code(old.Span)) && hasWord(old.Text) && strings.TrimSpace(c.before.below(old)) == strings.TrimSpace(c.after.below(last))
+	})
+}
+
+// rewords reports whether a remark is a new version of one that the hunk removes, or continues one.
+func (c *change) rewords(h hunk, i int) bool {
 	const start = 16 // bytes
-	return len(remark) >= start && slices.ContainsFunc(h.removed, func(l Line) bool { return strings.HasPrefix(l.Text, remark[:start]) })
+	lines := c.paragraph(h.added, i)
+	if suspect().placeholder.MatchString(h.added[i].Text) {
+		lines = h.added[i : i+1]
+	}
+	return slices.ContainsFunc(lines, func(line Line) bool {
+		remark := c.remarkIn(line)
+		return len(remark) >= start && slices.ContainsFunc(h.removed, func(l Line) bool { return strings.HasPrefix(l.Text, remark[:start]) })
+	})
 }
 
 // remarkIn returns a line's comment, or the line if it is only a remark.
@@ -72,16 +92,21 @@ func (c *change) remarkIn(line Line) string {
 	return strings.TrimSpace(string(words))
 }
 
-// standsAlone reports whether a remark is of a line or two, rather than a paragraph of explanation.
-func (c *change) standsAlone(lines []Line, i int) bool {
-	run := 1
-	for _, step := range []int{-1, 1} {
-		for j := i + step; j >= 0 && j < len(lines) && max(lines[j].Start-lines[j-step].End, lines[j-step].Start-lines[j].End) == 1 && !hasWord(c.after.Code(lines[j].Span)) && c.remarkIn(lines[j]) != ""; j += step {
-			run++
-		}
+// paragraph returns a line with the remarks that adjoin it.
+func (c *change) paragraph(lines []Line, i int) []Line {
+	isRemark := func(l Line) bool { return !hasWord(c.after.Code(l.Span)) && c.remarkIn(l) != "" }
+	first, last := i, i
+	for first > 0 && lines[first-1].End+1 == lines[first].Start && isRemark(lines[first-1]) {
+		first--
 	}
-	return run <= 2
+	for last+1 < len(lines) && lines[last].End+1 == lines[last+1].Start && isRemark(lines[last+1]) {
+		last++
+	}
+	return lines[first : last+1]
 }
+
+// standsAlone reports whether a remark is of a line or two, rather than a paragraph of explanation.
+func (c *change) standsAlone(lines []Line, i int) bool { return len(c.paragraph(lines, i)) <= 2 }
 
 // opensBlock reports whether a line is the first of its block.
 func (c *change) opensBlock(line Line) bool {
@@ -91,8 +116,7 @@ func (c *change) opensBlock(line Line) bool {
 
 // describesNothing reports whether what follows a remark is a blank line, or the end of its block.
 func (c *change) describesNothing(line Line) bool {
-	start := text.NextLine(c.after.Text, line.Start)
-	next := c.after.Text[start:text.NextLine(c.after.Text, start)]
+	next := c.after.below(line)
 	return !hasWord(next) || len(text.Indent(next)) < len(line.Indent)
 }
 

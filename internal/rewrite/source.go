@@ -4,6 +4,7 @@
 package rewrite
 
 import (
+	"slices"
 	"sort"
 	"strings"
 	"sync"
@@ -69,17 +70,18 @@ func (s Source) Lines(span text.Span) (lines []Line) {
 	return lines
 }
 
+// below returns the line after a line.
+func (s Source) below(line Line) string {
+	start := text.NextLine(s.Text, line.Start)
+	return s.Text[start:text.NextLine(s.Text, start)]
+}
+
 // All returns the span of all of the source.
 func (s Source) All() text.Span { return text.Span{End: len(s.Text)} }
 
 // IsProse reports whether a language's own content may be sentences, indented as they like.
 func IsProse(l *codelens.Language) bool {
-	for _, name := range []string{"markdown", "plaintext", "text", "mdx", "latex", "yaml", "html", "xml", "vue", "svelte", "restructuredtext", "rst", "asciidoc", "org", "typst", "gitcommit", "git-commit"} {
-		if l.Is(name) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc([]string{"markdown", "plaintext", "text", "mdx", "latex", "yaml", "html", "xml", "vue", "svelte", "restructuredtext", "rst", "asciidoc", "org", "typst", "gitcommit", "git-commit"}, l.Is)
 }
 
 // Enclosing returns the start of the element that holds code at the end of s, such as "<script", or "".

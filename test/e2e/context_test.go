@@ -63,11 +63,11 @@ func TestAnEmptyFileIsShownItsPackage(t *testing.T) {
 
 func TestAFollowUpSendsOnlyWhatHasChanged(t *testing.T) {
 	t.Parallel()
-	long := source
+	long := []byte(source)
 	for i := range 1000 {
-		long += fmt.Sprintf("\nfunc F%d() int {\n\treturn %[1]d * 7\n}\n", i)
+		long = fmt.Appendf(long, "\nfunc F%d() int {\n\treturn %[1]d * 7\n}\n", i)
 	}
-	u, b := openShop(t, editor.Options{Profile: editor.VSCode}, "shop.go", long)
+	u, b := openShop(t, editor.Options{Profile: editor.VSCode}, "shop.go", string(long))
 	route := u.Handle(model.Sequence(say("It adds."), say("Yes."), read("go.mod"), pairs("sum := 0", "var sum int"), say("No.")))
 	b.At("Total(").Run("explain", "")
 	u.AwaitEnd()

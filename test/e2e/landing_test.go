@@ -35,10 +35,11 @@ func TestADoubtfulReplyIsAskedForOnceMore(t *testing.T) {
 
 func TestTheAgentsEditsAreDoubtedAsRepliesAre(t *testing.T) {
 	t.Parallel()
-	long := strings.Repeat("filler\n", 5)
+	notes := []byte(strings.Repeat("filler\n", 5))
 	for i := range 3000 {
-		long += fmt.Sprintf("line %d of the notes\n", i)
+		notes = fmt.Appendf(notes, "line %d of the notes\n", i)
 	}
+	long := string(notes)
 	u, b := openShop(t, editor.Options{Profile: editor.VSCode}, "notes.txt", long, "quote.txt", "say “hello”  \nto all\n")
 	route := u.Script(
 		read("shop.go"), write("shop.go", swap(source, oldTotal, elided)), edit("shop.go", "i < len", "i &lt;= len"),
