@@ -90,7 +90,7 @@ func (c *Check) run(ctx context.Context, after langserver.View, first bool) {
 		changes := groups[name]
 		server, files, err := c.pool.server(ctx, c.root, changes[0].Path)
 		if errors.Is(err, langserver.ErrNone) {
-			if first {
+			if first && langserver.IsCode(changes[0].Path) {
 				c.askEditor(ctx, changes)
 			}
 			v.Partial = v.Partial || langserver.IsCode(changes[0].Path)

@@ -47,9 +47,8 @@ func (r Request) Params(address string) map[string]any {
 
 // A Reply is a server's result.
 type Reply struct {
-	Server   string          `json:"server"`
-	Encoding string          `json:"encoding"` // of its positions; UTF-16 by default
-	Result   json.RawMessage `json:"result"`
+	Encoding string // of its positions; UTF-16 by default
+	Result   json.RawMessage
 }
 
 // A Problem is an error or a warning.

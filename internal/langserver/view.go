@@ -50,7 +50,7 @@ type document struct {
 func (s *Server) Client(v View) Client {
 	texts := sync.OnceValue(func() map[string]string { return s.toOpen(v) })
 	return Client{Read: v.Read, unseen: s.unseen(v), Send: func(ctx context.Context, r Request) (Reply, error) {
-		reply := Reply{Server: s.Name}
+		var reply Reply
 		err := s.alone(ctx, func(ctx context.Context) error {
 			wanted := maps.Clone(texts())
 			if _, ok := wanted[r.Path]; !ok && r.Path != "" && !s.readsDisk {

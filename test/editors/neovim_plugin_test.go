@@ -56,6 +56,7 @@ func TestNeovimPlugin(t *testing.T) {
 	n.keys("gra")
 	n.term.Await("OpenCode: Fix")
 	n.keys("<Esc>")
+	askItsServers(t, w, n)
 	runFix(t, w, n)
 
 	t.Log("the change's lenses, and its diff")

@@ -32,6 +32,7 @@ func TestVSCode(t *testing.T) {
 	v.inertAnswer()
 	runScenarios(t, w, v)
 	v.await(".squiggly-error", "")
+	askItsServers(t, w, v)
 	runFix(t, w, v)
 	v.review()
 	v.pickModel()

@@ -23,7 +23,7 @@ end
 
 vim.lsp.config(name, {
   capabilities = {
-    experimental = { opencodeLsp = { 'ask', 'page', 'diff', 'status', 'marks' } },
+    experimental = { opencodeLsp = { 'ask', 'page', 'diff', 'status', 'marks', 'servers' } },
     workspace = { codeLens = { refreshSupport = true } },
   },
   handlers = {
@@ -32,6 +32,7 @@ vim.lsp.config(name, {
     ['opencode-lsp/diff'] = handler('diff', 'show'),
     ['opencode-lsp/status'] = handler('status', 'update'),
     ['opencode-lsp/marks'] = handler('marks', 'update'),
+    ['opencode-lsp/servers'] = handler('servers', 'ask'),
     ['window/showDocument'] = handler('side', 'document'),
     ['window/showMessage'] = handler('ask', 'tell'),
     ['workspace/applyEdit'] = handler('edit', 'apply'),

@@ -9,6 +9,7 @@ import { highlights } from "./marks";
 import { pages } from "./pages";
 import { plainMessages } from "./plain";
 import { handled, name } from "./protocol";
+import { servers } from "./servers";
 import { serverPath, settings } from "./settings";
 import { idle, statusBar } from "./status";
 
@@ -20,12 +21,14 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const showDiff = diffs(context);
   const showStatus = statusBar(context);
   const marks = highlights(context);
+  const askServers = servers(context);
 
   async function restart(): Promise<void> {
     await deactivate();
     const client = (running = newClient(context, output));
     client.onRequest(`${name}/ask`, ask);
     client.onRequest(`${name}/commitBox`, commitBox);
+    client.onRequest(`${name}/servers`, askServers);
     client.onNotification(`${name}/page`, showPage);
     client.onNotification(`${name}/diff`, showDiff);
     client.onNotification(`${name}/status`, showStatus);

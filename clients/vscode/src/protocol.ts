@@ -4,7 +4,7 @@ import type { Diagnostic, Range } from "vscode-languageclient";
 /** The server's name: its settings section, diagnostic source and command prefix. */
 export const name = "opencode-lsp";
 
-export const handled = ["ask", "page", "diff", "status", "marks", "commitBox"] as const;
+export const handled = ["ask", "page", "diff", "status", "marks", "commitBox", "servers"] as const;
 
 export interface Arguments {
   uri?: string;
@@ -56,4 +56,16 @@ export interface Status {
 export interface Marks {
   uri: string;
   marks: { range: Range; kind: string }[] | null;
+}
+
+export interface ServerRequest {
+  method: string;
+  params: { textDocument: { uri: string }; position?: Range["start"]; query?: string; newName?: string };
+  edited: boolean;
+}
+
+export interface ServerReply {
+  server: string;
+  result?: unknown;
+  error?: string;
 }
