@@ -142,7 +142,7 @@ func (e *entry) started() (*langserver.Server, bool) {
 func (p *Pool) run(ctx context.Context, k key, e *entry, programs []langserver.Program, path string) {
 	ready := sync.OnceFunc(func() { close(e.ready) })
 	defer ready()
-	launch, confined, release := p.launcher(ctx, k)
+	launch, confined, release := p.launcher(ctx, k.root)
 	defer release()
 	for _, program := range programs {
 		if program.RunsProject && !confined && e.command == nil {

@@ -94,6 +94,10 @@ func (b *Box) arguments(spec Spec) ([]string, error) {
 	args = append(args, keptInRun()...)
 	b.layers = layered(b.Root, mountPoints())
 	for _, dir := range append(slices.Clone(b.layers), b.Root) {
+		if dir == b.Root && spec.ReadOnly {
+			args = append(args, "--ro-bind", dir, dir)
+			continue
+		}
 		work := filepath.Join(b.Dir, "work", store.Key(dir))
 		if err := errors.Join(os.MkdirAll(work, 0o700), MakeLike(b.layer(dir), dir)); err != nil {
 			return nil, err
@@ -123,7 +127,7 @@ func (b *Box) masks(spec Spec) (args []string, err error) {
 	})
 	hidden = append(hidden, spec.Hidden...)
 	// No connection passes through a layer, but one does through a read-only mount.
-	hidden = append(hidden, slices.DeleteFunc(sockets(), func(path string) bool { return b.over(path) != "" })...)
+	hidden = append(hidden, slices.DeleteFunc(sockets(), func(path string) bool { return b.over(path) != "" && (b.over(path) != b.Root || !spec.ReadOnly) })...)
 	slices.Sort(hidden)
 	var done []string
 	if b.hidden == nil {

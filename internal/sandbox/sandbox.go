@@ -33,6 +33,8 @@ type Spec struct {
 	Network bool
 	Hidden  []string // paths, besides the user's credentials
 	Mounts  []Mount  // in order, over all else
+	// ReadOnly shows the project itself in place of a layer, under which changes to it need not show.
+	ReadOnly bool
 }
 
 // Spare is a folder in which a Mount covers nothing.

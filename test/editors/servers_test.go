@@ -46,7 +46,7 @@ func askItsServers(t *testing.T, w *world, ed editor) {
 		{at("hover", "Total"), `func Total\(items \[\]Item\) int`},
 		{model.Use("symbols", model.Args{"path": "cart.go"}), `(?s)struct Item.*field Item.Cents.*function Label`},
 		{model.Use("symbols", model.Args{"query": "Label"}), `function .*Label`},
-		{at("rename_symbol", "Item"), `could not do that|Renamed`}, // gopls may refuse while there is an error
+		{at("rename_symbol", "Item"), `^Renamed Item to Article at 3 places`},
 	}
 	for _, step := range steps {
 		replies = append(replies, step.call)
@@ -54,12 +54,11 @@ func askItsServers(t *testing.T, w *world, ed editor) {
 	route = w.Model.Handle("", model.Script(append(replies, model.Reply{Text: "Done."})...))
 	ed.Run("agent", line, "look around")
 	for i, result := range awaitPrompt(t, route, len(steps)).Results {
-		t.Log(result)
 		if !regexp.MustCompile(steps[i].want).MatchString(result) {
 			t.Errorf("step %d gave %q, want %s", i, result, steps[i].want)
 		}
 	}
 	awaitText(t, ed, "the rename", "// 🛒\n"+strings.ReplaceAll(before, "Item", "Article"))
-	ed.Run("revert", line+1, "")
+	ed.Run("revert", line+2, "")
 	awaitText(t, ed, "the revert", before)
 }

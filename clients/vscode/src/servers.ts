@@ -45,7 +45,8 @@ export function servers(context: vscode.ExtensionContext): (request: ServerReque
 
   async function settle(uri: vscode.Uri, since: number): Promise<void> {
     let last = reported.get(uri.toString()) ?? "[]";
-    for (let until = since + limitMs; Date.now() < until; await sleep(50)) {
+    for (let until = since + limitMs; Date.now() < until; ) {
+      await sleep(50);
       const now = JSON.stringify(diagnostics(uri));
       if (now !== last) [last, until] = [now, Math.min(since + limitMs, Date.now() + restMs)];
     }

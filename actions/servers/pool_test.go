@@ -1,0 +1,244 @@
+package servers
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"opencode-lsp/actions/document"
+	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/langserver"
+	"opencode-lsp/internal/safe"
+	"opencode-lsp/internal/sandbox"
+	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/testenv/servertest"
+	"opencode-lsp/internal/workspace"
+)
+
+type fixture struct {
+	*Pool
+	t         *testing.T
+	root, bin string
+}
+
+// newFixture has a home of its own, and a folder that comes first on PATH.
+func newFixture(t *testing.T, files map[string]string) fixture {
+	t.Helper()
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"} {
+		t.Setenv(name, t.TempDir())
+	}
+	f := fixture{t: t, root: workspace.Resolve(t.TempDir()), bin: t.TempDir()}
+	t.Setenv("PATH", f.bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	f.Pool = &Pool{
+		Documents: document.NewStore(t.TempDir()), Settings: config.NewStore(config.Defaults().Lenses, func(p config.Problem) { t.Error(p) }),
+		Work: safe.NewScope(func(err error) { t.Error(err) }), Dir: store.Dir(t.TempDir()),
+	}
+	t.Cleanup(f.Work.Close)
+	for name, content := range files {
+		f.write(filepath.Join(f.root, name), content)
+	}
+	// Whichever of these the machine has must not be found.
+	for _, name := range []string{"ty", "pyright-langserver", "basedpyright-langserver", "tsc", "tsgo", "typescript-language-server"} {
+		f.write(filepath.Join(f.bin, name), "#!/bin/sh\nexit 1\n")
+	}
+	return f
+}
+
+func (f fixture) write(path, content string) {
+	require.NoError(f.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(f.t, os.WriteFile(path, []byte(content), 0o700))
+}
+
+// install puts a server in a folder, as a script that first runs some commands.
+func (f fixture) install(dir string, s servertest.Server, first string) {
+	path, err := s.Path()
+	require.NoError(f.t, err)
+	f.write(filepath.Join(dir, filepath.Base(path)), fmt.Sprintf("#!/bin/sh\n%s\nexec %q \"$@\"\n", first, path))
+}
+
+func (f fixture) change(name, old, now string) workspace.Change {
+	path := filepath.Join(f.root, name)
+	content, err := workspace.ReadDisk(path)
+	require.NoError(f.t, err)
+	require.Contains(f.t, content, old)
+	return workspace.Change{Path: path, Base: content, Text: strings.Replace(content, old, now, 1)}
+}
+
+func (f fixture) check(changes ...workspace.Change) langserver.Verdict {
+	verdict, done := f.Begin(f.t.Context(), f.root, changes).Wait(f.t.Context(), 2*Patience)
+	require.True(f.t, done)
+	return verdict
+}
+
+func (f fixture) running() *langserver.Server {
+	server, _, err := f.server(f.t.Context(), f.root, filepath.Join(f.root, servertest.Python.Main))
+	require.NoError(f.t, err)
+	return server
+}
+
+func TestTheSandboxHoldsAServer(t *testing.T) {
+	p := servertest.Python
+	f := newFixture(t, p.Files())
+	home := os.Getenv("HOME")
+	f.write(filepath.Join(home, ".ssh", "id_test"), "made up")
+	t.Setenv("MADE_UP_TOKEN", "made up")
+	port, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, port.Close()) })
+	socket, err := net.Listen("unix", filepath.Join(f.root, "s"))
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, socket.Close()) })
+	connect := `node -e 'require("net").connect(%s).on("connect", () => process.exit(0))' </dev/null >/dev/null`
+	reaches := []string{
+		`test -e ~/.ssh/id_test`, `test -n "$MADE_UP_TOKEN"`, `touch written`,
+		fmt.Sprintf(connect, fmt.Sprintf(`%d, "127.0.0.1"`, port.Addr().(*net.TCPAddr).Port)), fmt.Sprintf(connect, `"s"`),
+	}
+	// It starts only if all of them fail.
+	f.install(f.bin, servertest.Ty, "{ "+strings.Join(reaches, " || ")+"; } && exit\necho noise >&2; touch ~/left")
+	require.Equal(t, "no new errors from ty", f.check(f.change(p.Main, p.Sum, "tax")).Clean(), "the test needs bubblewrap")
+	f.Work.Close()
+	require.NoFileExists(t, filepath.Join(home, "left"))
+	left, err := os.ReadDir(string(f.Dir))
+	require.NoError(t, err)
+	require.Empty(t, left)
+
+	t.Log("and outside it, all of them succeed")
+	t.Setenv(sandbox.Variable, "off")
+	f.Work = safe.NewScope(func(err error) { t.Error(err) })
+	defer f.Work.Close()
+	f.install(f.bin, servertest.Ty, strings.Join(reaches, " && ")+" || exit")
+	require.True(t, f.check(f.change(p.Main, p.Sum, "tax")).Sure)
+}
+
+func TestNoServerRunsTheProjectsCodeOutsideASandboxUnlessNamed(t *testing.T) {
+	p := servertest.Python
+	for name, c := range map[string]struct {
+		server            servertest.Server
+		inProject         bool
+		sandbox, settings string
+		starts            bool
+	}{
+		"pyright in a sandbox":     {servertest.Pyright, false, "", "", true},
+		"pyright with none":        {servertest.Pyright, false, "off", "", false},
+		"pyright under Landlock":   {servertest.Pyright, false, "landlock", "", false},
+		"pyright by name":          {servertest.Pyright, false, "off", `{"languageServers": {"python": "pyright-langserver"}}`, true},
+		"ty with none":             {servertest.Ty, false, "off", "", true},
+		"the project's ty":         {servertest.Ty, true, "off", "", false},
+		"the project's, sandboxed": {servertest.Ty, true, "", "", true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, ran := newFixture(t, p.Files()), filepath.Join(t.TempDir(), "ran")
+			t.Setenv(sandbox.Variable, c.sandbox)
+			if c.inProject {
+				f.bin = filepath.Join(f.root, "bin")
+				t.Setenv("PATH", f.bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+			}
+			f.install(f.bin, c.server, fmt.Sprintf("touch %q", ran))
+			f.Settings.SetEditor([]byte(c.settings))
+			require.Equal(t, c.starts, len(f.check(f.change(p.Main, p.Sum, "pirce")).Errors) == 1)
+			if !c.starts {
+				require.NoFileExists(t, ran)
+			}
+		})
+	}
+}
+
+func TestOneServerRunsUntilItIsIdleOrOutOfDate(t *testing.T) {
+	p := servertest.Python
+	f := newFixture(t, p.Files())
+	f.install(f.bin, servertest.Ty, "")
+	first := f.running()
+	require.Same(t, first, f.running())
+
+	f.write(filepath.Join(f.root, "pyproject.toml"), p.Files()["pyproject.toml"]+"dependencies = []\n")
+	second := f.running()
+	require.True(t, first.Stopped())
+
+	second.Close() // as by a crash
+	require.Len(t, f.check(f.change(p.Main, p.Sum, "pirce")).Errors, 1)
+
+	third := f.running()
+	f.Idle = time.Millisecond
+	f.Warm(f.root, filepath.Join(f.root, p.Main))
+	require.Eventually(t, third.Stopped, time.Minute, 10*time.Millisecond)
+}
+
+func TestTwoDraftsAreCheckedAtOnceEachOnItsOwnText(t *testing.T) {
+	p := servertest.TypeScript
+	f := newFixture(t, p.Files())
+	f.install(f.bin, servertest.TSC, "")
+	var checks []*Check
+	for _, now := range slices.Repeat([]string{p.Wider, "tax: number = 0)"}, 3) {
+		checks = append(checks, f.Begin(t.Context(), f.root, []workspace.Change{f.change(p.Main, p.Header, now)}))
+	}
+	for i, check := range checks {
+		verdict, _ := check.Wait(t.Context(), 2*Patience)
+		require.True(t, verdict.Sure)
+		require.Len(t, verdict.Errors, []int{servertest.Callers, 0}[i%2])
+	}
+}
+
+func TestWhatCountsAsANewError(t *testing.T) {
+	const header = "package shop\n\n"
+	f := newFixture(t, map[string]string{
+		"go.mod":           "module shop\n\ngo 1.22\n",
+		"old.go":           header + "func Old() int {\n\treturn missing\n}\n",
+		"shape.go":         header + "type Shape interface{ Area() int }\n\ntype Box struct {\n\tSide int\n}\n\nfunc (b Box) Area() int {\n\treturn 1\n}\n",
+		"fits.go":          header + "var _ Shape = Box{}\n",
+		"field.go":         header + "func side() int { return made().Side }\n",
+		"made.go":          header + "func made() (b Box) { return }\n",
+		"tagged.go":        "//go:build never\n\n" + header + "func tagged() {}\n",
+		"syntax/syntax.go": "package syntax\n\nfunc A() int {\n\treturn 1 +\n}\n\nfunc B() int {\n\treturn hidden\n}\n",
+	})
+	f.install(f.bin, servertest.Gopls, "")
+	old := f.change("old.go", "Old", "Old")
+	gone := func(c workspace.Change) workspace.Change {
+		return workspace.Change{Path: c.Path, Base: c.Base, Deleted: true}
+	}
+	for name, c := range map[string]struct {
+		changes []workspace.Change
+		in      []string
+		sure    bool
+	}{
+		"an old error that moves":       {[]workspace.Change{f.change("old.go", "func", "// Old.\n\nfunc")}, nil, true},
+		"one more of the same":          {[]workspace.Change{f.change("old.go", "missing", "missing +\n\t\tmissing")}, []string{"old.go:5"}, true},
+		"another in its place":          {[]workspace.Change{f.change("old.go", "missing", "mising")}, []string{"old.go:4"}, true},
+		"an old error in a moved file":  {[]workspace.Change{gone(old), {Path: filepath.Join(f.root, "new.go"), Text: old.Base, Created: true, From: old.Path}}, nil, false},
+		"a deleted file":                {[]workspace.Change{gone(f.change("made.go", "made", "made"))}, []string{"field.go:3"}, false},
+		"a field that others use":       {[]workspace.Change{f.change("shape.go", "Side int", "Width int")}, []string{"field.go:3"}, true},
+		"a method of an interface":      {[]workspace.Change{f.change("shape.go", "Box) Area", "Box) Size")}, []string{"fits.go:3"}, true},
+		"what broken syntax had hidden": {[]workspace.Change{f.change("syntax/syntax.go", "1 +", "1")}, nil, true},
+		"a file that is not built":      {[]workspace.Change{f.change("tagged.go", "{}", "{ missing() }")}, nil, false},
+	} {
+		verdict := f.check(c.changes...)
+		var in []string
+		for _, p := range verdict.Errors {
+			in = append(in, fmt.Sprintf("%s:%d", filepath.Base(p.Path), p.Line+1))
+		}
+		require.Equal(t, c.in, in, name)
+		require.Equal(t, c.sure, verdict.Sure, name)
+	}
+}
+
+func TestAVerdictIsOnlyOfTheTextThatLanded(t *testing.T) {
+	p := servertest.Python
+	f := newFixture(t, p.Files())
+	f.install(f.bin, servertest.Ty, "")
+	change := f.change(p.Main, p.Sum, "tax")
+	typed := "# Typed.\n"
+	_, err := f.Documents.Open(change.Path, "", 1, typed+change.Base)
+	require.NoError(t, err)
+	check := f.Begin(t.Context(), f.root, []workspace.Change{change})
+	for landed, sure := range map[string]bool{typed + change.Text: true, typed + typed + change.Text: false, change.Text: false} {
+		_, err = f.Documents.Open(change.Path, "", 2, landed)
+		require.NoError(t, err)
+		require.Equal(t, sure, check.Landed(t.Context()).Sure, landed)
+	}
+}
