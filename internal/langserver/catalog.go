@@ -111,7 +111,8 @@ func (f Family) Has(path string) bool {
 	return strings.Contains(" "+f.extensions+" ", " "+filepath.Ext(path)+" ")
 }
 
-func (f Family) isManifest(path string) bool {
+// IsManifest reports whether a file has the settings or dependencies of a project.
+func (f Family) IsManifest(path string) bool {
 	return project.Matches(filepath.Base(path), f.manifests...)
 }
 

@@ -163,7 +163,7 @@ func (s *Server) Scan(ctx context.Context) ([]string, error) {
 		}
 		now := map[string]stamp{}
 		for _, e := range entries {
-			if path := filepath.Join(s.root, e.Path); !e.Type.IsDir() && (s.family.Has(path) || s.family.isManifest(path)) {
+			if path := filepath.Join(s.root, e.Path); !e.Type.IsDir() && (s.family.Has(path) || s.family.IsManifest(path)) {
 				if info, err := os.Stat(path); err == nil {
 					now[path] = stamp{info.Size(), info.ModTime().UnixNano()}
 				}
@@ -197,7 +197,7 @@ func (s *Server) follow(now map[string]stamp) error {
 	}
 	var events []object
 	for path, kind := range kinds {
-		if s.disk != nil && s.family.isManifest(path) {
+		if s.disk != nil && s.family.IsManifest(path) {
 			return ErrOutdated
 		}
 		events = append(events, object{"uri": uri.File(path), "type": kind})
