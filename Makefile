@@ -20,7 +20,7 @@ SHA256 = $(shell command -v sha256sum || echo shasum -a 256)
 VSCODE = clients/vscode
 
 .DELETE_ON_ERROR:
-.PHONY: build install demo test test-no-sandbox test-versions test-editors test-dist lint bench bench-context soak eval replay accuracy vsix dist clean
+.PHONY: build install demo test test-no-sandbox test-versions test-editors test-dist lint bench bench-context bench-checks soak eval replay accuracy vsix dist clean
 
 build:
 	go build $(LDFLAGS) -o bin/ ./cmd/opencode-lsp
@@ -39,7 +39,7 @@ test: $(OPENCODE) $(SERVERS)
 # With a bubblewrap that fails, as it does where namespaces are forbidden.
 test-no-sandbox: $(OPENCODE) $(SERVERS)
 	mkdir -p .tools/no-sandbox && ln -sf /bin/false .tools/no-sandbox/bwrap
-	PATH="$(CURDIR)/.tools/no-sandbox:$$PATH" OPENCODE_LSP_TEST_SANDBOX= go test -count 1 $(TESTFLAGS) -run 'Command|Proved|Verdict|AutoMode|EditorGoes|EachLevel|SensitiveText' ./internal/scratch ./agent/tools ./test/e2e
+	PATH="$(CURDIR)/.tools/no-sandbox:$$PATH" OPENCODE_LSP_TEST_SANDBOX= go test -count 1 $(TESTFLAGS) -run 'Command|Proved|Verdict|AutoMode|EditorGoes|EachLevel|SensitiveText|NoServerRuns|OneServerRuns|ServersAreFound|BrokenServer' ./actions/servers ./internal/scratch ./agent/tools ./test/e2e
 
 test-versions: $(SERVERS) .tools/opencode/1.19.5/opencode .tools/opencode/2.1.2/opencode
 	OPENCODE_LSP_TEST_VERSION=1.19.5 go test -count 1 $(TESTFLAGS) ./agent/... ./test/e2e
@@ -57,12 +57,16 @@ lint: .tools/linters/installed .tools/editors/installed $(VSCODE)/node_modules
 	cd $(VSCODE) && npm run --silent lint
 	VIMRUNTIME="$(CURDIR)/.tools/editors/share/nvim/runtime" .tools/linters/bin/lua-language-server --check clients/neovim --logpath .tools/linters/log
 
-bench: build $(OPENCODE) .tools/corpus/rxjs $(if $(BENCHFLAGS),,bench-context)
+bench: build $(OPENCODE) $(SERVERS) .tools/corpus/rich .tools/corpus/rxjs $(if $(BENCHFLAGS),,bench-context bench-checks)
 	go run ./test/bench $(BENCHFLAGS)
 
 REPOS ?= "$$(go list -m -f '{{.Dir}}' mvdan.cc/sh/v3)" .tools/corpus/rich .tools/corpus/rxjs
 bench-context: build $(OPENCODE) $(SERVERS) .tools/corpus/rich .tools/corpus/rxjs
 	PATH="$(CURDIR)/.tools/servers:$(CURDIR)/.tools/servers/node_modules/.bin:$$PATH" go run ./test/context -large "$$(go env GOROOT)/src" $(REPOS)
+
+# The corpora have no history, so by default the commits are this repository's.
+bench-checks: $(SERVERS) .tools/corpus/rich .tools/corpus/rxjs
+	go run ./test/checks $(CHECKSFLAGS) $(REPOS) $(if $(filter file,$(origin REPOS)),.)
 
 soak: $(OPENCODE)
 	SOAK=full go test -count 1 -timeout 0 -v $(TESTFLAGS) ./test/soak

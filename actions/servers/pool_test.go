@@ -17,6 +17,7 @@ import (
 	"opencode-lsp/internal/langserver"
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/sandbox"
+	"opencode-lsp/internal/sandbox/sandboxtest"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/testenv/servertest"
 	"opencode-lsp/internal/workspace"
@@ -84,6 +85,7 @@ func (f fixture) running() *langserver.Server {
 }
 
 func TestTheSandboxHoldsAServer(t *testing.T) {
+	sandboxtest.Use(t, sandbox.Bubblewrap)
 	p := servertest.Python
 	f := newFixture(t, p.Files())
 	home := os.Getenv("HOME")
@@ -102,7 +104,7 @@ func TestTheSandboxHoldsAServer(t *testing.T) {
 	}
 	// It starts only if all of them fail.
 	f.install(f.bin, servertest.Ty, "{ "+strings.Join(reaches, " || ")+"; } && exit\necho noise >&2; touch ~/left")
-	require.Equal(t, "no new errors from ty", f.check(f.change(p.Main, p.Sum, "tax")).Clean(), "the test needs bubblewrap")
+	require.Equal(t, "no new errors from ty", f.check(f.change(p.Main, p.Sum, "tax")).Clean())
 	f.Work.Close()
 	require.NoFileExists(t, filepath.Join(home, "left"))
 	left, err := os.ReadDir(string(f.Dir))
@@ -134,6 +136,9 @@ func TestNoServerRunsTheProjectsCodeOutsideASandboxUnlessNamed(t *testing.T) {
 		"the project's, sandboxed": {servertest.Ty, true, "", "", true},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if c.sandbox == "" {
+				sandboxtest.Need(t, sandbox.Bubblewrap)
+			}
 			f, ran := newFixture(t, p.Files()), filepath.Join(t.TempDir(), "ran")
 			t.Setenv(sandbox.Variable, c.sandbox)
 			if c.inProject {

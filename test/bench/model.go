@@ -52,7 +52,7 @@ func (b *bench) newShop(env *testenv.Env, source string, reply model.Reply) *sho
 		case r.Step == 0:
 			return model.Use("edit", model.Args{"path": "shop.go", "oldString": oldLine, "newString": newLine})
 		}
-		return model.Reply{Text: "Done."}
+		return done
 	})
 	return s
 }
@@ -63,10 +63,14 @@ func (s *shop) close() { check(s.Close()) }
 func (s *shop) sent(f func() time.Duration) (requests int, bytes size) {
 	before := len(s.route.Requests())
 	f()
-	for _, r := range s.route.Requests()[before:] {
-		requests, bytes = requests+1, bytes+size(len(r.Body))
+	return sizeOf(s.route.Requests()[before:])
+}
+
+func sizeOf(all []model.Request) (requests int, bytes size) {
+	for _, r := range all {
+		bytes += size(len(r.Body))
 	}
-	return requests, bytes
+	return len(all), bytes
 }
 
 // rest lets OpenCode finish what it does after a run, which would slow the next one.
@@ -117,8 +121,7 @@ func (s *shop) onDisk(start func() (wait func() error)) time.Duration {
 
 func (s *shop) openCodeRun() time.Duration {
 	return s.onDisk(func() func() error {
-		cmd := s.env.OpenCode.Command(context.Background(), "run", "--title", "Refactor", "Refactor Total in shop.go.")
-		cmd.Dir, cmd.Env = s.Dir, append(cmd.Env, "PWD="+s.Dir)
+		cmd := s.runCommand("Refactor Total in shop.go.")
 		check(cmd.Start())
 		return cmd.Wait
 	})
