@@ -29,9 +29,9 @@ const (
 	namedErrors = 3
 )
 
-// warm starts the target's language server, if the task may come to need it.
+// warm starts the target's language server, even for an answer: a follow-up may edit.
 func (t *Task) warm() {
-	if t.Target.Path != "" && (t.Action.Lane == prompt.EditLane || t.Action.Lane == prompt.ToolLane) {
+	if t.Target.Path != "" {
 		t.runner.Servers.Warm(t.Target.Root, t.Target.Path)
 	}
 }

@@ -6,10 +6,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"opencode-lsp/internal/sandbox"
 	"opencode-lsp/internal/testenv"
 	"opencode-lsp/internal/testenv/editor"
 	"opencode-lsp/internal/testenv/model"
@@ -185,6 +187,37 @@ func TestServersAreFoundOnPathAndAProjectNamesNone(t *testing.T) {
 	u.Write(".opencode/lsp.jsonc", `{"languageServers": {"go": false}}`)
 	end, _ = quickEdit(u, b, p, pairs("tax + price", p.Sum))
 	require.NotContains(t, end, "errors")
+}
+
+func TestOneServerStartsAtTheFirstActionAndNoSooner(t *testing.T) {
+	t.Parallel()
+	p := servertest.Python
+	u := newUser(t, shared, testenv.Setup{Files: p.Files(), Servers: true, Env: []string{sandbox.Variable + "=off"}}) // so that it can write
+	u.WriteSettings(testenv.Settings{"languageServers": map[string]any{"python": []string{"sh", "-c", `echo once >>starts; exec "$0" server`, pathOf(t, servertest.Ty)}}})
+	b := u.Launch().Open(p.Main)
+	u.Script(say("It adds."))
+	lenses := b.At(p.Function + "(").Lenses()
+	require.NoFileExists(t, u.Path("starts"))
+	lenses.Click("Explain")
+	u.AwaitEnd()
+	require.Eventually(t, func() bool { _, err := os.Stat(u.Path("starts")); return err == nil }, time.Minute, 10*time.Millisecond)
+	end, _ := quickEdit(u, b, p, pairs(p.Sum, "tax + price"))
+	require.Contains(t, end, "no new errors")
+	require.Equal(t, "once\n", u.Disk()["starts"])
+}
+
+func TestTheCommandLineIsCheckedToo(t *testing.T) {
+	t.Parallel()
+	p := servertest.Python
+	u := withServer(t, servertest.Ty)
+	for _, flags := range [][]string{nil, {"--write"}} {
+		u.Handle(model.Sequence(pairs(p.Sum, "tax + pirce"), pairs("pirce", "price")))
+		out, err := u.Command(append([]string{"run", "refactor", p.Main + ":4"}, flags...)...).CombinedOutput()
+		require.NoError(t, err, "%s", out)
+		require.Contains(t, string(out), "no new errors from ty")
+		require.NotContains(t, string(out), "pirce")
+	}
+	require.Contains(t, u.Disk()[p.Main], "tax + price")
 }
 
 func at(tool, path string, line int, name string) model.Reply {
