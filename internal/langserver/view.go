@@ -115,17 +115,30 @@ func (s *Server) toOpen(v View) map[string]string {
 	return texts
 }
 
-// show makes texts all that the server has open.
+// show makes texts all that the server has open. A file opens and closes with the disk's
+// text, as in an editor: pyright rechecks a file's users only when it hears of a change.
 func (s *Server) show(texts map[string]string) (err error) {
+	set := func(path, content string) {
+		if old, open := s.shown[path]; !open || old.text != content {
+			err = errors.Join(err, s.send(path, content))
+		}
+	}
+	setSaved := func(path string) {
+		if saved, missing := View(nil).Read(path); missing == nil && !s.readsDisk {
+			set(path, saved)
+		}
+	}
 	for path := range s.shown {
 		if _, wanted := texts[path]; !wanted {
+			setSaved(path)
 			err = errors.Join(err, s.close(path))
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(texts)) {
-		if old, open := s.shown[path]; !open || old.text != texts[path] {
-			err = errors.Join(err, s.send(path, texts[path]))
+		if _, open := s.shown[path]; !open {
+			setSaved(path)
 		}
+		set(path, texts[path])
 	}
 	return err
 }
