@@ -165,17 +165,18 @@ func compare(ctx context.Context, server *langserver.Server, files []string, cha
 
 // brought returns a file's new errors. Broken syntax hides other errors, so a change that mends it answers only for its own lines.
 func brought(changes []workspace.Change, before, after langserver.Findings) []langserver.Problem {
-	fresh := langserver.NewErrors(before, after)
+	own := text.Diff(after.Text, before.Text)
+	written := func(p langserver.Problem) bool {
+		return slices.ContainsFunc(own, func(e text.Edit) bool { return e.Start <= p.Span.Start && p.Span.Start < e.End })
+	}
+	fresh := slices.DeleteFunc(langserver.NewErrors(before, after), func(p langserver.Problem) bool { return p.Tolerated(written(p), before.Problems) })
 	if len(fresh) == 0 || !slices.ContainsFunc(changes, func(c workspace.Change) bool {
 		language := codelens.Detect(c.Path, "")
 		return !c.Created && !c.Deleted && !language.Valid(c.Base) && language.Valid(c.Text)
 	}) {
 		return fresh
 	}
-	own := text.Diff(after.Text, before.Text)
-	return xslices.Filter(fresh, func(p langserver.Problem) bool {
-		return slices.ContainsFunc(own, func(e text.Edit) bool { return e.Start <= p.Span.Start && p.Span.Start < e.End })
-	})
+	return xslices.Filter(fresh, written)
 }
 
 // askEditor notes what the editor's servers say of the open files before some changes.

@@ -232,6 +232,45 @@ func TestWhatCountsAsANewError(t *testing.T) {
 	}
 }
 
+func TestPythonsTypesCountOnlyWhereTheAuthorMindsThem(t *testing.T) {
+	p, files := servertest.Python, servertest.Python.Files()
+	files["test_shop.py"] = "from shop import total\n\n\ndef test_total():\n    assert total(1, 2).real == 3\n"
+	for _, s := range []servertest.Server{servertest.Ty, servertest.Pyright} {
+		f := newFixture(t, files)
+		path, err := s.Path()
+		require.NoError(t, err)
+		f.Settings.SetEditor(fmt.Appendf(nil, `{"languageServers": {"python": %q}}`, path))
+		for _, c := range []struct {
+			file, old, now string
+			counts         bool
+		}{
+			{p.Main, p.Sum, `"free"`, true},
+			{p.Main, p.Sum, `"free"  # type: ignore[return-value]`, false},
+			{"test_shop.py", "(1, 2)", `("1", 2)`, false},
+			{"test_shop.py", "(1, 2)", "(1)", true},
+			{"test_shop.py", "(1, 2)", "(one, 2)", true},
+			{"test_shop.py", "(1, 2)", "(1, 2", true},
+		} {
+			require.Equal(t, c.counts, len(f.check(f.change(c.file, c.old, c.now)).Errors) > 0, "%s: %s", s.Name, c.now)
+		}
+		broken := f.check(f.change(p.Main, "tax: int)", "tax: str)")).Errors
+		require.True(t, slices.ContainsFunc(broken, func(p langserver.Problem) bool { return filepath.Base(p.Path) == "test_shop.py" }), "a test that the change breaks counts: %s", s.Name)
+	}
+}
+
+func TestTypesDoNotCountInATestFileThatNeverHeededThem(t *testing.T) {
+	const test = "import { total } from \"./shop\";\ntotal(1, 2);\n"
+	files := servertest.TypeScript.Files()
+	files["strict.test.ts"], files["lax.test.ts"], files["lax.ts"] = test, test+"total(null, 4);\n", test+"total(null, 4);\n"
+	f := newFixture(t, files)
+	f.install(f.bin, servertest.TSC, "")
+	for name, want := range map[string]int{"strict.test.ts": 1, "lax.test.ts": 0, "lax.ts": 1} {
+		require.Len(t, f.check(f.change(name, "(1, 2)", `("1", 2)`)).Errors, want, name)
+		require.Len(t, f.check(f.change(name, "(1, 2)", "(1)")).Errors, 1, name)
+		require.Len(t, f.check(f.change(name, "(1, 2)", "(one, 2)")).Errors, 1, name)
+	}
+}
+
 func TestAVerdictIsOnlyOfTheTextThatLanded(t *testing.T) {
 	p := servertest.Python
 	f := newFixture(t, p.Files())
