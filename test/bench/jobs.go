@@ -21,7 +21,7 @@ import (
 // A job is some work on a real project, from the request to the model's last word.
 type job struct {
 	*shop
-	file string // the open one
+	changes []string // the files that it changes
 }
 
 var done = model.Reply{Text: "Done."}
@@ -35,7 +35,7 @@ func (b *bench) newJob(from, file string, server servertest.Server) job {
 	env := b.warm()
 	u := env.NewUser(b, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode}, Servers: true})
 	check(os.CopyFS(u.Dir, os.DirFS(from)))
-	j := job{&shop{User: u, env: env}, file}
+	j := job{&shop{User: u, env: env}, nil}
 	switch server.Project.Language {
 	case "go":
 		j.output("go", "mod", "download")
@@ -69,26 +69,25 @@ func expect(got, want string) {
 func (j job) ours(at, action, instruction, want string, h model.Handler) time.Duration {
 	defer rest()
 	j.route = j.Handle(h)
-	before := j.buffer.Text()
 	took := timed(func() {
 		j.buffer.At(at).Run(action, instruction)
 		expect(j.AwaitEnd().End, want)
 	})
-	j.Forget()
 	j.Run("revert")
-	j.AwaitTold("Reverted")
-	j.buffer.AwaitText(before)
+	for _, name := range j.changes {
+		j.Open(name).AwaitText(string(must(os.ReadFile(j.Path(name)))))
+	}
 	j.Forget()
 	return took
 }
 
-// theirs has `opencode run` take some steps, which must change a number of files, and takes that back.
-func (j job) theirs(instruction string, files int, steps ...model.Reply) time.Duration {
+// theirs has `opencode run` take some steps, and takes their change back.
+func (j job) theirs(instruction string, steps ...model.Reply) time.Duration {
 	defer rest()
 	j.route = j.Script(steps...)
 	cmd := j.runCommand(instruction)
 	took := timed(func() { check(cmd.Run()) })
-	expect(j.output("git", "diff", "--shortstat"), fmt.Sprintf(" %d file", files))
+	expect(j.output("git", "diff", "--shortstat"), fmt.Sprintf(" %d file", len(j.changes)))
 	j.Git("checkout", ".")
 	return took
 }
@@ -118,6 +117,7 @@ func shell(line string) model.Reply { return model.Use("shell", model.Args{"comm
 func (b *bench) passingTests() {
 	const file, tests, anchor = "fileutil/file.go", "fileutil/file_test.go", "func TestShebang("
 	j := b.newJob(shModule(), file, servertest.Gopls)
+	j.changes = []string{tests}
 	add := func() model.Reply { // under a new name each time, so that no result is cached
 		test := "func TestHasShebang" + rand.Text() + "(t *testing.T) {\n\tqt.Assert(t, qt.IsTrue(fileutil.HasShebang([]byte(\"#!/bin/sh\\n\"))))\n}\n\n"
 		return model.Use("edit", model.Args{"path": tests, "oldString": anchor, "newString": test + anchor})
@@ -132,7 +132,7 @@ func (b *bench) passingTests() {
 		})
 	}, func() time.Duration {
 		read := model.Reply{Calls: []model.Call{{Name: "read", Arguments: model.Args{"path": file}}, {Name: "read", Arguments: model.Args{"path": tests}}}}
-		took := j.theirs("Write tests for HasShebang in "+file+", and run them.", 1, read, add(), shell("go test ./fileutil"), done)
+		took := j.theirs("Write tests for HasShebang in "+file+", and run them.", read, add(), shell("go test ./fileutil"), done)
 		expect(j.route.Requests()[3].Result(), "ok ")
 		return took
 	})
@@ -154,6 +154,7 @@ func (b *bench) rename() {
 		var edits model.Reply
 		for name := range strings.FieldsSeq(j.output("git", "grep", "-lw", c.name)) {
 			if langserver.FamilyOf(c.file).Has(name) {
+				j.changes = append(j.changes, name)
 				edits.Calls = append(edits.Calls, model.Call{Name: "edit", Arguments: model.Args{"path": name, "oldString": c.name, "newString": to, "replaceAll": true}})
 			}
 		}
@@ -163,7 +164,7 @@ func (b *bench) rename() {
 			expect(j.route.Requests()[1].Result(), fmt.Sprintf(" in %d files", len(edits.Calls)))
 			return took
 		}, func() time.Duration {
-			return j.theirs(instruction, len(edits.Calls), shell("git grep -nw "+c.name), edits, shell(c.vet), done)
+			return j.theirs(instruction, shell("git grep -nw "+c.name), edits, shell(c.vet), done)
 		})
 	}
 }

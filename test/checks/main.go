@@ -53,7 +53,7 @@ func main() {
 	flag.Parse()
 	slog.SetLogLoggerLevel(slog.LevelWarn)
 	testenv.Program{}.Run(func() (err error) {
-		fmt.Println("| Project | Server | Seeded errors caught | Only in other files | Commits faulted | With no verdict | Start | Median check | Within a second |\n|---|---|---|---|---|---|---|---|---|")
+		fmt.Println("| Project | Server | Seeded errors caught | Only in other files | Commits faulted | Falsely | With no verdict | Start | Median check | Within a second |\n|---|---|---|---|---|---|---|---|---|---|")
 		var notes []string
 		for _, from := range flag.Args() {
 			r := &run{from: must(filepath.Abs(from))}
@@ -160,12 +160,13 @@ func (r *run) check(changes ...workspace.Change) langserver.Verdict {
 	return verdict
 }
 
-// replay checks each commit as a draft over its parent. One that changes the project's settings or dependencies is left out, as a draft installs nothing.
+// replay checks each commit as a draft over its parent. An alarm is false unless the judge finds more errors too.
+// A commit that changes the project's settings or dependencies is left out, as a draft installs nothing.
 func (r *run) replay() (cells string) {
 	if _, err := os.Stat(filepath.Join(r.root, ".git")); err != nil {
-		return "|"
+		return "| |"
 	}
-	played, alarms, clean := 0, 0, 0
+	played, alarms, unfounded, clean := 0, 0, 0, 0
 	for commit := range strings.FieldsSeq(r.git("rev-list", "--min-parents=1", "--no-merges", "HEAD")) {
 		if played == *commits {
 			break
@@ -181,11 +182,14 @@ func (r *run) replay() (cells string) {
 			clean++
 		} else if len(verdict.Errors) > 0 {
 			alarms++
-			first := verdict.Errors[0]
-			r.note(fmt.Sprintf("%s at %.8s", phrase.Count(len(verdict.Errors), "error"), commit), first.Path, first.Line+1, phrase.Line(first.Message, 140)+" in: "+first.Source)
+			first, before, kind := verdict.Errors[0], r.errorsOnDisk(), "real error"
+			if r.git("checkout", "--quiet", "--force", commit); r.errorsOnDisk() <= before {
+				unfounded, kind = unfounded+1, "false error"
+			}
+			r.note(fmt.Sprintf("%s at %.8s", phrase.Count(len(verdict.Errors), kind), commit), first.Path, first.Line+1, phrase.Line(first.Message, 140)+" in: "+first.Source)
 		}
 	}
-	return fmt.Sprintf("%d of %d | %d", alarms, played, played-alarms-clean)
+	return fmt.Sprintf("%d of %d | %d | %d", alarms, played, unfounded, played-alarms-clean)
 }
 
 func (r *run) changesOf(commit string) (changes []workspace.Change) {

@@ -87,17 +87,19 @@ func (r *run) functions() (all []function) {
 
 var errorLine = regexp.MustCompile(`(?m)\.go:\d+|\berror( TS|:)`)
 
+// errorsOnDisk counts those that the judge finds in the whole project.
+func (r *run) errorsOnDisk() int {
+	out, _ := r.shell(cmp.Or(*judge, defaultJudge(r.family.Name))) // errors make it fail
+	return len(errorLine.FindAllString(out, -1))
+}
+
 // seed makes random mistakes. One that the check misses counts only if the judge, run on the whole project, finds more errors with it.
 func (r *run) seed() (cells string) {
 	functions, random, limit := r.functions(), rand.New(rand.NewPCG(1, 1)), *seeds
 	if len(functions) == 0 || limit == 0 {
 		return "|"
 	}
-	errorsOnDisk := func() int {
-		out, _ := r.shell(cmp.Or(*judge, defaultJudge(r.family.Name))) // errors make it fail
-		return len(errorLine.FindAllString(out, -1))
-	}
-	before, caught, inCallers, missed := errorsOnDisk(), 0, 0, 0
+	before, caught, inCallers, missed := r.errorsOnDisk(), 0, 0, 0
 	for try := 0; caught+missed < limit && try < 50*limit; try++ {
 		m := mutations[try%len(mutations)]
 		change, line, ok := m.apply(functions[random.IntN(len(functions))], r.family.Name, random)
@@ -111,7 +113,7 @@ func (r *run) seed() (cells string) {
 			continue
 		}
 		must(0, os.WriteFile(change.Path, []byte(change.Text), 0o600))
-		after := errorsOnDisk()
+		after := r.errorsOnDisk()
 		must(0, os.WriteFile(change.Path, []byte(change.Base), 0o600))
 		if after > before {
 			missed++

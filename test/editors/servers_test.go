@@ -59,6 +59,6 @@ func askItsServers(t *testing.T, w *world, ed editor) {
 		}
 	}
 	awaitText(t, ed, "the rename", "// 🛒\n"+strings.ReplaceAll(before, "Item", "Article"))
-	ed.Run("revert", line+2, "")
+	ed.Run("revert", line+4, "") // away from every hunk, so that all go
 	awaitText(t, ed, "the revert", before)
 }

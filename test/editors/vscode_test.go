@@ -102,6 +102,7 @@ func (v *vscode) review() {
 	v.t.Log("a change is highlighted, and shows in the diff editor")
 	const highlight = `.view-overlays [class*="TextEditorDecorationType"]`
 	v.await(highlight, "")
+	v.awaitGone(statusItem, "running") // its end redraws the lenses, and a click meanwhile is lost
 	v.do("click", lensLink, "Diff")
 	v.await(".monaco-diff-editor", "return item.Title")
 	v.await(".monaco-diff-editor", "return item.Name")
