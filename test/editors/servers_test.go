@@ -59,6 +59,6 @@ func askItsServers(t *testing.T, w *world, ed editor) {
 		}
 	}
 	awaitText(t, ed, "the rename", "// 🛒\n"+strings.ReplaceAll(before, "Item", "Article"))
-	ed.Run("revert", line+4, "") // away from every hunk, so that all go
+	ed.Run("revert", line-3, "") // away from every mark, so that all hunks go
 	awaitText(t, ed, "the revert", before)
 }
