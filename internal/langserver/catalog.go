@@ -79,7 +79,7 @@ var families = []Family{
 			settings: fixed(object{"init": object{"disableAutomaticTypingAcquisition": true, "tsserver": object{"useSyntaxServer": "never"}}})},
 	}},
 	{Name: "c", extensions: ".c .h .cc .cpp .cxx .hh .hpp .hxx", manifests: []string{"compile_commands.json", "compile_flags.txt", ".clangd"}, programs: []Program{
-		{Name: "clangd", Command: []string{"clangd", "--background-index=false", "--clang-tidy=false", "--log=error"}, NeedsOpen: true}, // its index would be written into the project
+		{Name: "clangd", Command: []string{"clangd", "--background-index=false", "--clang-tidy=false", "--use-dirty-headers", "--log=error"}, NeedsOpen: true}, // its index would be written into the project
 	}},
 	{Name: "rust", extensions: ".rs", manifests: []string{"Cargo.toml", "Cargo.lock"}, programs: []Program{{
 		Name: "rust-analyzer", Command: []string{"rust-analyzer"}, Env: []string{"RUSTUP_AUTO_INSTALL=0", "CARGO_NET_OFFLINE=true"}, RunsProject: true, loads: true, section: "rust-analyzer",
