@@ -83,7 +83,10 @@ var families = []Family{
 	}},
 	{Name: "rust", extensions: ".rs", manifests: []string{"Cargo.toml", "Cargo.lock"}, programs: []Program{{
 		Name: "rust-analyzer", Command: []string{"rust-analyzer"}, Env: []string{"RUSTUP_AUTO_INSTALL=0", "CARGO_NET_OFFLINE=true"}, RunsProject: true, loads: true, section: "rust-analyzer",
-		settings: fixed(object{"rust-analyzer": object{"checkOnSave": false, "cargo": object{"extraEnv": object{"CARGO_TARGET_DIR": filepath.Join(os.TempDir(), "rust-analyzer")}}}}),
+		settings: fixed(object{"rust-analyzer": object{
+			"checkOnSave": false, "cargo": object{"extraEnv": object{"CARGO_TARGET_DIR": filepath.Join(os.TempDir(), "rust-analyzer")}},
+			"diagnostics": object{"experimental": object{"enable": true}}, // or it says nothing of a name that is not there
+		}}),
 	}}},
 }
 
