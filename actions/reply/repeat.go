@@ -123,10 +123,10 @@ func (t Target) redefines(e text.Edit, lines []string) *rewrite.Doubt {
 		(len(all) > 0 && all[0].NameSpan.Start < e.Start || !strings.HasSuffix(lines[0], "(") && !strings.HasSuffix(lines[0], "{") && strings.Contains("\n"+t.Text, "\n"+lines[0]+"\n")) {
 		return &rewrite.Doubt{What: "put an import among the code", Advice: repeated(lines[0]).Advice}
 	}
-	// What is commented out, or assigned to the same name, is still there.
+	// What is commented out, assigned to the same name, or left to C++'s compiler is still there.
 	squeezed := strings.ReplaceAll(e.New, " ", "")
 	if named := xslices.Filter(trimmedLines(old), func(line string) bool { return strings.Contains(line, t.Name) }); t.Name != "" && !defines &&
-		!strings.Contains(squeezed, t.Name+"=") && !strings.Contains(squeezed, t.Name+":") && slices.ContainsFunc(named, func(line string) bool { return !strings.Contains(e.New, line) }) {
+		!strings.Contains(squeezed, "=default;") && !strings.Contains(squeezed, "=delete;") && !strings.Contains(squeezed, t.Name+"=") && !strings.Contains(squeezed, t.Name+":") && slices.ContainsFunc(named, func(line string) bool { return !strings.Contains(e.New, line) }) {
 		return errFragment
 	}
 	return nil

@@ -82,19 +82,20 @@ func (q *query) addDoc(s symbol, budget int) {
 	}
 }
 
-// addMembers picks the fields and methods of types. No type may take more than two thirds of what is left.
-func (q *query) addMembers(types []symbol, budget int) {
+// addMembers picks the fields and methods of types, and returns them. No type may take more than two thirds of what is left.
+func (q *query) addMembers(types []symbol, budget int) (picked []symbol) {
 	for _, t := range types {
 		share := q.size + (budget-q.size)*2/3
 		members := q.members(t)
 		for _, fields := range []bool{true, false} {
 			for _, m := range members {
-				if d := m.declaration(); (d.Kind == codelens.Value) == fields && q.mayUse(m) && q.add(t, share) {
-					q.add(m, share)
+				if d := m.declaration(); (d.Kind == codelens.Value) == fields && q.mayUse(m) && q.add(t, share) && q.add(m, share) {
+					picked = append(picked, m)
 				}
 			}
 		}
 	}
+	return picked
 }
 
 // mayUse reports whether a member is open to the target's file, as far as its name says.

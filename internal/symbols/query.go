@@ -51,6 +51,9 @@ const (
 	outlineBudget = 10_500
 )
 
+// fewUses is how many declarations a target must use for them to say what it needs.
+const fewUses = 8
+
 // A query is the state of one Query.
 type query struct {
 	Query
@@ -121,7 +124,10 @@ func (x *Index) Context(ctx context.Context, asked Query) Context {
 	if q.Brief {
 		return Context{Declarations: q.excerpts()}
 	}
-	q.addMembers(types, membersBudget)
+	members := q.addMembers(types, membersBudget)
+	if len(used) < fewUses { // code that is yet to be written will need what those members give it
+		q.addMembers(q.typesBehind(members, types), membersBudget)
+	}
 	q.addOutline(max(q.size+outlineBudget-membersBudget, membersBudget))
 	if inside.file == nil && len(around) > 0 {
 		inside = around[len(around)-1]
@@ -178,12 +184,9 @@ func (q *query) uses(around []symbol) (used, types []symbol) {
 		wanted[u.name] = wanted[u.name] || u.member && found == nil || strings.Contains(q.Text[q.Target.Start:q.Target.End], u.name+":")
 	}
 	// A value's type is named by the declarations that led to it, so follow those until each member is found.
-	isType := func(s symbol) bool { return s.declaration().Kind == codelens.Type }
 	follow := func(s symbol) {
-		for _, u := range usesIn(q.code(s.file, clip(s.declaration().Head))) {
-			if len(types) < reach {
-				note(&types, xslices.Filter(q.resolve(s.file, u), isType))
-			}
+		if len(types) < reach {
+			note(&types, q.typesIn(s))
 		}
 	}
 	note(&types, xslices.Filter(used, isType))
@@ -214,6 +217,31 @@ func (q *query) uses(around []symbol) (used, types []symbol) {
 		}
 	}
 	return used, types
+}
+
+func isType(s symbol) bool { return s.declaration().Kind == codelens.Type }
+
+// typesIn returns the types that a declaration's head names.
+func (q *query) typesIn(s symbol) (types []symbol) {
+	for _, u := range usesIn(q.code(s.file, clip(s.declaration().Head))) {
+		types = append(types, xslices.Filter(q.resolve(s.file, u), isType)...)
+	}
+	return types
+}
+
+// typesBehind returns the further types that members name, the most often named first.
+func (q *query) typesBehind(members, known []symbol) (types []symbol) {
+	const most = 60 // members that are read
+	counts := map[symbol]int{}
+	for _, m := range members[:min(len(members), most)] {
+		for _, t := range q.typesIn(m) {
+			if counts[t]++; counts[t] == 1 && !slices.Contains(known, t) {
+				types = append(types, t)
+			}
+		}
+	}
+	slices.SortStableFunc(types, func(a, b symbol) int { return counts[b] - counts[a] })
+	return types
 }
 
 // isForeign reports whether a word is the file's name for a module, which resolve has searched already.
