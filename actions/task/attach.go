@@ -102,7 +102,8 @@ func (t *Task) buffers(ctx context.Context, rules agent.Rules) (all []prompt.Att
 	left := map[string][]string{}
 	for _, now := range open {
 		name, _ := workspace.Rel(t.Target.Root, now.Path)
-		content, why := now.Text.String(), ""
+		content := now.Text.String()
+		var why string
 		switch root := documents.RootOf(now.Path); {
 		case root != t.Target.Root && !slices.Contains(documents.AllFolders(), root):
 			why = "as outside the workspace"
@@ -118,12 +119,12 @@ func (t *Task) buffers(ctx context.Context, rules agent.Rules) (all []prompt.Att
 		}
 		left[why] = append(left[why], name)
 	}
-	notes := ""
+	var notes []string
 	for _, why := range slices.Sorted(maps.Keys(left)) {
-		notes += " Left out " + why + ": " + phrase.List(left[why]) + "."
+		notes = append(notes, "Left out "+why+": "+phrase.List(left[why])+".")
 	}
-	if notes != "" {
-		t.runner.Editor.Tell(editor.Info, "Not all of the open files were sent."+notes)
+	if notes != nil {
+		t.runner.Editor.Tell(editor.Info, "Not all of the open files were sent. "+strings.Join(notes, " "))
 	} else if all == nil {
 		return t.leaveOut(prompt.Mention{Name: "@buffers"}, "no file is open")
 	}

@@ -53,7 +53,7 @@ func (t *Task) staged(ctx context.Context, rules agent.Rules, r project.Reposito
 	if left := tools.LeftOut(diff); left != nil {
 		t.runner.Editor.Tell(editor.Info, "Not all of the staged changes were sent. "+strings.Join(left, ". ")+".")
 	}
-	return []prompt.Attachment{{Kind: "staged", Text: strings.TrimSpace(diff)}}, nil
+	return []prompt.Attachment{{Kind: "staged", Text: strings.TrimRight(diff, "\n")}}, nil
 }
 
 // readers judge files that may be in other workspaces than the task's, and ask the user nothing.

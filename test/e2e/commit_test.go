@@ -235,6 +235,27 @@ func TestACommitSendsNoTextThatWouldTakeAQuestion(t *testing.T) {
 	require.Len(t, route.Requests(), 1)
 }
 
+func TestAnEditorOnASubfolderDescribesTheWholeCommitUnderEachFoldersRules(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, shared, testenv.Setup{Git: true, Editor: editor.Options{Folders: []string{}}, Files: shop(
+		"opencode.json", readRules, "web/opencode.json", `{"permission": {"read": {"*inner*": "deny"}}}`)})
+	u.Launch().ChangeFolders([]string{u.Path("web")}, nil)
+	stage(u, "shop.go", refactored, "denied.txt", "classified\n", "web/inner.txt", "classified\n", "web/z.txt", "a space at the end \n")
+	c := startCommit(t, u, "web", "commit")
+	sent := c.write(rangeMessage)
+	require.Contains(t, sent, stagedLine)
+	require.Contains(t, sent, "+a space at the end \n")
+	require.NotContains(t, sent, "classified")
+	require.Equal(t, rangeMessage, c.finish())
+
+	u.Git("-c", "protocol.file.allow=always", "submodule", "add", u.Dir, "web/lib")
+	u.Write("web/lib/go.mod", "module lib\n")
+	c = startCommit(t, u, "web/lib", "commit", "--all")
+	require.Equal(t, "go.mod: modified", strings.Split(tagged(c.write("Rename the module"), "staged"), "\n")[0])
+	require.Equal(t, "Rename the module", c.finish())
+	require.Contains(t, startCommit(t, u, ".", "commit").write("Add lib"), "web/lib: submodule added")
+}
+
 func TestRunCommitPrintsOnlyTheMessage(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, shared, testenv.Setup{Files: shop("sub/why.txt", "because\n")})

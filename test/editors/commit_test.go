@@ -3,6 +3,7 @@
 package editors
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -66,6 +67,23 @@ func TestHelixAsGitsEditor(t *testing.T) {
 	h.Await(commitBody)
 	h.Type(":wq\r")
 	h.AwaitExit()
+	awaitCommit(t, w, route, commitMessage)
+}
+
+func TestEmacsAsGitsEditor(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	route := changeCart(t, w)
+	init := filepath.Join(w.Home, "init.el")
+	writeFile(t, init, fmt.Sprintf(emacsInit, w.socket(t), filepath.Join(root, "clients", "emacs")))
+	e := w.terminal(t, "env", "GIT_EDITOR=emacs -Q -nw -l "+init, "git", "commit", "--all")
+	e.Await("Please enter the commit message")
+	e.Keys("C-c", "o")
+	e.Await("\nOpenCode:")
+	e.Type("commit\r")
+	e.Await(commitBody)
+	e.Keys("C-x", "C-s", "C-x", "C-c")
+	e.AwaitExit()
 	awaitCommit(t, w, route, commitMessage)
 }
 
