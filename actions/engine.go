@@ -33,8 +33,10 @@ import (
 type Options struct {
 	Cache  store.Dir
 	Driver backend.Driver
-	// Preview shows each result as a diff, and changes and stores nothing.
+	// Preview shows each result as a diff, and changes nothing. Only stopped or continued work is stored.
 	Preview bool
+	// Batch says that the user's side ends with its task, so nothing can be reviewed there.
+	Batch bool
 }
 
 // An Engine serves one editor. It is safe for concurrent use.
@@ -69,7 +71,7 @@ func New(ed editor.Editor, opts Options) *Engine {
 		Documents: s.Documents, Editor: ed, Sender: &change.Sender{Documents: s.Documents, Editor: ed}, Pages: s.Pages,
 		Settings: s.Settings, Work: s.Work, Dir: opts.Cache.Sub("results"), Changed: s.Changed, Preview: opts.Preview,
 	})
-	e.tasks = &task.Runner{Services: *s, Scratch: scratch.NewPool(opts.Cache.Sub("scratch")), FindingsDir: opts.Cache.Sub("findings")}
+	e.tasks = &task.Runner{Services: *s, Scratch: scratch.NewPool(opts.Cache.Sub("scratch")), FindingsDir: opts.Cache.Sub("findings"), Batch: opts.Batch}
 	e.tasks.Symbols = &symbols.Indexes{Buffers: s.Documents, Work: s.Work}
 	e.tasks.Servers = &servers.Pool{Documents: s.Documents, Settings: s.Settings, Work: s.Work, Dir: opts.Cache.Sub("servers")}
 	e.tasks.Servers.Editor, _ = ed.(editor.Servers)

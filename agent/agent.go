@@ -317,9 +317,10 @@ type Session struct {
 	Quick        bool // its last run had no tools
 }
 
-// A Message is one side of a turn.
+// A Message is what the user sent, or one step of the reply: its text, and then its calls.
 type Message struct {
 	User      bool
+	Time      time.Time // when a user's message was sent
 	Text      string
 	Reasoning string
 	Tools     []Event // a ToolStarted for each call, with Failed set

@@ -35,7 +35,7 @@ type Options struct {
 	Work      *safe.Scope // an edit that has been sent is followed up until this ends
 	Dir       store.Dir   // for the results
 	Changed   func()      // marks have changed
-	Preview   bool        // show each draft as a diff, and change and store nothing
+	Preview   bool        // show each draft as a diff, change nothing, and store only what its Origin says to Keep
 }
 
 // A Manager lands drafts, and lets the user decide on them. It is safe for concurrent use.
@@ -67,6 +67,7 @@ type Origin struct {
 	// These last until a restart.
 	Asked  document.Target `json:"-"` // the target, in a form that can follow typing
 	Began  time.Time       `json:"-"` // when its task first read a file
+	Keep   bool            `json:"-"` // as a proposal, even if it is only previewed
 	HasLog bool            `json:"-"` // its task used tools
 }
 

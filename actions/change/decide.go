@@ -200,7 +200,7 @@ func (m *Manager) seeing(r *result, s scope) *result {
 
 // Discard drops the proposal with an id, if there is one.
 func (m *Manager) Discard(id string) {
-	if r := m.history.byID(id); r != nil && r.proposed() && !m.Preview {
+	if r := m.history.byID(id); r != nil && r.proposed() {
 		m.history.put(r.settled(whole, false))
 	}
 }

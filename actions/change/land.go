@@ -1,6 +1,7 @@
 package change
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,6 +71,9 @@ func (m *Manager) undelivered(from Origin, changes []workspace.Change, left deli
 
 func (m *Manager) preview(ctx context.Context, from Origin, changes []workspace.Change, hold string) editor.Outcome {
 	out := editor.Outcome{Summary: "Would change " + stat(from.Root, changes), Err: m.Pages.ShowDiff(ctx, from.Title, from.Root, changes)}
+	if from.Keep {
+		m.history.put(newResult(from, changes, cmp.Or(hold, "the command line only printed it"), false))
+	}
 	if hold != "" {
 		out.Details, out.Err = []string{"Beware: " + hold + "."}, ErrHeld
 	}

@@ -1,8 +1,10 @@
 package change
 
 import (
+	"path/filepath"
 	"slices"
 
+	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/workspace"
 )
 
@@ -18,6 +20,12 @@ type Waiting struct {
 func (m *Manager) Waiting(root, id string) (w Waiting) {
 	m.Restore(root)
 	r := m.history.byID(id)
+	if r == nil { // another server, or the command line, may have made it since
+		if stored, ok := store.ReadJSON[result](m.Dir.Sub(store.Key(root)), filepath.Base(id)+".json"); ok {
+			r = &stored
+			m.history.put(r)
+		}
+	}
 	if r == nil || !r.proposed() {
 		return w
 	}

@@ -88,7 +88,7 @@ func (m *Manager) LatestRoot() string {
 		return all[len(all)-1].root
 	}
 	root := m.Documents.RootOf("")
-	if known := m.Backends.Roots(); m.Documents.Owns(root) && len(known) > 0 { // the editor has named no folder
+	if known := slices.DeleteFunc(m.Backends.Roots(), m.Documents.Owns); m.Documents.Owns(root) && len(known) > 0 { // the editor has named no folder
 		return known[0]
 	}
 	return root
@@ -161,12 +161,19 @@ func (m *Manager) Retry(ctx context.Context, q task.Query, withTools bool) error
 		q.ID = t.ID
 	}
 	from, proposed := m.Changes.Proposal(q.At, q.ID)
+	startOver := func(req prompt.Request, replaces, stopped string) error {
+		err := m.Start(ctx, req, replaces)
+		if err == nil {
+			m.giveUp(req.Target.Root, stopped)
+		}
+		return err
+	}
 	if t != nil {
 		a := t.Action
 		if withTools {
 			a = a.WithTools()
 		}
-		return m.Start(ctx, prompt.NewRequest(a, t.State().Target, t.Instruction), cmp.Or(from.ID, t.Replaces))
+		return startOver(prompt.NewRequest(a, t.State().Target, t.Instruction), cmp.Or(from.ID, t.Replaces), t.Conversation)
 	} else if !proposed {
 		return phrase.Errorf("There is no task to retry%s.", q.Here())
 	}
@@ -174,7 +181,7 @@ func (m *Manager) Retry(ctx context.Context, q task.Query, withTools bool) error
 	if !ok {
 		return phrase.Error("The action that made this proposal is not known any more; ask for it anew.")
 	}
-	return m.Start(ctx, prompt.NewRequest(a, from.Asked, from.Instruction), from.ID)
+	return startOver(prompt.NewRequest(a, from.Asked, from.Instruction), from.ID, from.Unfinished)
 }
 
 // Open opens the conversation that a command means, and sends the instruction there.

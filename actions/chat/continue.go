@@ -8,7 +8,6 @@ import (
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/actions/task"
 	"opencode-lsp/internal/phrase"
-	"opencode-lsp/internal/xslices"
 )
 
 const errNothingToContinue = phrase.Error("There is no stopped task to continue.")
@@ -21,6 +20,7 @@ func (m *Manager) Continue(ctx context.Context, q task.Query) error {
 	} else if c == nil {
 		return errNothingToContinue
 	}
+	m.catchUp(c)
 	s := c.update(func(s *state) {
 		switch {
 		case s.busy:
@@ -35,6 +35,10 @@ func (m *Manager) Continue(ctx context.Context, q task.Query) error {
 		return err
 	}
 	req := prompt.Request{Action: s.followUp(), Target: m.nextTarget(s), Instruction: "Continue from where you were stopped, and finish the task.", Title: s.title}
+	if first, ok := prompt.Builtin(s.tools); ok {
+		req.Action.Title = first.Title
+	}
+	m.Editor.Tell(editor.Done, "Continuing "+s.title+", last run "+s.active.Local().Format("Jan 2 15:04")+".")
 	return m.runTurn(ctx, c, task.Spec{Request: req, InChat: m.Documents.IsOpen(s.path), Continues: true})
 }
 
@@ -50,27 +54,23 @@ func (m *Manager) stopped(ctx context.Context, q task.Query) (*conversation, err
 	case q.ID != "":
 	case q.Conversation != "", IsDocument(q.At.Path):
 		id = q.Conversation
-	case latest != nil && (id == "" || q.At.Range == nil):
-		return latest, nil
+	case latest.ID != "" && (id == "" || q.At.Range == nil):
+		id = latest.ID
 	}
 	return m.find(ctx, q.At, id)
 }
 
-func (m *Manager) latestStopped(root string) *conversation {
-	return xslices.Last(m.all(), func(c *conversation) bool { s := c.get(); return c.root == root && s.left.Unfinished && !s.busy })
-}
-
 // ContinueOffers returns the offer to continue a workspace's latest stopped task, if it has one.
 func (m *Manager) ContinueOffers(root string) []editor.Offer {
-	if c := m.latestStopped(root); c != nil {
-		return []editor.Offer{{Title: "Continue: " + c.get().title, Command: command.Continue{Conversation: c.id}}}
+	if r := m.latestStopped(root); r.ID != "" {
+		return []editor.Offer{{Title: "Continue: " + r.Title, Command: command.Continue{Conversation: r.ID}}}
 	}
 	return nil
 }
 
 // Resume goes on with a failed task whose cause has been mended: from where it stopped, if it had got anywhere.
 func (m *Manager) Resume(ctx context.Context, failed *task.Task) error {
-	if failed.State().Halfway && !m.Changes.Preview { // which keeps no proposal
+	if failed.State().Halfway {
 		return m.Continue(ctx, task.Query{ID: failed.ID})
 	}
 	return m.Retry(ctx, task.Query{ID: failed.ID}, false)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"time"
 
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
@@ -35,6 +36,8 @@ type state struct {
 	model          string // the one that last answered
 	usage          agent.Usage
 	left           task.Left // by its last turn
+	active         time.Time // when that ended, or else began
+	endings        []ending
 	turns          []*task.Log
 	busy           bool       // a turn has been claimed
 	running        *task.Task // that turn, once it has begun
@@ -80,6 +83,7 @@ func (s *state) addUsage(u agent.Usage) {
 // queued message is sent; otherwise the queue goes back to where the user writes.
 func (m *Manager) runTurn(ctx context.Context, c *conversation, spec task.Spec) error {
 	spec.Choice = m.Settings.Get(c.root).For(spec.Action.Name)
+	m.catchUp(c)
 	s := c.update(func(s *state) {
 		if s.choice.Model != "" {
 			spec.Choice.Model, spec.Choice.Variant = s.choice.Model, s.choice.Variant
@@ -91,7 +95,7 @@ func (m *Manager) runTurn(ctx context.Context, c *conversation, spec task.Spec) 
 	spec.Sent = s.sent
 	spec.Progressed, spec.Input = func() { m.redraw(c) }, func() (document.Target, bool) { return m.input(c) }
 	spec.Started = func() {
-		if spec.Action.Has("edit") {
+		if spec.Action.Lane == prompt.ToolLane {
 			m.Work.Go(func() { m.save(c) })
 		}
 	}
@@ -102,7 +106,10 @@ func (m *Manager) runTurn(ctx context.Context, c *conversation, spec task.Spec) 
 		spec.Ended(task.State{Target: s.target, Left: s.left}, err)
 		return err
 	}
-	c.update(func(s *state) { s.running, s.turns = t, append(s.turns, t.Log) })
+	c.update(func(s *state) {
+		s.running, s.turns = t, append(s.turns, t.Log)
+		s.beginTurn()
+	})
 	m.touch(c, nil)
 	if err = t.Run(ctx); next != "" {
 		m.Work.Go(func() { editor.Warn(m.Editor, m.say(m.Work, c, next)) })
@@ -113,7 +120,9 @@ func (m *Manager) runTurn(ctx context.Context, c *conversation, spec task.Spec) 
 // endTurn frees a conversation, and returns the queued message that is next, if any.
 func (m *Manager) endTurn(c *conversation, ended task.State, good bool) (next string) {
 	c.update(func(s *state) {
-		s.absorb(ended)
+		if s.absorb(ended); s.running != nil {
+			s.endTurn(ended.Activity)
+		}
 		if s.running, s.busy = nil, false; len(s.queue) > 0 && good {
 			next, s.queue = s.queue[0], s.queue[1:]
 		} else {

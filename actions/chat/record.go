@@ -4,7 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"path/filepath"
-	"slices"
+	"time"
 
 	"opencode-lsp/actions/backend"
 	"opencode-lsp/actions/document"
@@ -36,28 +36,44 @@ type record struct {
 	Choice config.Choice `json:"choice"`
 	Left   task.Left     `json:"left,omitzero"`
 	Reads  bool          `json:"reads,omitempty"`
+	// Active is when its latest turn ended, or else began.
+	Active  time.Time `json:"active,omitzero"`
+	Endings []ending  `json:"endings,omitempty"`
 }
 
 func (r record) Current() bool { return r.Format == recordFormat }
 
 func latestRecord(root string) string { return "latest-" + store.Key(root) }
 
+// record returns what a later server is to know, should this one stop now.
+func (c *conversation) record() record {
+	s := c.get()
+	if s.running != nil && s.running.Action.Lane == prompt.ToolLane {
+		s.left.Unfinished, s.left.Lost, s.left.Printed = true, true, false
+	}
+	return record{
+		recordFormat, c.id, c.root, s.title, s.session, s.tools, s.target.Path, s.target.Name, s.target.Head.Start, s.path, s.wholeFile,
+		s.choice, s.left, s.reads, s.active, s.endings,
+	}
+}
+
 // save lets a later server find the session, by its id and as the
 // workspace's latest, and know again what it was about.
 func (m *Manager) save(c *conversation) {
 	c.saving.Lock()
 	defer c.saving.Unlock()
-	s := c.get()
-	if s.running != nil && s.running.Action.Has("edit") { // what is read if the turn never gets to end
-		s.left.Unfinished, s.left.Lost = true, true
-	}
-	r := record{recordFormat, c.id, c.root, s.title, s.session, s.tools, s.target.Path, s.target.Name, s.target.Head.Start, s.path, s.wholeFile, s.choice, s.left, s.reads}
+	m.catchUp(c)
+	r := c.record()
 	var names []string
-	if r.Session != "" && !m.Changes.Preview {
-		names = []string{c.id, latestRecord(c.root), store.Key(r.Session)}
-	} else if r.Document != "" {
+	switch {
+	case r.Session != "" && !m.Changes.Preview:
+		names = []string{c.id, store.Key(r.Session), latestRecord(c.root)}
+	case r.Session != "" && r.Tools != "": // a preview is not what a follow-up in the editor means
+		names = []string{c.id, store.Key(r.Session)}
+	case r.Document != "":
 		names = []string{c.id}
 	}
+	defer m.listIfStopped(r)
 	for _, name := range names {
 		if err := m.Dir.WriteJSON(name+".json", r); err != nil {
 			slog.Warn("a conversation's record cannot be stored", "error", err)
@@ -79,7 +95,7 @@ func (m *Manager) resume(ctx context.Context, r record) (*conversation, error) {
 		return c, nil
 	}
 	s := state{title: r.Title, session: r.Session, path: r.Document, tools: r.Tools, wholeFile: r.WholeFile, choice: r.Choice, left: r.Left, reads: r.Reads, target: document.Workspace(r.Root)}
-	if r.Path != "" {
+	if s.active, s.endings = r.Active, r.Endings; r.Path != "" {
 		at := document.Location{Path: r.Path, Definition: r.Name}
 		if r.Name != "" {
 			at.Span = &text.Span{Start: r.Offset, End: r.Offset}
@@ -100,22 +116,4 @@ func (m *Manager) resume(ctx context.Context, r record) (*conversation, error) {
 		s.addHistory(messages)
 	}
 	return m.touch(&conversation{id: r.ID, root: r.Root, state: s}, func(c *conversation) bool { return c.id == r.ID }), nil
-}
-
-func (s *state) addHistory(messages []agent.Message) {
-	for _, message := range messages {
-		if message.User {
-			s.turns = append(s.turns, task.NewLog(prompt.MessageIn(message.Text)))
-			continue
-		} else if len(s.turns) == 0 {
-			s.turns = append(s.turns, task.NewLog(""))
-		}
-		said := []agent.Event{{Kind: agent.Stepped}, {Kind: agent.Reasoned, Text: message.Reasoning}, {Kind: agent.Wrote, Text: message.Text}}
-		for _, event := range slices.Concat(said, message.Tools) {
-			if event.Text != "" || event.Kind == agent.ToolStarted || event.Kind == agent.Stepped {
-				s.turns[len(s.turns)-1].Add(event)
-			}
-		}
-		s.addUsage(message.Usage)
-	}
 }

@@ -104,7 +104,9 @@ func (m *Manager) say(ctx context.Context, c *conversation, message string) erro
 		req.Action, _ = prompt.Lookup(m.Settings.Get(c.root), name)
 		req.Instruction = argument
 	}
-	req.Title = req.Action.Title + ` "` + phrase.Line(s.title, 40) + `"`
+	if req.Title = req.Action.Title; req.Instruction != "" {
+		req.Title += ` "` + phrase.Line(req.Instruction, 40) + `"`
+	}
 	return m.runTurn(ctx, c, task.Spec{Request: req, InChat: true})
 }
 

@@ -75,7 +75,7 @@ func (t *Task) origin() change.Origin {
 		ID: t.ID, Root: target.Root, Title: t.Title, Instruction: t.Instruction, Path: target.Path,
 		Target: [2]int{target.Span.Start, target.Span.End}, Asked: target, Began: t.began, Branch: cmp.Or(t.earlier.Branch, t.branch), HasLog: t.Action.Lane == prompt.ToolLane,
 	}
-	if !t.followsUp() {
+	if from.Keep = t.keepsWork(); !t.followsUp() {
 		from.Action = t.Action.Name
 	}
 	if state.Halfway {
@@ -91,7 +91,7 @@ func (t *Task) land(ctx context.Context, hold string) editor.Outcome {
 	}
 	out := t.runner.Changes.Land(ctx, t.origin(), t.draft.Changes(), hold)
 	if held := errors.Is(out.Err, change.ErrHeld); (held || out.Err == nil) && t.Action.Lane == prompt.ToolLane {
-		t.takeOver(held)
+		t.takeOver(held || t.runner.Changes.Preview)
 	}
 	return out
 }

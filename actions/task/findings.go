@@ -17,6 +17,7 @@ import (
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
 const maxFindings = 50
@@ -50,7 +51,7 @@ func (t *Task) addFinding(_ context.Context, rules agent.Rules, a findingArgumen
 	}
 	in := reviewedText(t.Target.Root, path, content)
 	level := cmp.Or(map[string]editor.Level{"error": editor.Error, "info": editor.Info}[a.Severity], editor.Warning)
-	found := newFinding(t.ID+"-"+store.Key(path), in, finding{store.NewID(), a.Line, level, phrase.Line(a.Message, 2000)})
+	found := newFinding(t.Conversation+"-"+t.ID+"-"+store.Key(path), in, finding{store.NewID(), a.Line, level, phrase.Line(a.Message, 2000)})
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.findings) >= maxFindings {
@@ -89,7 +90,7 @@ func (t *Task) showFindings(ctx context.Context, said string) editor.Outcome {
 			return n.failed == nil && n.at.Root == reviewed.Root && (reviewed.Path == "" || n.at.Path == reviewed.Path || slices.Contains(files, n.at.Path))
 		})
 	}
-	if len(findings) > 0 {
+	if len(findings) > 0 || t.Continues && len(t.standing()) > 0 {
 		return t.keepFindings(findings)
 	}
 	out := t.showAnswer(ctx, said)
@@ -102,13 +103,25 @@ func (t *Task) showFindings(ctx context.Context, said string) editor.Outcome {
 // keepFindings marks and stores findings, in place of any that say the same of the same line.
 func (t *Task) keepFindings(findings []*note) editor.Outcome {
 	r := t.runner
-	r.Restore(t.Target.Root)
+	t.standing() // so that stored ones are replaced too
 	r.dropNotes(func(old *note) bool {
 		return slices.ContainsFunc(findings, func(n *note) bool { return old.Message == n.Message && old.at.Touches(n.at) })
 	})
 	r.update(func(b *books) { b.addNotes(findings) })
-	r.storeFindings(findings)
-	return editor.Outcome{Summary: phrase.Count(len(findings), "finding") + " in " + change.Names(t.Target.Root, filesOf(findings)), Level: editor.Info}
+	if t.keepsWork() {
+		r.storeFindings(findings)
+	}
+	all := t.standing()
+	return editor.Outcome{Summary: phrase.Count(len(all), "finding") + " in " + change.Names(t.Target.Root, filesOf(all)), Level: editor.Info}
+}
+
+// standing returns the findings of all the conversation's turns that have not been dealt with.
+func (t *Task) standing() []*note {
+	r, prefix := t.runner, t.Conversation+"-"
+	if r.Restore(t.Target.Root); r.Batch {
+		r.restore(t.Target.Root, prefix)
+	}
+	return xslices.Filter(r.read().notes, func(n *note) bool { return strings.HasPrefix(n.stored, prefix) })
 }
 
 // Finding returns the target of a fix for the finding with an id, which has the finding as its diagnostic.

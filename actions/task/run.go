@@ -28,6 +28,9 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 	case <-ctx.Done():
 		return editor.Outcome{Err: ErrCancelled}
 	}
+	if t.Continues && t.Left.Printed {
+		return t.landPrinted(ctx)
+	}
 	if t.usesIndex(t.Target) {
 		t.index(t.Target) // it is built while OpenCode starts
 	}

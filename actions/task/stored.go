@@ -45,7 +45,7 @@ func (r *Runner) storeFindings(changed []*note) {
 	defer r.storing.Unlock()
 	done := map[string]bool{"": true}
 	for _, n := range changed {
-		if done[n.stored] || r.Changes.Preview || !filepath.IsAbs(n.at.Path) {
+		if done[n.stored] || !filepath.IsAbs(n.at.Path) {
 			continue
 		}
 		done[n.stored] = true
@@ -63,13 +63,20 @@ func (r *Runner) storeFindings(changed []*note) {
 
 // Restore loads, once, the findings that earlier servers left in a workspace.
 func (r *Runner) Restore(root string) {
+	if !r.Batch {
+		r.restore(root, "")
+	}
+}
+
+// restore is Restore for the files whose names have a prefix.
+func (r *Runner) restore(root, prefix string) {
 	once, _ := r.restored.LoadOrStore(root, new(sync.Once))
 	once.(*sync.Once).Do(func() {
 		dir := r.FindingsDir.Sub(store.Key(root))
 		entries, _ := os.ReadDir(string(dir)) // most workspaces have none
 		var notes []*note
 		for _, entry := range entries {
-			if s, ok := store.ReadJSON[storedFindings](dir, entry.Name()); ok && time.Since(s.Time) < store.MaxAge && !r.Changes.Preview {
+			if s, ok := store.ReadJSON[storedFindings](dir, entry.Name()); ok && time.Since(s.Time) < store.MaxAge && strings.HasPrefix(entry.Name(), prefix) {
 				in := reviewedText(root, s.Path, s.Text)
 				notes = append(notes, xslices.Map(s.Findings, func(f finding) *note { return newFinding(strings.TrimSuffix(entry.Name(), ".json"), in, f) })...)
 			}

@@ -22,9 +22,22 @@ type Left struct {
 	Proposal   string `json:"proposal,omitempty"`   // the id of the one that holds them
 	Unfinished bool   `json:"unfinished,omitempty"` // the work was stopped, and can be continued
 	Lost       bool   `json:"lost,omitempty"`       // the server was killed during the turn, and its draft went too
+	Printed    bool   `json:"printed,omitempty"`    // the model has finished, in a preview; all that is left to do is to land it
 }
 
 func atLimit(err error) bool { return errors.Is(err, errBudget) || errors.Is(err, agent.ErrStepLimit) }
+
+// keepsWork reports whether the result outlasts this server. A preview's does if it was stopped, or has gone on from there.
+func (t *Task) keepsWork() bool { return !t.runner.Changes.Preview || t.Continues || t.State().Halfway }
+
+// landPrinted lands just what a preview has shown, without the model.
+func (t *Task) landPrinted(ctx context.Context) editor.Outcome {
+	if t.carryOn(); len(t.earlier.Changes) == 0 {
+		t.takeOver(false)
+		return editor.Outcome{Summary: "Found its changes applied or discarded already", Level: editor.Info}
+	}
+	return t.landAndCheck(ctx, change.Doubt(t.draft.Changes()))
+}
 
 // carryOn starts the draft from the earlier turn's proposal, which waits on until this turn has a result.
 func (t *Task) carryOn() {
@@ -76,14 +89,23 @@ func (t *Task) stillWaiting() []string {
 	if len(t.earlier.Changes) == 0 || t.earlierWasDecided() {
 		return nil
 	}
-	return []string{"Its earlier changes to " + t.names(t.earlier.Changes) + " still wait for your review."}
+	return []string{"Its earlier changes to " + t.names(t.earlier.Changes) + " still " + t.wait()}
+}
+
+// wait ends a sentence about changes that have not landed.
+func (t *Task) wait() string {
+	if t.runner.Batch {
+		return "wait, unapplied."
+	}
+	return "wait for your review."
 }
 
 // takeOver drops the earlier turn's proposal, now that this turn's result has it all.
 func (t *Task) takeOver(held bool) {
 	t.runner.Changes.Discard(t.Left.Proposal)
 	t.update(func(s *State) {
-		if s.Left = (Left{Unfinished: s.Halfway}); held {
+		printed := held && t.runner.Changes.Preview && t.Continues && !s.Halfway
+		if s.Left = (Left{Unfinished: s.Halfway || printed, Printed: printed}); held {
 			s.Left.Proposal = t.ID
 		}
 	})
@@ -103,7 +125,7 @@ func (t *Task) salvage(ctx context.Context, out editor.Outcome) editor.Outcome {
 	halfway := false
 	t.update(func(s *State) {
 		halfway = t.Action.Lane == prompt.ToolLane && s.Session != "" && (s.Usage.Steps > 0 || changed || len(found) > 0)
-		s.Halfway, s.Left.Unfinished = halfway, s.Left.Unfinished || halfway
+		s.Halfway, s.Left.Unfinished, s.Left.Printed = halfway, s.Left.Unfinished || halfway, s.Left.Printed && !halfway
 	})
 	if halfway {
 		out.Offers = []editor.Offer{{Title: "Continue", Command: command.Continue{Task: t.ID}}}
@@ -115,9 +137,7 @@ func (t *Task) salvage(ctx context.Context, out editor.Outcome) editor.Outcome {
 		kept = t.keepFindings(found)
 		news, kept.Details = "Kept its "+kept.Summary+".", []string{"The review is unfinished, as " + why + "."}
 	case changed && len(t.changes()) > 0:
-		if kept, news = t.land(ctx, why), "Its changes to "+t.names(t.changes())+" wait for your review."; t.runner.Changes.Preview {
-			news = "Its changes so far are not complete."
-		}
+		kept, news = t.land(ctx, why), "Its changes to "+t.names(t.changes())+" "+t.wait()
 	case changed: // it has undone the earlier turn's work
 		t.takeOver(false)
 		return out

@@ -27,18 +27,11 @@ func (c *Client) Sessions(ctx context.Context, dir string) (sessions []agent.Ses
 func (c *Client) History(ctx context.Context, dir, session string) ([]agent.Message, error) {
 	return inWorkspace(ctx, c, dir, func(ctx context.Context, conn *connection, cat *catalog) ([]agent.Message, error) {
 		stored, err := conn.protocol.history(ctx, sessionRef{dir, session})
-		var messages []agent.Message
-		for i, step := range stored {
-			if step.User || i == 0 || stored[i-1].User { // the steps of a reply make one message
-				messages = append(messages, agent.Message{User: step.User})
-			}
-			m := &messages[len(messages)-1]
-			m.Text, m.Reasoning, m.Tools = paragraphs(m.Text, step.Text), paragraphs(m.Reasoning, step.Reasoning), append(m.Tools, step.Tools...)
+		return convert(stored, func(step storedMessage) agent.Message {
 			model, _ := cat.model(step.model)
-			m.Usage.Cost, m.Usage.Steps = m.Usage.Cost+step.Usage.Cost, m.Usage.Steps+step.Usage.Steps
-			m.Usage.Context, m.Usage.ContextLimit = cmp.Or(step.Usage.Context, m.Usage.Context), model.ContextLimit
-		}
-		return messages, err
+			step.Usage.ContextLimit = model.ContextLimit
+			return step.Message
+		}), err
 	})
 }
 

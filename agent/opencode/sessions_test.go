@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -48,16 +49,17 @@ func TestAConversationTakesEachRequestsToolsAndModel(t *testing.T) {
 
 	history, err := f.History(f.ctx, f.dir, session)
 	require.NoError(t, err)
-	require.Equal(t, 3, history[3].Usage.Steps)
+	require.Equal(t, 1, history[3].Usage.Steps)
 	require.Equal(t, 32000, history[3].Usage.ContextLimit)
 	for i := range history {
 		require.Equal(t, !history[i].User, history[i].Usage.Cost > 0)
-		history[i].Usage = agent.Usage{}
+		require.Equal(t, history[i].User, time.Since(history[i].Time) < time.Hour)
+		history[i].Usage, history[i].Time = agent.Usage{}, time.Time{}
 	}
 	tools := []agent.Event{{Kind: agent.ToolStarted, Tool: "read", Text: "a.go"}, {Kind: agent.ToolStarted, Tool: "subagent", Text: "help"}}
 	require.Equal(t, []agent.Message{
 		{User: true, Text: first.Prompt.String()}, {Text: "one", Reasoning: "hm"},
-		{User: true, Text: second.Prompt.String()}, {Text: "looking\n\ntwo", Tools: tools},
+		{User: true, Text: second.Prompt.String()}, {Text: "looking", Tools: tools[:1]}, {Tools: tools[1:]}, {Text: "two"},
 		{User: true, Text: third.Prompt.String()}, {Text: "three"},
 	}, history)
 

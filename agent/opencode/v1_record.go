@@ -22,7 +22,7 @@ func (v v1) history(ctx context.Context, ref sessionRef) ([]storedMessage, error
 	err := v.get(ctx, v.sessionPath(ref, "/message"), &messages)
 	var history []storedMessage
 	for _, m := range messages {
-		blank := storedMessage{Message: agent.Message{User: true}}
+		blank := storedMessage{Message: agent.Message{User: true, Time: time.UnixMilli(m.Info.Time.Created)}}
 		if m.Info.Role == "assistant" {
 			blank = storedMessage{agent.Message{Usage: m.Info.usage()}, m.Info.v1Model.String()}
 		}

@@ -61,7 +61,7 @@ func (v v2) history(ctx context.Context, ref sessionRef) (history []storedMessag
 	for _, m := range messages {
 		switch m.Type {
 		case "user":
-			history = append(history, storedMessage{Message: agent.Message{User: true, Text: m.Text}})
+			history = append(history, storedMessage{Message: agent.Message{User: true, Time: time.UnixMilli(m.Time.Created), Text: m.Text}})
 		case "assistant":
 			step := storedMessage{agent.Message{Usage: m.usage()}, m.Model.String()}
 			for _, part := range m.Content {

@@ -82,6 +82,7 @@ func run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int
 		return exitFailed
 	}
 	opts.Preview = !a.write || a.action == "review" // its findings are printed, and not left for an editor
+	opts.Batch = true
 	screen := newTerminal(workspace.Resolve(cwd), stdin, stdout, stderr)
 	engine := actions.New(screen, opts)
 	defer engine.Close()
@@ -106,6 +107,9 @@ func run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int
 	raw, _ := json.Marshal(fields) // strings and flags always encode
 	cmd, decodeErr := command.Decode(name, fromRoot(screen.dir, a.instruction), raw)
 	if !known && a.action == "continue" {
+		if a.place+a.instruction != "" {
+			return misused(stderr, errors.New("continue takes no place and no instruction"))
+		}
 		action, _ = prompt.Builtin(prompt.FullAgent)
 		cmd = command.Continue{}
 	}
@@ -116,7 +120,28 @@ func run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int
 	if diff, ok := screen.offered(isDiff); ok && a.write && err != nil {
 		_ = engine.Run(context.WithoutCancel(ctx), document.Location{}, diff.Command) // the exit code says enough if this fails
 	}
-	return screen.printOutput(exitCode(screen, err), action.Edits() || action.Has("edit"))
+	code := screen.printOutput(exitCode(screen, err), action.Edits() || action.Has("edit"))
+	if next := nextStep(engine); next != "" {
+		screen.Tell(editor.Info, next)
+	}
+	return code
+}
+
+// nextStep says how to go on with the work that a run has left, if it has left any.
+func nextStep(engine *actions.Engine) string {
+	tasks := engine.Chats.Recent()
+	if len(tasks) == 0 {
+		return ""
+	}
+	switch last := tasks[len(tasks)-1]; {
+	case !last.State().Left.Unfinished:
+		return ""
+	case last.State().Left.Printed:
+		return "To apply this, run `opencode-lsp run continue --write`."
+	case !last.Action.Has("edit"):
+		return "The work so far is kept. To go on from there, run `opencode-lsp run continue`."
+	}
+	return "The work so far is kept. To go on from there, run `opencode-lsp run continue --write`."
 }
 
 func exists(path string) bool {

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"net/http"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -191,12 +192,9 @@ func TestALimitHoldsTheWorkWithContinue(t *testing.T) {
 func TestAStoppedReviewKeepsItsFindingsAcrossARestart(t *testing.T) {
 	t.Parallel()
 	u, b := openShop(t, editor.Options{Profile: editor.Helix, Settings: testenv.Settings{"budget": testenv.Settings{"cost": 0.1}}})
-	finding := func(line int, message string) model.Reply {
-		return model.Use("finding", model.Args{"path": "shop.go", "line": line, "message": message})
-	}
 	costly := read("shop.go")
 	costly.Usage = model.Usage{Input: 50_000}
-	u.Handle(model.Sequence(finding(5, "It may overflow."), finding(6, "Use range."), costly, model.Reply{Silent: true}))
+	u.Handle(model.Sequence(found(5, "It may overflow."), found(6, "Use range."), costly, model.Reply{Silent: true}))
 	b.Select(oldTotal+"\n\n"+half).Run("review", "")
 	answer(t, u, b, "reached its budget", "Stop")
 	require.Regexp(t, `2 findings in shop.go.*unfinished, as the task was stopped at its budget`, u.AwaitEnd().End)
@@ -211,13 +209,13 @@ func TestAStoppedReviewKeepsItsFindingsAcrossARestart(t *testing.T) {
 	u.Write("shop.go", "// pulled\n"+source)
 	b = u.Launch().Open("shop.go")
 	require.Equal(t, 5, b.AwaitMark("may overflow").Range.Start.Line)
-	u.Handle(model.Sequence(finding(6, "It may overflow."), finding(13, "It rounds down."), say("That is all.")))
+	u.Handle(model.Sequence(found(6, "It may overflow."), found(13, "It rounds down."), say("That is all.")))
 	u.Run("continue")
 	require.Contains(t, u.AwaitEnd().End, "2 findings")
 	b.AwaitMark("rounds down")
 	awaitMarks(u, b, 2)
 
-	u.Handle(model.Sequence(finding(13, "Name it Halve."), noFunds))
+	u.Handle(model.Sequence(found(13, "Name it Halve."), noFunds))
 	b.At("Half").Run("review", "")
 	require.Regexp(t, `^Failed .*Kept its 1 finding`, u.AwaitEnd().End)
 	b.AwaitMark("Name it Halve")
@@ -232,17 +230,58 @@ func TestAStoppedReviewKeepsItsFindingsAcrossARestart(t *testing.T) {
 	require.NoFileExists(t, stored[0])
 }
 
-func TestTheCommandLineShowsWhatAFailedRunHadDone(t *testing.T) {
+func TestContinueOutlastsALaterTaskAndARestart(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, shared, testenv.Setup{})
-	for _, args := range [][]string{{"run", "agent", "rename"}, {"run", "agent", "rename", "--write"}} {
-		u.Handle(model.Sequence(renameDefinition, noFunds))
-		out, said := cli(t, u, 1, args...)
-		require.Empty(t, out)
-		require.Contains(t, said, "+func Halve(")
-		require.Equal(t, shop(), u.Disk())
+	for name, killed := range map[string]bool{"Cancelled": false, "Cut off": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			u, b := openShop(t, editor.Options{Profile: editor.Helix})
+			route := u.Handle(model.Sequence(found(5, "It may overflow."), model.Reply{Silent: true}))
+			b.At("Total(").Run("review", "")
+			request := u.AwaitRequest(route, 1)
+			if !killed {
+				u.Run("cancel")
+				u.AwaitEnd()
+			}
+			u.Script(say("It halves."))
+			b.At("Half").Run("explain", "")
+			u.AwaitTold("Answered")
+			if killed {
+				require.NoError(t, u.Server.Process.Kill())
+				require.Error(t, u.Wait())
+				awaitDropped(t, request)
+			} else {
+				require.NoError(t, u.Close())
+			}
+
+			b = u.Launch().Open("shop.go")
+			last, release := held(say("That is all."))
+			route = u.Handle(model.Sequence(found(6, "Use range."), last))
+			b.At("Half").Run("more", "")
+			answer(t, u, b, "OpenCode", "Continue: Review Total")
+			require.Equal(t, killed, strings.Contains(u.AwaitRequest(route, 0).Prompt(), "are lost"))
+			require.True(t, b.AwaitMark("working").Actions().Has("Cancel Review"))
+			release()
+			require.Contains(t, u.AwaitEnd().End, map[bool]string{false: "2 findings", true: "1 finding"}[killed])
+
+			require.NoError(t, u.Close())
+			u.Launch().Open("shop.go")
+			u.Run("chat")
+			require.Regexp(t, `(?s)reporting on.*\*`+name+`.*Continue from.*reporting on.*That is all\.\s+\*\d finding`, u.AwaitShown("That is all."))
+			u.Script(say("You are welcome."))
+			u.Run("chat", "thanks")
+			require.Equal(t, `Chat "thanks"`, u.AwaitEnd().Title)
+		})
 	}
-	u.Handle(model.Sequence(say("It was all done.")))
-	cli(t, u, 0, "run", "continue", "--write")
-	require.Equal(t, swap(source, "Half", "Halve"), u.Disk()["shop.go"])
+}
+
+func TestARetriedTaskIsNoLongerThereToContinue(t *testing.T) {
+	t.Parallel()
+	u, b := failHalfway(t, editor.Options{Profile: editor.Helix})
+	u.Handle(model.Sequence(renameDefinition, renameCall, say("Renamed.")))
+	u.Run("retry")
+	requireRenamed(t, u, b, "")
+	require.NoError(t, u.Close())
+	_, said := cli(t, u, 2, "run", "continue", "--write")
+	require.Contains(t, said, "no stopped task")
 }
