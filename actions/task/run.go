@@ -77,8 +77,7 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 			return again.Text, err
 		})
 	}
-	out.Details = append(out.Details, t.verdicts(set)...)
-	return out
+	return t.withChecks(out, set)
 }
 
 // prepare gathers a task's context, as far as the user's rules let it be sent.

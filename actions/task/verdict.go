@@ -2,25 +2,38 @@ package task
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"opencode-lsp/actions/editor"
 	"opencode-lsp/agent/tools"
 	"opencode-lsp/internal/phrase"
 )
 
-// verdicts says what the commands that a task ran show of its result.
-func (t *Task) verdicts(set *tools.Set) (sentences []string) {
+// withChecks adds to an outcome what the task's commands show of its result. The verdict comes before the other details.
+func (t *Task) withChecks(out editor.Outcome, set *tools.Set) editor.Outcome {
 	r := set.Report()
+	var first []string
 	if r.Escaped != nil {
-		sentences = append(sentences, "Your own files changed while a command ran with no sandbox, and Revert does not undo that: "+phrase.List(r.Escaped)+".")
+		out.Summary = strings.Replace(out.Summary, "Changed nothing", "Made no edit", 1)
+		first = append(first, "Your own files changed while a command ran with no sandbox, and Revert does not undo that: "+phrase.List(r.Escaped)+".")
 	}
 	switch changed := t.Action.Has("shell") && len(t.draft.Changes()) > 0; {
 	case len(r.Checks) > 0:
-		sentences = append(sentences, describeChecks(r.Checks))
+		first = append(first, describeChecks(r.Checks))
 	case changed && r.Ran:
-		sentences = append(sentences, "No check was run.")
+		first = append(first, "No check was run.")
 	case changed:
-		sentences = append(sentences, "No command was run.")
+		first = append(first, "No command was run.")
+	}
+	out.Details = slices.Concat(first, describeGaps(r), out.Details)
+	return out
+}
+
+// describeGaps says how the commands' files differed from the user's.
+func describeGaps(r tools.Report) (sentences []string) {
+	if len(r.Hidden) > 0 {
+		sentences = append(sentences, "Hidden from commands, in case the failure comes from that: "+phrase.List(r.Hidden)+".")
 	}
 	if r.Lost != nil {
 		sentences = append(sentences, "Changed by a command, but not in the result: "+phrase.List(r.Lost)+".")
@@ -49,6 +62,8 @@ func describeCheck(c tools.Check) string {
 	switch {
 	case c.Stale:
 		doubt = ", but on other text than the result"
+	case c.Behind != nil:
+		doubt = ", but without your latest changes to " + phrase.List(c.Behind)
 	case c.Unsure:
 		doubt = ", but may have read your saved files instead of the result"
 	case c.Masked && !c.Failed():

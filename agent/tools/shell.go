@@ -90,7 +90,7 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 	if project.HoldsKey(result.Output) && !s.gate.Confirm(ctx, "send a command's output to the model.", "It holds a private key.") {
 		report[0] = "(The output holds a private key, and is withheld.)"
 	}
-	report = append(report, s.account(ctx, rules, result, ranOn)...)
+	report = append(report, s.account(ctx, rules, run{Result: result, on: ranOn, saw: &sight{view.Texts, s.tree.Moment(), missing}})...)
 	if result.ExitCode != 0 || slices.ContainsFunc(result.Steps, func(step scratch.Step) bool { return step.ExitCode != 0 }) {
 		if report = append(report, result.Notes...); missing != nil {
 			report = append(report, "Hidden from commands, as reading them is denied or takes the user's yes (read asks), or they lead outside: "+phrase.List(missing))
@@ -136,14 +136,13 @@ func ending(r scratch.Result, timeout time.Duration) string {
 }
 
 // account adds a command's changes to the draft and its checks to the record, and says what the model should know of them.
-func (s *Set) account(ctx context.Context, rules agent.Rules, r scratch.Result, ranOn []workspace.Change) (report []string) {
-	run := run{Result: r, on: ranOn}
+func (s *Set) account(ctx context.Context, rules agent.Rules, run run) (report []string) {
 	run.Escaped = slices.DeleteFunc(run.Escaped, s.isSavedBuffer)
 	if len(run.Escaped) > 0 {
 		report = append(report, "The user's own files changed while it ran, which a command must not cause: "+phrase.List(run.Escaped))
 	}
-	if !r.TimedOut {
-		undisturbed := slices.Equal(ranOn, s.draft.Changes())
+	if !run.TimedOut {
+		undisturbed := slices.Equal(run.on, s.draft.Changes())
 		outcome, err := s.tree.Collect(ctx)
 		notes, lost := s.collect(ctx, rules, outcome.Changes)
 		if err != nil {
@@ -152,14 +151,14 @@ func (s *Set) account(ctx context.Context, rules agent.Rules, r scratch.Result, 
 		if report = append(report, notes...); outcome.LeftOut != nil {
 			report = append(report, "Left out as ignored or as build output (use write for any that the user should get): "+phrase.List(outcome.LeftOut))
 		}
-		if run.lost, run.private, run.changed = lost, outcome.Private, len(outcome.Changes) > 0; undisturbed {
+		if run.lost, run.outcome = lost, outcome; undisturbed {
 			run.on = s.draft.Changes()
 		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(run.private) > len(s.record.private) {
-		report = append(report, "Changed for this task's commands alone, and not for the user: "+phrase.List(run.private))
+	if len(run.outcome.Private) > len(s.record.private) {
+		report = append(report, "Changed for this task's commands alone, and not for the user: "+phrase.List(run.outcome.Private))
 	}
 	s.record.add(run)
 	return report

@@ -139,20 +139,35 @@ func TestChecksAreJudgedOneByOneOnTheFinalText(t *testing.T) {
 			"./check 3 & wait":                    {fails},
 			"./check 0; ./check 3; ls":            {fails, passes},
 			"./check 0 ## ./check 3 ## ./check 0": {fails, passes},
-			"./check 3 2>&1 | tail -30; true":     {{Command: "./check 3 2>&1 | tail -30", ExitCode: 3}},
+			"./check 3 2>&1 | tail -30; true":     {{Command: "./check 3 2>&1", ExitCode: 3}},
 			"for i in 3 0; do ./check $i; done":   {{Command: "./check $i", ExitCode: 3}},
 			"cd sub && ../check 3; true":          {{Command: "../check 3", Dir: "sub", ExitCode: 3}},
 			"set -e; ./check 3; ls":               {{Command: "set -e; ./check 3; ls", ExitCode: 3}},
-			"sh -c yes | head -1":                 {{Command: "sh -c yes | head -1", Cut: true}},
-			"ls; grep missing a":                  nil,
-			"./fix && ./check 0":                  {passes},
-			"./check 0; echo 2 > a":               {stale(passes)},
-			"./check 0 ## echo 2 > a":             {stale(passes)},
-			"./check 3 ## ./fix":                  {stale(fails), {Command: "./fix"}},
-			"echo 2 > locked; ./check 0":          {stale(passes)},
-			"ln -s a link; ./check 0":             {stale(passes)},
-			"printf '\\0' > data; ./check 0":      {stale(passes)},
-			"printf '\\0' > data ## ./check 0":    {passes},
+			"sh -c yes | head -1":                 {{Command: "sh -c yes", Cut: true}},
+			"./check 0 | grep FAIL":               {passes},
+			"./check 0 | grep -v checked | tail":  {passes},
+			"./check 3 | grep checked":            {fails},
+			"./check 0 | tee out.txt":             {passes},
+			"sh -c './check 3 | cat'":             {fails},
+			"cat <<E | ./check 3 | tail\nx\nE":    {fails},
+			"./check 0; grep FAIL a":              {passes},
+			"./check 0 | grep -q other":           {{Command: "./check 0 | grep -q other", ExitCode: 1}, passes},
+			"set -e; grep x a || :; ./check 1":    {{Command: "set -e; grep x a || :; ./check 1", ExitCode: 1}},
+			`find a -exec ./check 3 \;`:           {{Command: `find a -exec ./check 3 \;`, Masked: true}},
+			`find a -execdir false {} ';'`:        nil,
+			"find a -exec ./check 3 {} +":         {{Command: "find a -exec ./check 3 {} +", ExitCode: 1}},
+			"go env GOWORK; tar c a | tar t; ls | xargs grep x; ./check --help; command -v go": nil,
+			"ls; grep missing a":               nil,
+			"f() { ./check 3; :; }; f":         {fails},
+			"./fix && ./check 0":               {{Command: "./fix"}, passes},
+			"echo 3 > a && ./check 0":          {passes},
+			"./check 0; echo 2 > a":            {stale(passes)},
+			"./check 0 ## echo 2 > a":          {stale(passes)},
+			"./check 3 ## ./fix":               {stale(fails), {Command: "./fix"}},
+			"echo 2 > locked; ./check 0":       {stale(passes)},
+			"ln -s a link; ./check 0":          {stale(passes)},
+			"printf '\\0' > data; ./check 0":   {stale(passes)},
+			"printf '\\0' > data ## ./check 0": {passes},
 			"mkdir -p node_modules/p; echo > node_modules/p/i.js ## ./check 0": {{Command: "./check 0", Private: true}},
 		} {
 			f.nextTask()
@@ -163,6 +178,59 @@ func TestChecksAreJudgedOneByOneOnTheFinalText(t *testing.T) {
 		}
 		assert.Equal(t, "checked\n3\nExit code 0. But `./check 3` failed with exit code 3.", strings.Split(f.sh("./check 3; echo $?"), "\n"+sandboxLacks)[0])
 		assert.Equal(t, "a $b\nchecked\nExit code 0.", f.sh("sh <<'E' && ./check 0 # note\necho 'a $b'\nE"))
+	})
+}
+
+func TestACheckOnTextThatALinePutsBackHidesNoFailure(t *testing.T) {
+	sandboxtest.Each(t, func(t *testing.T, _ sandbox.Level) {
+		f := newFixture(t, files{"a": "good\n", "check": "#!/bin/sh\ntest -e skip || ! grep -q bad a\n"})
+		projecttest.Commit(t, f.root)
+		projecttest.Git(t, f.root, "config", "user.name", "a")
+		projecttest.Git(t, f.root, "config", "user.email", "a@example.invalid")
+		for _, lines := range []string{
+			"git stash -q && ./check; git stash pop -q",
+			"git stash -q ## ./check ## git stash pop -q",
+			"git checkout -q a; ./check && echo bad > a",
+			"trap 'git stash pop -q' EXIT; git stash -q; ./check",
+			"back() { git stash pop -q; }; git stash -q; ./check; back",
+			"timeout 9 sh -c 'git stash -q && ./check && git stash pop -q'",
+			"git checkout -q a; timeout 9 sh -c './check && echo bad > a'",
+			"touch skip; ./check; rm skip",
+			"mv a a.off; ./check; mv a.off a",
+		} {
+			f.nextTask()
+			f.ok("edit", args{"path": "a", "oldString": "good", "newString": "bad"})
+			f.sh("./check")
+			for line := range strings.SplitSeq(lines, " ## ") {
+				require.Contains(t, f.sh(line), "Exit code 0.", lines)
+			}
+			assert.Equal(t, files{"a": "good\n => bad\n"}, f.changes(), lines)
+			assert.Equal(t, []Check{{Command: "./check", ExitCode: 1}}, f.Report().Checks, lines)
+		}
+		f.sh("./check; echo fine > a; ./check")
+		assert.Equal(t, []Check{{Command: "./check"}}, f.Report().Checks)
+	})
+}
+
+func TestACheckIsBehindWhatTheUserHasChangedSince(t *testing.T) {
+	sandboxtest.Each(t, func(t *testing.T, _ sandbox.Level) {
+		f := newFixture(t, files{"a": "1\n", "open": "1\n", "later": "1\n", "viewed": "1\n", "d/saved": "1\n", "gone": "1\n", "check": "#!/bin/sh\n", ".gitignore": "*.tmp\n"})
+		f.open("open", "unsaved\n")
+		f.ok("edit", args{"path": "a", "oldString": "1", "newString": "2"})
+		f.ok("write", args{"path": "made", "content": "1\n"})
+		f.sh("./check")
+		f.open("viewed", "1\n")
+		projecttest.Write(t, f.root, files{"a": "2\n", "made": "1\n", "open": "unsaved\n", "x.tmp": "", ".a.swp": ""})
+		assert.Equal(t, []Check{{Command: "./check"}}, f.Report().Checks, "landing, saving and opening change no text")
+
+		for _, name := range []string{"a", "open", "later"} {
+			f.open(name, "typed\n")
+		}
+		projecttest.Write(t, f.root, files{"d/saved": "2\n", "new": ""})
+		require.NoError(t, os.Remove(filepath.Join(f.root, "gone")))
+		assert.Equal(t, []Check{{Command: "./check", Behind: []string{"a", "d/saved", "gone", "later", "new", "open"}}}, f.Report().Checks)
+		f.sh("./check")
+		assert.Equal(t, []Check{{Command: "./check", Behind: []string{"a"}}}, f.Report().Checks, "typing in a changed file is merged only as it lands")
 	})
 }
 

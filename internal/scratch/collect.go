@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -30,6 +31,18 @@ type Outcome struct {
 	Changes []Change
 	LeftOut []string // look like source, but were taken for build output
 	Private []string // installed packages and files outside the project, which differ for the rest of the task
+
+	// By the file system's clock, and leaving build output aside:
+	lastFile   int64 // when a file was last written, even with the text that it had
+	lastFolder int64 // when a folder last gained or lost an entry
+}
+
+// Outdates reports whether a step may have run on other text than the command left.
+// Equal text before and after the command proves nothing: a stash hides a change and brings it back.
+func (o Outcome) Outdates(s Step) bool {
+	return o.lastFile > s.ended || s.followed && o.lastFile == s.ended ||
+		s.enclosed && o.lastFolder >= s.ended || // as by a file that came and went
+		s.chained && o.lastFile > 0
 }
 
 var (
@@ -40,10 +53,11 @@ var (
 // Collect returns what changed in the tree since Sync, but for build output.
 // The next Sync undoes each change that its View does not show.
 func (t *Tree) Collect(ctx context.Context) (o Outcome, err error) {
-	touched, err := t.scan(ctx)
+	touched, lastFolder, err := t.scan(ctx)
 	if err != nil {
 		return o, err
 	}
+	o.lastFolder = lastFolder
 	var arrivals []arrival
 	size, before := 0, map[string]stamp{}
 	for _, rel := range touched {
@@ -58,6 +72,9 @@ func (t *Tree) Collect(ctx context.Context) (o Outcome, err error) {
 			f.stamp, f.stale = now, true
 		} else if change, changed := t.compare(rel, f); changed {
 			o.Changes, size = append(o.Changes, change), size+len(change.Text)
+		}
+		if !f.output {
+			o.lastFile = max(o.lastFile, t.touchedAt(rel))
 		}
 	}
 	if o.Changes = t.pair(o.Changes, before, slices.Clone(arrivals)); len(o.Changes) > workspace.MaxDraftFiles || size > workspace.MaxDraftSize {
@@ -76,6 +93,14 @@ func (t *Tree) Collect(ctx context.Context) (o Outcome, err error) {
 	}
 	o.Private, t.dirty = t.private(), ctx.Err() != nil
 	return o, ctx.Err()
+}
+
+// touchedAt returns when a path last changed, or if it is gone, when the nearest folder above it did.
+func (t *Tree) touchedAt(rel string) int64 {
+	for rel != "." && stampOf(t.path(rel)) == (stamp{}) {
+		rel = path.Dir(rel)
+	}
+	return stampOf(t.path(rel)).latest()
 }
 
 // private returns the packages' files that the task's commands have changed, and what they changed outside the project.

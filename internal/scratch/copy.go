@@ -1,7 +1,6 @@
 package scratch
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -145,9 +144,6 @@ func (t *Tree) neighbours() (paths []string) {
 	return paths
 }
 
-//go:embed sitecustomize.py
-var pythonRedirect []byte
-
 // runInCopy runs cmd in a folder of the copy, under Landlock if there is that.
 func (t *Tree) runInCopy(cmd *exec.Cmd, c Command, out *outputBuffer) error {
 	dir := workspace.Resolve(t.path(t.prefix + c.Dir))
@@ -189,7 +185,7 @@ func (t *Tree) runInCopy(cmd *exec.Cmd, c Command, out *outputBuffer) error {
 
 // copyEnviron returns an environment in which paths into the project, such as an active virtualenv's, lead into the copy.
 func (t *Tree) copyEnviron(dir, python string) (env []string) {
-	const separator = string(os.PathListSeparator)
+	pythonPath := python
 	for _, variable := range environ(dir) {
 		name, value, _ := strings.Cut(variable, "=")
 		paths := strings.Split(value, separator)
@@ -199,11 +195,11 @@ func (t *Tree) copyEnviron(dir, python string) (env []string) {
 			}
 		}
 		if value = strings.Join(paths, separator); name == "PYTHONPATH" && value != "" {
-			python += separator + value
+			pythonPath += separator + value
 		}
 		env = append(env, name+"="+value)
 	}
-	return append(env, "PYTHONPATH="+python, "OPENCODE_LSP_PROJECT="+t.root, "OPENCODE_LSP_COPY="+t.dir,
+	return append(env, "PYTHONPATH="+pythonPath, redirectVariable+"="+python, "OPENCODE_LSP_PROJECT="+t.root, "OPENCODE_LSP_COPY="+t.dir,
 		"GIT_CEILING_DIRECTORIES="+filepath.Dir(t.dir)) // the cache may lie in a repository
 }
 
@@ -248,14 +244,9 @@ func (t *Tree) lostFrom(dir string) (paths []string) {
 }
 
 // mayReadProject reports whether a line that nothing confines could import the user's files instead of the copy.
-func (t *Tree) mayReadProject(line string) bool {
-	words := strings.Fields(line)
-	for i, word := range words {
-		// Each of these turns off the redirection of Python's imports.
-		if strings.HasPrefix(word, "PYTHONPATH=") && !strings.Contains(word, "$PYTHONPATH") ||
-			i > 0 && strings.Contains(words[i-1], "python") && project.Matches(word, "-I*", "-E*") {
-			return len(t.usersPackages(line)) > 0
-		}
+func (t *Tree) mayReadProject(line string, python pythonPaths) bool {
+	if python.dropsRedirect(line) && len(t.usersPackages(line)) > 0 {
+		return true
 	}
 	for _, rel := range t.shared {
 		top := workspace.Resolve(t.original(rel))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"opencode-lsp/internal/sandbox"
+	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/workspace"
 )
 
@@ -41,18 +42,18 @@ const brokenPipe = 128 + 13
 func (t *Tree) Run(ctx context.Context, c Command) (Result, error) {
 	shell, err := findShell()
 	if err == nil {
-		err = create(t.own("steps"), 0o600, "", nil)
+		err = errors.Join(removeAll(t.own("steps")), store.Dir(t.own("steps")).Make())
 	}
 	if err != nil {
 		return Result{}, err
 	}
 	limited, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	run, line, log := t.runInSandbox, c.Line, stepsInSandbox
+	run, script := t.runInSandbox, record(c.Line, stepsInSandbox, nil)
+	var python pythonPaths
 	if !t.layered() {
-		run, line, log = t.runInCopy, t.retarget(c.Line), t.own("steps")
+		run, script = t.runInCopy, record(t.retarget(c.Line), t.own("steps"), python.keepRedirect)
 	}
-	script := record(line, log)
 	cmd, out := exec.CommandContext(limited, shell, "-c", pipefail+script.text), &outputBuffer{}
 	cmd.Cancel = func() error { return interrupt(cmd.Process) }
 	cmd.WaitDelay = 500 * time.Millisecond // to stop when told, and for a background job to let go of the output
@@ -66,15 +67,14 @@ func (t *Tree) Run(ctx context.Context, c Command) (Result, error) {
 	} else if r.ExitCode == brokenPipe {
 		r.ExitCode, r.Cut = 0, true
 	}
-	logged, _ := workspace.ReadDisk(t.own("steps")) // without it, the line is judged whole
-	r.Steps = script.steps(t.unmask(logged), workspace.ResolveIn(t.workspace, c.Dir), r)
+	r.Steps = script.steps(t.own("steps"), workspace.ResolveIn(t.workspace, c.Dir), r)
 	for i := range r.Steps {
 		step := &r.Steps[i]
 		step.Command = t.unmask(step.Command)
-		step.Dir, _ = workspace.Rel(t.workspace, step.Dir)
+		step.Dir, _ = workspace.Rel(t.workspace, t.unmask(step.Dir))
 	}
 	if t.level == sandbox.None {
-		r.Escaped, r.Unsure = t.escaped(c.Line), t.mayReadProject(c.Line)
+		r.Escaped, r.Unsure = t.escaped(c.Line), t.mayReadProject(c.Line, python)
 	}
 	return r, nil
 }

@@ -16,10 +16,14 @@ import (
 
 // scan returns, in order, the paths that are not as we left them. It adds
 // those that are new to us to the files, as they were before the command.
-func (t *Tree) scan(ctx context.Context) ([]string, error) {
+// lastFolder is when the latest of the project's own folders changed.
+func (t *Tree) scan(ctx context.Context) (paths []string, lastFolder int64, err error) {
 	found, unknown := map[string]bool{}, map[string]bool{}
 	var walk func(rel string, replaced bool)
 	walk = func(rel string, replaced bool) {
+		if !isInstalled(rel) && !project.IsGenerated(rel) {
+			lastFolder = max(lastFolder, stampOf(t.path(rel)).latest())
+		}
 		children, _ := os.ReadDir(t.path(rel)) // as much as can be read
 		for _, child := range children {
 			inner := path.Join(rel, child.Name())
@@ -50,14 +54,14 @@ func (t *Tree) scan(ctx context.Context) ([]string, error) {
 	maps.DeleteFunc(unknown, func(_ string, isUnknown bool) bool { return !isUnknown })
 	t.adopt(ctx, slices.Collect(maps.Keys(unknown)))
 
-	paths := slices.Collect(maps.Keys(t.files))
-	err := each(ctx, len(paths), func(i int) error {
+	paths = slices.Collect(maps.Keys(t.files))
+	err = each(ctx, len(paths), func(i int) error {
 		if t.now(paths[i], found[paths[i]]) == t.files[paths[i]].stamp {
 			paths[i] = ""
 		}
 		return nil
 	})
-	return slices.Sorted(slices.Values(slices.DeleteFunc(paths, func(rel string) bool { return rel == "" }))), err
+	return slices.Sorted(slices.Values(slices.DeleteFunc(paths, func(rel string) bool { return rel == "" }))), lastFolder, err
 }
 
 // now returns a file's stamp, if a walk that follows no symlink has found it.

@@ -18,14 +18,16 @@ type stamp struct {
 }
 
 // isSince reports whether a file was written or moved at or after a time. One that moved with its folder was not.
-func (s stamp) isSince(when int64) bool { return max(s.modified, s.changed) >= when }
+func (s stamp) isSince(when int64) bool { return s.latest() >= when }
+
+func (s stamp) latest() int64 { return max(s.modified, s.changed) }
 
 // tick is more than the step of the clock that stamps files.
 const tick = 20 * time.Millisecond
 
 // isRecent reports whether a file can change again and keep its stamp.
 func (s stamp) isRecent() bool {
-	return time.Since(time.Unix(0, max(s.modified, s.changed))).Abs() < tick
+	return time.Since(time.Unix(0, s.latest())).Abs() < tick
 }
 
 // settle returns once the file system's clock has moved, so that whatever a

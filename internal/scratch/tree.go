@@ -179,7 +179,7 @@ func (t *Tree) reset(ctx context.Context) error {
 	} else if !t.dirty {
 		return nil
 	}
-	changed, err := t.scan(ctx)
+	changed, _, err := t.scan(ctx)
 	for _, rel := range changed {
 		f := t.files[rel]
 		f.stamp, f.stale, f.output = stampOf(t.path(rel)), true, f.output || f.ignored

@@ -82,6 +82,18 @@ func TestOutsideASandboxAPrefixIsOfferedAndAChangedRecipeAsksAgain(t *testing.T)
 	require.Contains(t, results(route)[1], "Start")
 }
 
+func TestPassedIsNotSaidOfTextThatTheUserHasTypedSince(t *testing.T) {
+	t.Parallel()
+	u, b := launchAt(t, sandbox.None, shop("check", "exit 0\n"))
+	u.Script(edit("check", "exit 0", "true"), shell("sh check"), shell("ls"), say("Done."))
+	b.At("Half").Run("agent", "check it")
+	answer(t, u, b, "sh check", "Allow once")
+	u.AwaitPrompt("run: ls")
+	b.Append("broken")
+	answer(t, u, b, "run: ls", "Reject")
+	require.Contains(t, u.AwaitEnd().End, "Ran `sh check`, ended with exit code 0, but without your latest changes to shop.go.")
+}
+
 func TestTheVerdictNamesFailuresFirstAndWhatDidNotLand(t *testing.T) {
 	t.Parallel()
 	for _, level := range []sandbox.Level{sandbox.Bubblewrap, sandbox.Landlock, sandbox.None} {
