@@ -79,6 +79,16 @@ func startCommit(t *testing.T, u *testenv.User, dir string, args ...string) comm
 	return commit{}
 }
 
+// allowOutside answers what OpenCode 1.x's default rules ask about a commit buffer outside the workspace.
+func allowOutside(u *testenv.User) {
+	u.OnPrompt(func(p editor.Prompt) []string {
+		if shared.OpenCode.V1 && strings.HasPrefix(p.Message, "OpenCode wants to edit "+u.Path(".git")) {
+			return []string{"Allow once"}
+		}
+		return nil
+	})
+}
+
 // write has the model write a message, and returns all that it was sent.
 func (c commit) write(message string) string {
 	c.t.Helper()
@@ -190,7 +200,8 @@ func TestEachWayToCommitIsDescribedByItsOwnChanges(t *testing.T) {
 					u.Git(strings.Fields(command)...)
 				}
 			}
-			buffer := startCommit(t, u.Launch(), c.dir, strings.Fields(c.command)...)
+			allowOutside(u.Launch())
+			buffer := startCommit(t, u, c.dir, strings.Fields(c.command)...)
 			sent := buffer.write(message)
 			for file := range strings.FieldsSeq(c.has) {
 				require.Contains(t, tagged(sent, "staged"), file+": ")
@@ -240,6 +251,7 @@ func TestAnEditorOnASubfolderDescribesTheWholeCommitUnderEachFoldersRules(t *tes
 	u := newUser(t, shared, testenv.Setup{Git: true, Editor: editor.Options{Folders: []string{}}, Files: shop(
 		"opencode.json", readRules, "web/opencode.json", `{"permission": {"read": {"*inner*": "deny"}}}`)})
 	u.Launch().ChangeFolders([]string{u.Path("web")}, nil)
+	allowOutside(u)
 	stage(u, "shop.go", refactored, "denied.txt", "classified\n", "web/inner.txt", "classified\n", "web/z.txt", "a space at the end \n")
 	c := startCommit(t, u, "web", "commit")
 	sent := c.write(rangeMessage)
