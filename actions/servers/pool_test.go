@@ -269,6 +269,8 @@ func TestTypesDoNotCountInATestFileThatNeverHeededThem(t *testing.T) {
 		require.Len(t, f.check(f.change(name, "(1, 2)", "(1)")).Errors, 1, name)
 		require.Len(t, f.check(f.change(name, "(1, 2)", "(one, 2)")).Errors, 1, name)
 	}
+	f.write(filepath.Join(f.root, "globals.test.ts"), test+"runner();\n")
+	require.Empty(t, f.check(f.change("globals.test.ts", "runner();", "runner();\nrunner();")).Errors)
 }
 
 func TestAVerdictIsOnlyOfTheTextThatLanded(t *testing.T) {

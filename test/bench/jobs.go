@@ -144,7 +144,7 @@ func (b *bench) rename() {
 		server                         servertest.Server
 		from, file, keyword, name, vet string
 	}{
-		{servertest.Gopls, shModule(), "expand/environ.go", "func ", "ListEnviron", "go vet ./..."},
+		{servertest.Gopls, shModule(), "syntax/printer.go", "func ", "NewPrinter", "go vet ./..."},
 		{servertest.Ty, b.python, "rich/_loop.py", "def ", "loop_last", must(servertest.Ty.Path()) + " check --output-format concise | tail"},
 		{servertest.TSC, b.typescript, "internal/util/args.ts", "function ", "popScheduler", must(servertest.TSC.Path()) + " | tail"},
 	} {
@@ -152,7 +152,7 @@ func (b *bench) rename() {
 		above, _, _ := strings.Cut(j.buffer.Text(), c.keyword+c.name)
 		instruction := fmt.Sprintf("Rename %s in %s to %s.", c.name, c.file, to)
 		var edits model.Reply
-		for name := range strings.FieldsSeq(j.output("git", "grep", "-lw", c.name)) {
+		for name := range strings.FieldsSeq(j.output("git", "grep", "-lE", c.name+"[(,]")) { // not where only a comment has it
 			if langserver.FamilyOf(c.file).Has(name) {
 				j.changes = append(j.changes, name)
 				edits.Calls = append(edits.Calls, model.Call{Name: "edit", Arguments: model.Args{"path": name, "oldString": c.name, "newString": to, "replaceAll": true}})

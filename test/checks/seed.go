@@ -22,7 +22,7 @@ func defaultJudge(family string) string {
 	case "python":
 		return `PATH="$PWD/.venv/bin:$PATH" ` + filepath.Join(filepath.Dir(must(servertest.Pyright.Path())), "pyright")
 	case "typescript":
-		return must(servertest.TSC.Path()) + " --noEmit"
+		return "find . -name node_modules -prune -o -name tsconfig.json -print | xargs -n 1 " + must(servertest.TSC.Path()) + " --noEmit -p"
 	}
 	return "go vet ./..."
 }
