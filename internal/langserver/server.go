@@ -237,7 +237,7 @@ func (s *Server) handle(ctx context.Context, req *jsonrpc2.Request) (any, error)
 	case "workspace/applyEdit":
 		return object{"applied": false}, nil
 	}
-	return nil, nil
+	return nil, nil //nolint:nilerr // a malformed message is no reason to stop the server
 }
 
 func (s *Server) hear(change func(*news)) {

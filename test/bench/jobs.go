@@ -152,7 +152,7 @@ func (b *bench) rename() {
 		above, _, _ := strings.Cut(j.buffer.Text(), c.keyword+c.name)
 		instruction := fmt.Sprintf("Rename %s in %s to %s.", c.name, c.file, to)
 		var edits model.Reply
-		for name := range strings.FieldsSeq(j.output("git", "grep", "-lE", c.name+"[(,]")) { // not where only a comment has it
+		for name := range strings.FieldsSeq(j.output("git", "grep", "-lw", c.name)) {
 			if langserver.FamilyOf(c.file).Has(name) {
 				j.changes = append(j.changes, name)
 				edits.Calls = append(edits.Calls, model.Call{Name: "edit", Arguments: model.Args{"path": name, "oldString": c.name, "newString": to, "replaceAll": true}})
