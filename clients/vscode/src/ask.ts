@@ -3,7 +3,7 @@ import { plain } from "./plain";
 import type { Question } from "./protocol";
 
 // VS Code cuts off what is longer, and nobody should allow a command that they have only half seen.
-const fits = { notification: 300, quickPick: 80, buttons: 3 };
+const fits = { notification: 300, quickPick: 80, buttons: 4 };
 const proceed = "Answer…";
 
 /** Puts the server's question to the user; null means that they dismissed it. */
