@@ -60,6 +60,9 @@ func (g *Gate) Command(ctx context.Context, rules agent.Rules, cmd Command) erro
 	}
 
 	notes := []string{place(cmd), why, g.recipeWarning(recipes), warning(c.arguments...)}
+	if err := sandbox.CheckVariable(); err != nil {
+		notes = append(notes, "Warning: "+err.Error()+".")
+	}
 	if outside != nil {
 		notes = append(notes, "Warning: it names paths outside the workspace: "+escapeHidden(phrase.List(outside))+".")
 	}
@@ -73,6 +76,8 @@ func (g *Gate) Command(ctx context.Context, rules agent.Rules, cmd Command) erro
 	}
 	if auto && why == "" {
 		notes = append(notes, "Always allow confirms auto mode for this workspace: every command that your OpenCode rules allow then runs without asking.")
+	} else if offer.Wider != "" {
+		notes = append(notes, "Always allow is for this exact line alone.")
 	}
 	reply := g.prompt(ctx, offer, "run: "+escapeHidden(cmd.Line), notes...)
 	if reply == Reject {

@@ -125,3 +125,13 @@ func TestAnAllowedCommandAsksAgainOnceTheTaskChangesWhatItRuns(t *testing.T) {
 	assert.True(t, f.gate.Outdated(with("Makefile", "1"), with("Makefile", "2").Changes))
 	assert.False(t, f.gate.Outdated(with("a.go", "1"), with("a.go", "2").Changes))
 }
+
+func TestAPromptSaysEachThingOnce(t *testing.T) {
+	f := newFixture(t)
+	t.Setenv(sandbox.Variable, "landlok")
+	outside := filepath.Join(t.TempDir(), "a.pem")
+	require.NoError(t, f.command(Command{Line: "cp " + outside + " " + outside, Level: sandbox.Bubblewrap}))
+	for _, line := range []string{"outside the workspace: " + outside + ".", "sensitive path " + outside + ".", "Always allow is for this exact line", `"landlok" is ignored`} {
+		assert.Contains(t, f.prompts[0].Message, line)
+	}
+}

@@ -211,7 +211,12 @@ func escapeHidden(s string) string {
 
 // warning names the paths that often hold secrets, or decide what runs.
 func warning(paths ...string) string {
-	found := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !project.NamesSecrets(path) && !steersOpenCode(path) })
+	var found []string
+	for _, path := range paths {
+		if project.NamesSecrets(path) || steersOpenCode(path) {
+			found = withOnce(found, path)
+		}
+	}
 	if len(found) == 0 {
 		return ""
 	}

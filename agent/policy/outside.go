@@ -188,7 +188,7 @@ func (c *lineCheck) outside(root, folder string, rules agent.Rules) (paths []str
 			for i, match := range append([]string{word}, matches...) {
 				if name, inside := workspace.Rel(root, workspace.Resolve(match)); !inside {
 					c.raise(rules(agent.ActionRead, name), word)
-					if i == 0 {
+					if i == 0 && !slices.Contains(paths, word) {
 						paths = append(paths, word)
 					}
 				}

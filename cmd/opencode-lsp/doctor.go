@@ -122,6 +122,9 @@ func (c *checkup) openCode(ctx context.Context, root string, settings config.Set
 
 // commands says how the agent's commands are confined, and how to get the sandbox. To lack it is no fault.
 func (c *checkup) commands(ctx context.Context, root string) {
+	if err := sandbox.CheckVariable(); err != nil {
+		c.print("note", "Commands", err.Error()+".")
+	}
 	cache, err := store.Cache()
 	if err != nil {
 		return // reported already

@@ -46,6 +46,7 @@ func TestDoctor(t *testing.T) {
 	v := opencodetest.Version()
 	check("healthy", stage, nil, nil, 0, "ok OpenCode "+v+" (generation "+v[:1]+".x)", "ok Service started at 127.0.0.1:", "ok Model "+opencodetest.Model, "Ready.")
 	check("not installed", stage, nil, []string{"PATH=" + t.TempDir(), "HOME=" + t.TempDir(), "XDG_STATE_HOME=" + t.TempDir()}, 1, "FAIL OpenCode", "install")
+	check("a misspelled level", stage, nil, []string{"OPENCODE_LSP_SANDBOX=landlok"}, 0, `OPENCODE_LSP_SANDBOX="landlok" is ignored`, "Ready.")
 	check("no sandbox", stage, nil, []string{"OPENCODE_LSP_SANDBOX=off"}, 0, "note Commands run in a copy of the project, with your rights", "Unset it.", "Ready.")
 	check("a mistake", stage, testenv.Settings{"maxTasks": "two"}, nil, 1, `FAIL Settings Skipped "maxTasks" in `, "ok Model")
 	check("unknown choices", stage, testenv.Settings{"model": "test/gone", "actions": testenv.Settings{

@@ -6,11 +6,13 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -58,6 +60,14 @@ const (
 
 // Variable names the environment variable that lowers the level, to "landlock" or "off".
 const Variable = "OPENCODE_LSP_SANDBOX"
+
+// CheckVariable returns an error if Variable has a value that means nothing, and so lowers nothing.
+func CheckVariable() error {
+	if value := os.Getenv(Variable); !slices.Contains([]string{"", "on", "landlock", "off"}, strings.ToLower(value)) {
+		return fmt.Errorf("%s=%q is ignored: set it to landlock or off, or unset it", Variable, value)
+	}
+	return nil
+}
 
 // Choose returns the strongest level that works for the box, and why that is not Bubblewrap, if so.
 func (b *Box) Choose(ctx context.Context) (Level, error) {

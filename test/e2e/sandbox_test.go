@@ -94,6 +94,15 @@ func TestPassedIsNotSaidOfTextThatTheUserHasTypedSince(t *testing.T) {
 	require.Contains(t, u.AwaitEnd().End, "Ran `sh check`, ended with exit code 0, but without your latest changes to shop.go.")
 }
 
+func TestAnOutcomeDoesNotSayThatNothingChangedOfAWriteThatEscaped(t *testing.T) {
+	t.Parallel()
+	u, b := launchAt(t, sandbox.None, shop("notes", "1\n"))
+	u.Script(shell(`echo 2 > "$OPENCODE_LSP_PROJECT/notes"`), say("Done."))
+	b.At("Half").Run("agent", "note it")
+	answer(t, u, b, "echo 2", "Allow once")
+	require.Regexp(t, "Made no edit.*Your own files changed.*: notes", u.AwaitEnd().End)
+}
+
 func TestTheVerdictNamesFailuresFirstAndWhatDidNotLand(t *testing.T) {
 	t.Parallel()
 	for _, level := range []sandbox.Level{sandbox.Bubblewrap, sandbox.Landlock, sandbox.None} {
