@@ -27,7 +27,7 @@ class Finder:
 sys.meta_path.append(Finder)
 `
 
-func python(hooks files) realProject {
+func python(hooks files, command string) realProject {
 	return realProject{
 		files: files{".gitignore": "__pycache__\n", "src/shop/__init__.py": "", "src/shop/add.py": "def add(a, b):\n    return a + b\n",
 			"tests/test_add.py": "import unittest\nfrom shop.add import add\n\nclass T(unittest.TestCase):\n    def test(self):\n        self.assertEqual(add(1, 2), 3)\n",
@@ -39,7 +39,7 @@ func python(hooks files) realProject {
 				projecttest.Write(t, packages[0], files{name: strings.ReplaceAll(content, "ROOT", root)})
 			}
 		},
-		source: "src/shop/add.py", command: "make test",
+		source: "src/shop/add.py", command: command,
 	}
 }
 
@@ -48,6 +48,7 @@ type realProject struct {
 	files                      files
 	setUp                      func(t *testing.T, root string)
 	workspace, source, command string
+	ownRepository              bool // the workspace is one, and the top is none
 }
 
 var npmMonorepo = files{
@@ -59,17 +60,19 @@ var npmMonorepo = files{
 	"node_modules/runner/process.env": "", "node_modules/runner/cli.js": "#!/usr/bin/env node\nrequire('./process.env')\nrequire(process.cwd() + '/test.js')\n",
 }
 
+var goWorkspace = files{"go.work": "go 1.22\n\nuse (\n\t./app\n\t./two\n)\n", "two/go.mod": "module two\n\ngo 1.22\n", "two/two.go": "package two\n\nconst N = 2\n",
+	"app/go.mod": "module app\n\ngo 1.22\n", "app/add.go": "package app\n\nfunc Add(a, b int) int { return a + b }\n",
+	"app/add_test.go": "package app\n\nimport (\n\t\"testing\"\n\t\"two\"\n)\n\nfunc TestAdd(t *testing.T) {\n\tif t.TempDir(); Add(1, two.N) != 3 {\n\t\tt.Fail()\n\t}\n}\n"}
+
 var realProjects = map[string]realProject{
-	"Go workspace": {
-		files: files{"go.work": "go 1.22\n\nuse (\n\t./app\n\t./two\n)\n", "two/go.mod": "module two\n\ngo 1.22\n", "two/two.go": "package two\n\nconst N = 2\n",
-			"app/go.mod": "module app\n\ngo 1.22\n", "app/add.go": "package app\n\nfunc Add(a, b int) int { return a + b }\n",
-			"app/add_test.go": "package app\n\nimport (\n\t\"testing\"\n\t\"two\"\n)\n\nfunc TestAdd(t *testing.T) {\n\tif t.TempDir(); Add(1, two.N) != 3 {\n\t\tt.Fail()\n\t}\n}\n"},
-		workspace: "app", source: "add.go", command: "go test -vet=off ./...",
-	},
-	"Python by a path":   python(files{"shop.pth": "ROOT/src\n"}),
-	"Python by a finder": python(files{"shop.pth": "import shop_finder\n", "shop_finder.py": editableFinder}),
-	"npm at its top":     {files: npmMonorepo, source: "packages/app/index.js", command: "npm test -w app"},
-	"npm in a package":   {files: npmMonorepo, workspace: "packages/app", source: "index.js", command: "npm test"},
+	"Go workspace":                   {files: goWorkspace, workspace: "app", source: "add.go", command: "go test -vet=off ./..."},
+	"Go workspace of repositories":   {files: goWorkspace, workspace: "app", ownRepository: true, source: "add.go", command: "go test -vet=off ./..."},
+	"npm in a repository of its own": {files: npmMonorepo, workspace: "packages/app", ownRepository: true, source: "index.js", command: "npm test"},
+	"Python with a PYTHONPATH":       python(files{"shop.pth": "ROOT/src\n"}, "PYTHONPATH=tests ../env/bin/python -m unittest test_add"),
+	"Python by a path":               python(files{"shop.pth": "ROOT/src\n"}, "make test"),
+	"Python by a finder":             python(files{"shop.pth": "import shop_finder\n", "shop_finder.py": editableFinder}, "make test"),
+	"npm at its top":                 {files: npmMonorepo, source: "packages/app/index.js", command: "npm test -w app"},
+	"npm in a package":               {files: npmMonorepo, workspace: "packages/app", source: "index.js", command: "npm test"},
 }
 
 func terminal(t *testing.T, dir, line string) {
@@ -87,7 +90,11 @@ func TestRealProjectsPassAsInATerminalAndFailWhenBroken(t *testing.T) {
 			if p.setUp != nil {
 				p.setUp(t, top)
 			}
-			projecttest.Commit(t, top)
+			if p.ownRepository {
+				projecttest.Commit(t, filepath.Join(top, p.workspace))
+			} else {
+				projecttest.Commit(t, top)
+			}
 			line := "git describe --always && " + p.command
 			terminal(t, filepath.Join(top, p.workspace), line)
 			before := projecttest.Read(t, filepath.Dir(top))
@@ -113,6 +120,18 @@ func TestRealProjectsPassAsInATerminalAndFailWhenBroken(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestALinesOwnPythonPathKeepsImportsInTheDraft(t *testing.T) {
+	p := python(files{"shop.pth": "ROOT/src\n"}, "")
+	sandboxtest.Each(t, func(t *testing.T, _ sandbox.Level) {
+		f := newFixture(t, p.files)
+		p.setUp(t, f.root)
+		f.ok("edit", args{"path": p.source, "oldString": "a + b", "newString": "a - b"})
+		for _, line := range []string{"export PYTHONPATH=tests; RUN", `env A=1 PYTHONPATH="$PWD/tests" RUN`, "bash -c 'PYTHONPATH=tests RUN'", "cd tests; PYTHONPATH= ../RUN"} {
+			assert.Contains(t, f.sh(strings.Replace(line, "RUN", "../env/bin/python -m unittest test_add", 1)), "-1 != 3", line)
+		}
+	})
 }
 
 func TestAWriteNeverReachesTheUsersFilesUnnoticed(t *testing.T) {

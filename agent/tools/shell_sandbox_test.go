@@ -52,6 +52,19 @@ for to in sys.argv[1:]:
 	assert.Equal(t, policy.Prompt{Message: f.prompts[2].Message}, f.prompts[2], "the network always asks")
 }
 
+func TestTheSandboxTakesNoToolsTemporaryFilesForTheUsers(t *testing.T) {
+	sandboxtest.Use(t, sandbox.Bubblewrap)
+	earlier, err := os.MkdirTemp("", "runner-of-")
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(earlier)) })
+	projecttest.Write(t, earlier, files{"current": "-> 0", "0/data": "1\n"})
+	f := newFixture(t, files{"check": "#!/bin/sh\ncd " + earlier + " && rm -rf 0 && mkdir -p 1/venv && echo > 1/venv/a && ln -sfn 1 current\n"})
+	f.sh("./check")
+	assert.Equal(t, Report{Ran: true, Checks: []Check{{Command: "./check"}}}, f.Report())
+	f.sh("sh " + earlier + "/1/venv/a")
+	assert.Contains(t, f.Report().Private, earlier+"/1/venv/a", "packages there count once a line uses them")
+}
+
 func TestTheSandboxHidesCredentialsAndDeniedFilesAndKeepsTheRest(t *testing.T) {
 	sandboxtest.Use(t, sandbox.Bubblewrap)
 	home := projecttest.New(t, files{

@@ -300,6 +300,30 @@ func TestHistoryIsNoWayRoundADeniedFile(t *testing.T) {
 	})
 }
 
+func TestCommandsGetTheKeysThatAreCommittedForTests(t *testing.T) {
+	key := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("Ab1", 20) + "\n-----END PRIVATE KEY-----\n"
+	sandboxtest.Each(t, func(t *testing.T, _ sandbox.Level) {
+		f := newFixture(t, files{"_fixture/certs/key.pem": key, "tls_test.go": key, "deploy/key.pem": key + "1", "testdata/denied": key + "2", "check": "#!/bin/sh\ntest -s $1\n"},
+			rule{agent.ActionRead, "*denied", agent.Deny})
+		projecttest.Commit(t, f.root)
+		projecttest.Write(t, f.root, files{"testdata/mine.pem": key + "3"})
+		f.open("tls_test.go", key+"// typed\n")
+		assert.Equal(t, "Exit code 0.", f.sh("./check _fixture/certs/key.pem && ./check tls_test.go"))
+		assert.Empty(t, f.Report().Hidden)
+		f.sh("./check deploy/key.pem")
+		assert.Equal(t, []string{"deploy/key.pem", "testdata/denied", "testdata/mine.pem"}, f.Report().Hidden)
+
+		f.gate.Ask = func(_ context.Context, p policy.Prompt) policy.Reply {
+			if strings.Contains(p.Message, "private key") {
+				return policy.Reject
+			}
+			return policy.Once
+		}
+		assert.Contains(t, f.sh("cat tls_test.go"), "is withheld")
+		f.fails("read", args{"path": "_fixture/certs/key.pem"}, "did not allow")
+	})
+}
+
 func TestGitWorksInAWorktreeAndBelowItsTop(t *testing.T) {
 	sandboxtest.Each(t, func(t *testing.T, _ sandbox.Level) {
 		for _, extra := range []string{"notes", "x.env"} {

@@ -60,6 +60,12 @@ func output(cmd *exec.Cmd, input string) (string, error) {
 	return string(out), err
 }
 
+// Tracked returns the names of the files under dir that git tracks; with no repository, none.
+func Tracked(ctx context.Context, dir string) []string {
+	out, _ := git(ctx, dir, "ls-files", "-z")
+	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00")
+}
+
 // A Blob is a file's content in a commit.
 type Blob struct {
 	Path string

@@ -116,8 +116,7 @@ func (s scope) among(ctx context.Context, names []string) []string {
 	} else if out == "" {
 		return nil
 	}
-	index, _ := git(ctx, s.dir, "ls-files", "-z")
-	tracked := strings.Split(strings.TrimSuffix(index, "\x00"), "\x00")
+	tracked := Tracked(ctx, s.dir)
 	return slices.DeleteFunc(strings.Split(strings.TrimSuffix(out[len("./"):], "\x00"), "\x00./"), func(name string) bool {
 		_, isTracked := slices.BinarySearch(tracked, name)
 		return isTracked

@@ -89,8 +89,16 @@ func givesCredential(name, content string) bool {
 // StoresCredentials reports whether both a file's name and its text say that it is
 // a store of credentials. That counts whatever git says, and where there is no git, but not among tests' data.
 func StoresCredentials(name, content string) bool {
-	return !IsSource(name) && NamesSecrets(path.Base(name)) && !IsInstalled(name) &&
-		!HasPart(path.Dir(name), "test", "tests", "testdata", "*fixtures*", "__tests__", "spec", "examples") && givesCredential(name, content)
+	return !IsSource(name) && NamesSecrets(path.Base(name)) && !IsInstalled(name) && !inTestData(name) && givesCredential(name, content)
+}
+
+func inTestData(name string) bool {
+	return HasPart(path.Dir(name), "test", "tests", "testdata", "*fixture*", "__tests__", "spec", "examples")
+}
+
+// IsForTests reports whether a path is that of a test, or of data or helpers for tests.
+func IsForTests(name string) bool {
+	return inTestData(name) || HasPart(name, "testing", "testutil*", "testcert*", "test_*", "test-data", "*_test.*", "*.test.*", "*.spec.*", "*test.java", "conftest.py", "e2e")
 }
 
 // MaxSecretSize is the size of the largest file that is taken for a store of credentials.

@@ -83,15 +83,20 @@ func mountPoints() (points []string) {
 
 // Changed returns the files outside the project that commands have changed or
 // installed, as they alone see it. Caches and their own new files do not count.
-func (b *Box) Changed() (paths []string) {
-	caches := resolved(movedCaches()...)
+// Nor does what tools keep in a temporary folder: only its entries that hold the
+// project, the home folder, a program on PATH or one of the named paths.
+func (b *Box) Changed(named []string) (paths []string) {
+	home, _ := os.UserHomeDir()
+	caches, temporary := resolved(movedCaches()...), resolved("/tmp", "/var/tmp", os.TempDir())
+	used := resolved(slices.Concat(named, temporary, filepath.SplitList(os.Getenv("PATH")), []string{b.Root, home})...)
 	for _, dir := range b.layers {
 		if layer := b.layer(dir); contains(b.TaskDir(), layer) {
 			_ = filepath.WalkDir(layer, func(at string, e fs.DirEntry, _ error) error { // as much as can be read
 				path := dir + at[len(layer):]
 				switch rel := at[len(layer):]; {
 				case e == nil || b.hidden[path]:
-				case e.IsDir() && e.Name() != ".cache" && project.IsCache(e.Name()), e.IsDir() && e.Name() == "cache":
+				case e.IsDir() && e.Name() != ".cache" && project.IsCache(e.Name()), e.IsDir() && e.Name() == "cache",
+					e.IsDir() && slices.Contains(temporary, filepath.Dir(path)) && !containsAny(path, used):
 					return fs.SkipDir
 				case e.IsDir():
 				case project.IsInstalled(path) && !strings.Contains(rel, "/_npx/"),

@@ -12,7 +12,7 @@ import (
 func (b *Box) Run(*exec.Cmd, Spec, io.Writer) error { return ErrNotLinux }
 
 // Changed needs Linux.
-func (b *Box) Changed() []string { return nil }
+func (b *Box) Changed([]string) []string { return nil }
 
 // Whiteout needs Linux.
 func Whiteout(string) error { return errors.ErrUnsupported }

@@ -111,7 +111,7 @@ func (t *Tree) private() (names []string) {
 		}
 	}
 	if t.layered() {
-		names = append(names, t.box.Changed()...)
+		names = append(names, t.box.Changed(t.named)...)
 	}
 	slices.Sort(names)
 	return names

@@ -1,6 +1,7 @@
 package scratch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -48,7 +49,8 @@ type entry struct {
 	stamp     stamp
 	ignored   bool
 	sensitive bool // it seems to hold a private key or credentials
-	known     bool // the two above are
+	fixture   bool // it would be sensitive, but is committed for tests, which need it
+	known     bool // the three above are
 }
 
 // A listing is the index at one time.
@@ -164,10 +166,10 @@ func (x *index) classify(ctx context.Context, all, fresh []*folder) error {
 		}
 	}
 	ignored := project.Ignored(ctx, x.root, names)
-	return each(ctx, len(entries), func(i int) error {
+	err := each(ctx, len(entries), func(i int) error {
 		e := entries[i]
 		e.ignored, e.known = ignored[e.path], true
-		if e.sensitive = false; e.ignored && isPackage(e.path) {
+		if e.sensitive, e.fixture = false, false; e.ignored && isPackage(e.path) {
 			return nil
 		}
 		var content string
@@ -177,6 +179,17 @@ func (x *index) classify(ctx context.Context, all, fresh []*folder) error {
 		e.sensitive = isSensitive(e.path, content, e.ignored)
 		return nil
 	})
+	tracked := map[string][]string{}
+	for _, e := range entries {
+		if dir, name := path.Split(e.path); e.sensitive && !e.ignored && project.IsForTests(e.path) {
+			if tracked[dir] == nil {
+				tracked[dir] = project.Tracked(ctx, join(x.root, dir))
+			}
+			e.fixture = slices.Contains(tracked[dir], name)
+			e.sensitive = !e.fixture
+		}
+	}
+	return cmp.Or(err, ctx.Err())
 }
 
 func isSensitive(name, content string, ignored bool) bool {

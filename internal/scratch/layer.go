@@ -48,7 +48,7 @@ func (t *Tree) isCovered(rel string) bool {
 func (t *Tree) runInSandbox(cmd *exec.Cmd, c Command, out *outputBuffer) error {
 	dir := workspace.ResolveIn(t.workspace, c.Dir)
 	cache, _ := store.Cache() // without one there is nothing to hide
-	cmd.Env = environ(dir)
+	cmd.Env, t.named = environ(dir), append(t.named, pathsIn(c.Line, dir)...)
 	return t.box.Run(cmd, sandbox.Spec{
 		Workdir: dir,
 		Network: c.Network,

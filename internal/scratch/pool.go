@@ -17,7 +17,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/sandbox"
 	"opencode-lsp/internal/store"
@@ -34,12 +33,13 @@ type Pool struct {
 	mu      sync.Mutex // guards the fields below
 	idle    []*Tree
 	indexes map[string]*index // by workspace
+	widened map[string]bool   // by workspace
 	closed  bool
 }
 
 // NewPool returns a pool whose trees are all that dir holds.
 func NewPool(dir store.Dir) *Pool {
-	return &Pool{dir: dir, background: safe.NewScope(func(error) {}), indexes: map[string]*index{}}
+	return &Pool{dir: dir, background: safe.NewScope(func(error) {}), indexes: map[string]*index{}, widened: map[string]bool{}}
 }
 
 // Prepare starts to look through a workspace, so that a task's first command need not wait for that.
@@ -58,36 +58,31 @@ func (p *Pool) index(root string) *index {
 	return p.indexes[root]
 }
 
-// narrow gives a workspace an index of itself alone, as that of its surroundings is too large.
-func (p *Pool) narrow(root string) *index {
+// widen gives a workspace, once, the index that a copy of it needs.
+func (p *Pool) widen(root string) *index {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if x := p.indexes[root]; x.root != root {
-		p.indexes[root] = newIndex(root, x.skip, p.background)
+	if x := p.indexes[root]; !p.widened[root] {
+		if top := superproject(x.root, root); top != x.root {
+			p.indexes[root] = newIndex(top, x.skip, p.background)
+		}
 	}
+	p.widened[root] = true
 	return p.indexes[root]
 }
 
-// surroundings returns the outermost folder that a workspace's commands take for a part of the project.
-func surroundings(ctx context.Context, root string) string {
-	home, _ := os.UserHomeDir()
-	top, home := root, workspace.Resolve(home)
-	for dir := root; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, holdsHome := workspace.Rel(dir, home); holdsHome || dir == workspace.Resolve(os.TempDir()) {
-			break
+// narrow gives a workspace an index of less than x, which is too large: of its surroundings, or else of itself alone.
+func (p *Pool) narrow(root string, x *index) *index {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.indexes[root] == x {
+		top := surroundings(p.background, root)
+		if len(top) <= len(x.root) {
+			top = root
 		}
-		has := func(name string) bool { return stampOf(filepath.Join(dir, name)) != stamp{} }
-		if has(".git") {
-			if rel, _ := workspace.Rel(dir, top); dir != top && project.Ignored(ctx, dir, []string{rel})[rel] {
-				break // the repository disowns it
-			}
-			return dir
-		}
-		if has("go.work") || has("package.json") && has("node_modules") || has("Cargo.lock") {
-			top = dir
-		}
+		p.indexes[root] = newIndex(top, x.skip, p.background)
 	}
-	return top
+	return p.indexes[root]
 }
 
 // Take lends a tree for a workspace, whose path has its symlinks resolved. Sync fills it.
@@ -99,6 +94,8 @@ func (p *Pool) Take(ctx context.Context, root string) (*Tree, error) {
 	t.box = &sandbox.Box{Root: t.root, Layer: t.dir, Dir: t.own("box")}
 	if t.level, t.whyNot = t.box.Choose(ctx); ctx.Err() != nil {
 		return nil, errors.Join(ctx.Err(), t.lock.Unlock())
+	} else if !t.layered() {
+		t.useIndex(p.widen(root))
 	}
 	return t, nil
 }

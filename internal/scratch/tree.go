@@ -38,6 +38,7 @@ type Tree struct {
 	shadows map[string]*shadow // by the top of the work tree
 	round   int                // counts calls of Sync
 	used    bool               // by another task, since the last Sync
+	named   []string           // the paths in the task's lines
 	dirty   bool               // a command has run since files was last known to be right
 
 	// As of the last Sync:
@@ -134,8 +135,8 @@ func (t *Tree) Sync(ctx context.Context, v View) (missing []string, err error) {
 		return nil, err
 	}
 	wants, withheld, err := t.survey(ctx)
-	if (errors.Is(err, ErrTooLarge) || errors.Is(err, errTooMany)) && t.prefix != "" && t.round == 0 {
-		t.useIndex(t.pool.narrow(t.workspace))
+	for (errors.Is(err, ErrTooLarge) || errors.Is(err, errTooMany)) && t.prefix != "" && t.round == 0 {
+		t.useIndex(t.pool.narrow(t.workspace, t.index))
 		t.box.Root, t.box.Layer = t.root, t.dir
 		wants, withheld, err = t.survey(ctx)
 	}
@@ -166,6 +167,7 @@ func (t *Tree) Sync(ctx context.Context, v View) (missing []string, err error) {
 // reset drops what another task has left, and marks what a command that was cut short has changed.
 func (t *Tree) reset(ctx context.Context) error {
 	if t.used {
+		t.named = nil
 		for _, s := range t.shadows {
 			s.built = false
 		}
@@ -206,7 +208,7 @@ func (t *Tree) survey(ctx context.Context) (wants []want, withheld []string, err
 		w := want{path: rel, source: source{text: text.Content, mode: text.Mode, isText: true}, like: text.Like, ignored: e.ignored}
 		if delete(special, rel); text.Gone {
 			w.source = source{absent: true}
-		} else if !t.view.Admit(name, isSensitive(rel, text.Content, e.ignored)) {
+		} else if !t.view.Admit(name, !e.fixture && isSensitive(rel, text.Content, e.ignored)) {
 			w.source, withheld = source{absent: true}, append(withheld, rel)
 		}
 		wants = append(wants, w)
