@@ -32,7 +32,7 @@ func (e *Engine) Lenses(doc document.Snapshot) (lenses []editor.Lens) {
 	for _, m := range e.recentMarks(doc) {
 		if m.Kind == editor.MarkQuestion {
 			// A lens has no room for the question, and one click must not allow what was never seen.
-			m.Offers = []editor.Offer{offer("Answer: "+phrase.Line(m.Message, 60), command.Answer{Question: m.ID})}
+			m.Offers = []editor.Offer{offer("Answer: "+phrase.Line(m.Message, 100), command.Answer{Question: m.ID})}
 		}
 		// What is offered for a whole file or task shows on its first mark only.
 		wider := xslices.Filter(m.Wider, func(o editor.Offer) bool { return !slices.Contains(shown, o) })
@@ -140,7 +140,7 @@ func (e *Engine) markOffers(doc document.Snapshot, at text.Span) (offers []edito
 			continue
 		}
 		if m.Kind == editor.MarkQuestion {
-			offers, urgent = m.Offers, true // marks come newest first, so the oldest wins
+			offers, urgent = append(offers, m.Offers...), true // questions' marks come first, in the order that the editor shows them
 		} else if !urgent && (!kinds[m.Kind] || m.Kind == editor.MarkFinding || m.Kind == editor.MarkTask) {
 			// A failure and the proposal that it left have offers in common.
 			offers = append(offers, xslices.Filter(slices.Concat(m.Offers, m.Wider), func(o editor.Offer) bool { return !slices.Contains(offers, o) })...)

@@ -92,10 +92,12 @@ func (c *client) show(ctx context.Context, params protocol.ShowDocumentParams) e
 	return errors.ErrUnsupported
 }
 
-// literal keeps a message's text from turning into a link, behind which it could hide.
+// literal keeps a message's text from turning into a link, behind which it could hide, and its lines apart.
 func (c *client) literal(message string) string {
 	if c.toasts {
 		return strings.ReplaceAll(message, "](", "]\u200b(")
+	} else if c.oneLine {
+		return strings.ReplaceAll(message, "\n", " ↵ ")
 	}
 	return message
 }

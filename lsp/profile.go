@@ -31,6 +31,8 @@ type quirks struct {
 	sharesAll bool
 	// noPrompts: it has no window/showMessageRequest.
 	noPrompts bool
+	// oneLine: it shows a message on one line, with nothing where its line ends were.
+	oneLine bool
 	// splits: it has window/showDocument without saying so, and splits the view, with focus, unless told to take it.
 	splits bool
 	// toasts: its messages take buttons without taking the keyboard, and turn [text](address) into a link.
@@ -50,7 +52,7 @@ func quirksOf(name string) quirks {
 	case is("neovim"):
 		return quirks{receipt: editor.Claimed, checksFromOne: true, quiet: true}
 	case is("helix"):
-		return quirks{receipt: editor.Accepted, noPrompts: true, splits: true}
+		return quirks{receipt: editor.Accepted, noPrompts: true, oneLine: true, splits: true}
 	case is("eglot"):
 		return quirks{receipt: editor.Accepted}
 	case is("visual studio code", "code-server", "vscodium", "code - oss", "cursor", "windsurf"):

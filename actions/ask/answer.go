@@ -49,17 +49,34 @@ func (p pending) offers(canType bool) (offers []editor.Offer) {
 	if !p.Unprompted || p.FreeText || p.Multiple {
 		add("Never mind", command.Answer{Decline: true})
 	}
+	for i := range offers {
+		if p.subject != "" {
+			offers[i].Title += " — " + p.subject
+		}
+	}
 	return offers
 }
 
-// Answer answers the question that a names, or the oldest. Given no answer, it
-// brings the question to the target and asks it again.
+// Answer answers the question that a names, or else the only one at the target, or the only one of
+// all. Given no answer, it brings the oldest of those to the target and asks it again.
 func (b *Broker) Answer(ctx context.Context, at document.Target, a command.Answer) error {
 	b.mu.Lock()
 	named := xslices.Filter(b.waiting, func(p *pending) bool { return p.id == a.Question || a.Question == "" })
+	places := xslices.Map(named, func(p *pending) document.Target { return p.At })
 	b.mu.Unlock()
+	var here []*pending
+	for i, p := range named {
+		if at.Range != nil && places[i].Touches(at) {
+			here = append(here, p)
+		}
+	}
+	if here != nil {
+		named = here
+	}
 	if len(named) == 0 {
 		return phrase.Error("No question is waiting for an answer.")
+	} else if len(named) > 1 && a != (command.Answer{}) {
+		return phrase.Errorf("%d questions are waiting, and that answer names none; pick it in the code actions, or run answer alone.", len(named))
 	}
 	p := named[0]
 	switch picked := a.Option >= 1 && a.Option <= len(p.Options); {

@@ -7,7 +7,9 @@ package ask
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/xslices"
@@ -27,7 +30,8 @@ const taskTimeout, menuTimeout = 15 * time.Minute, 2 * time.Minute
 type Question struct {
 	editor.Question
 	At           document.Target // where its mark goes
-	Conversation string          // of the task that asks, if one does
+	Task         string          // the title of the task that asks, if one does
+	Conversation string          // of that task
 	Slow         bool            // the user may have to fetch the answer from elsewhere
 }
 
@@ -46,6 +50,7 @@ type Broker struct {
 type pending struct {
 	Question // only At changes
 	id       string
+	subject  string          // what its answers in a menu say that they answer, if a task asks
 	answers  chan []string   // takes the first answer
 	over     <-chan struct{} // closed when it is answered or withdrawn
 	marked   bool
@@ -86,16 +91,33 @@ func (b *Broker) Ask(ctx context.Context, q Question) []string {
 				old.give(nil) // the user has moved on to another menu
 			}
 		}
+		if q.Task != "" {
+			b.name(p)
+		}
 		b.waiting = append(b.waiting, p)
 	})
 	defer b.update(func() { b.waiting = xslices.Without(b.waiting, p) })
-	b.work.Go(func() { b.prompt(ctx, p, q.Question) })
+	b.work.Go(func() { b.prompt(ctx, p, p.Question.Question) })
 	select {
 	case answer := <-p.answers:
 		return answer
 	case <-ctx.Done():
 		return nil
 	}
+}
+
+// name puts a task's title before its question, and gives it a subject that no other waiting one has. It needs b.mu.
+func (b *Broker) name(p *pending) {
+	first, _, _ := strings.Cut(p.Message, "\n")
+	what, who := phrase.Line(strings.TrimPrefix(first, "OpenCode wants to "), 60), p.Task
+	for n := 2; ; n++ {
+		p.subject = what + " · " + who
+		if !slices.ContainsFunc(b.waiting, func(other *pending) bool { return other.subject == p.subject }) {
+			break
+		}
+		who = fmt.Sprintf("%s (%d)", p.Task, n)
+	}
+	p.Message = who + ": " + p.Message
 }
 
 // Pick returns the index of the option that the user picks, or -1.

@@ -107,8 +107,8 @@ func (m *Manager) applyProposal(ctx context.Context, r *result, s scope) error {
 	done, err := m.deliver(ctx, m.overSeen(r, s, true))
 	from := r.another()
 	m.record(from, done.changes, err == nil)
-	if errors.As(err, new(obstacle)) {
-		return phrase.Errorf("The proposal still waits, as %v; look at its diff, then apply it again.", err)
+	if o, ok := errors.AsType[obstacle](err); ok {
+		return phrase.Errorf("The proposal still waits, as %v; look at its diff, then apply it again.", m.blame(o, r.Origin, r.changes(s)))
 	} else if err != nil {
 		return err
 	}

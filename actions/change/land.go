@@ -81,7 +81,7 @@ func (m *Manager) preview(ctx context.Context, from Origin, changes []workspace.
 }
 
 func (m *Manager) propose(from Origin, changes []workspace.Change, o obstacle, level editor.Level) editor.Outcome {
-	r := newResult(from, changes, o.why, false)
+	r := newResult(from, changes, m.blame(o, from, changes).why, false)
 	if file := r.file(o.path); file >= 0 && strings.HasPrefix(o.why, youChanged) {
 		r = m.seeing(r, scope{file, -1}) // the message tells of this conflict, and of no other
 	}
@@ -89,7 +89,7 @@ func (m *Manager) propose(from Origin, changes []workspace.Change, o obstacle, l
 	offers := r.offers(whole, "")
 	return editor.Outcome{
 		Summary: "Proposes to change " + stat(from.Root, changes), Level: level, Err: ErrHeld,
-		Details: []string{"Nothing was applied, as " + o.why + "."},
+		Details: []string{"Nothing was applied, as " + r.Why + "."},
 		Offers:  []editor.Offer{offers[2], offers[0], offers[1]},
 	}
 }

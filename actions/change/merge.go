@@ -13,6 +13,7 @@ import (
 	"opencode-lsp/internal/rewrite"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
 // rebase returns a file as it is now, and the change that c is to that text.
@@ -105,6 +106,25 @@ func (m *Manager) combine(changes []workspace.Change, began time.Time) (_ []work
 		}
 	}
 	return changes, combined
+}
+
+// blame returns an obstacle that names another task, if it is that one's change which conflicts and not the user's typing.
+func (m *Manager) blame(o obstacle, from Origin, changes []workspace.Change) obstacle {
+	c := xslices.Last(changes, func(c workspace.Change) bool { return c.Path == o.path })
+	conflicts := func(with string) bool {
+		_, err := merge(codelens.Detect(c.Path, ""), workspace.File{Text: with}, c)
+		return c.Deleted && with != c.Base || !c.Deleted && err != nil
+	}
+	for _, r := range m.history.all() {
+		if i := r.file(c.Path); i >= 0 && !r.proposed() && r.Time.After(from.Began) {
+			if f := r.Files[i]; !conflicts(f.Base) && conflicts(text.Apply(f.Base, f.edits(asIs)...)) {
+				other := "another task (" + r.Title + ")"
+				o.why = strings.NewReplacer(youChanged, other+" changed ", "your change", "the change of "+other).Replace(o.why)
+				break
+			}
+		}
+	}
+	return o
 }
 
 // Doubt returns a reason to hold what a model has done with its tools, or "".

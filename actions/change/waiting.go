@@ -38,12 +38,18 @@ func (m *Manager) Waiting(root, id string) (w Waiting) {
 			}
 		}
 	}
-	w.Branch, w.Changes = r.Branch, carryTyping(r.changes(whole), m.current, false)
-	for i, c := range w.Changes {
-		if _, now, err := m.rebase(c); err == nil { // a conflict stays one, and holds the later task's result too
-			w.Changes[i] = now
+	w.Branch, w.Changes = r.Branch, m.Merged(r.changes(whole))
+	return w
+}
+
+// Merged returns changes as they would be made to the current text, without those
+// that it has already. One that conflicts stays as it is, and will hold its result.
+func (m *Manager) Merged(changes []workspace.Change) []workspace.Change {
+	changes = carryTyping(changes, m.current, false)
+	for i, c := range changes {
+		if _, now, err := m.rebase(c); err == nil {
+			changes[i] = now
 		}
 	}
-	w.Changes = slices.DeleteFunc(w.Changes, workspace.Change.Idle)
-	return w
+	return slices.DeleteFunc(changes, workspace.Change.Idle)
 }

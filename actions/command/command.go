@@ -102,7 +102,8 @@ type (
 	Revert Hunks
 	// Diff shows the change or proposal at the range, or the latest.
 	Diff Hunks
-	// Answer answers the oldest open question with the instruction: an option's title or number, or free text. With none, asks it again.
+	// Answer answers the question at the place, or else the only one, with the instruction: an option's title or number, or free text.
+	// If that could mean several, it is refused. With no instruction, asks the oldest of them again.
 	Answer struct {
 		marker
 		Question    string `json:"id,omitempty"`

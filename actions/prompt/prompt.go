@@ -70,6 +70,9 @@ func MessageIn(prompt string) string {
 // Continue returns the prompt that resumes a run which its budget paused.
 func Continue() string { return WithContext("Continue.", "") + "\n\n" + template("continue") }
 
+// Silent returns the prompt that asks an agent which ended without a word to finish, or to say that it has.
+func Silent() string { return WithContext("", "") + "\n\n" + template("silent") }
+
 // Again returns the prompt that asks once more for a change, saying what was wrong with the reply.
 func Again(what, advice string) string {
 	return WithContext("", "Your reply "+what+", so nothing was changed. "+advice+"\n") + "\n\n" + template("again")

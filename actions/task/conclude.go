@@ -18,6 +18,10 @@ import (
 
 // conclude turns a complete reply into what the action is for.
 func (t *Task) conclude(ctx context.Context, rules agent.Rules, said string, askAgain func(string) (string, error)) editor.Outcome {
+	said, err := t.lastWord(said, askAgain)
+	if err != nil {
+		return editor.Outcome{Err: err}
+	}
 	switch lane := t.Action.Lane; {
 	case lane == prompt.AnswerLane, lane == prompt.ChatLane && t.State().Target.Path == "":
 		return t.showAnswer(ctx, said)
@@ -47,6 +51,20 @@ func (t *Task) conclude(ctx context.Context, rules agent.Rules, said string, ask
 	}
 	out.Offers = append(out.Offers, t.showLog())
 	return out
+}
+
+// lastWord returns an agent's closing reply. Only that shows its work to be complete, so it is asked once more for an empty one.
+func (t *Task) lastWord(said string, askAgain func(string) (string, error)) (string, error) {
+	if t.Action.Lane != prompt.ToolLane || reply.WithoutReasoning(said) != "" || len(t.changes())+len(t.found()) == 0 {
+		return said, nil
+	}
+	t.Log.Add(agent.Event{Kind: agent.Retrying, Text: "an empty reply"})
+	t.report("asking again, as the reply was empty")
+	said, err := askAgain(prompt.Silent())
+	if err == nil && reply.WithoutReasoning(said) == "" {
+		err = errSilent
+	}
+	return said, err
 }
 
 // relayAccount shows what the agent says of its work, unless the user is reading the conversation.

@@ -226,5 +226,5 @@ func (t *Task) ask(ctx context.Context, wanted string, q editor.Question) []stri
 	t.report("waiting for your " + wanted + ": " + phrase.Line(first, 100))
 	defer t.report(cmp.Or(before.Activity, "thinking"))
 	q.Unprompted = true
-	return t.runner.Questions.Ask(ctx, ask.Question{Question: q, At: at, Conversation: t.Conversation})
+	return t.runner.Questions.Ask(ctx, ask.Question{Question: q, At: at, Task: t.Title, Conversation: t.Conversation})
 }

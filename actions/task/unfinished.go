@@ -11,6 +11,7 @@ import (
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/agent"
+	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 	"opencode-lsp/internal/xslices"
@@ -25,7 +26,12 @@ type Left struct {
 	Printed    bool   `json:"printed,omitempty"`    // the model has finished, in a preview; all that is left to do is to land it
 }
 
-func atLimit(err error) bool { return errors.Is(err, errBudget) || errors.Is(err, agent.ErrStepLimit) }
+const errSilent = phrase.Error("The model ended without saying that it had finished; continue the task, or change the model.")
+
+// atLimit reports whether a task ended short of its goal, though nothing went wrong.
+func atLimit(err error) bool {
+	return errors.Is(err, errBudget) || errors.Is(err, agent.ErrStepLimit) || errors.Is(err, errSilent)
+}
 
 // keepsWork reports whether the result outlasts this server. A preview's does if it was stopped, or has gone on from there.
 func (t *Task) keepsWork() bool { return !t.runner.Changes.Preview || t.Continues || t.State().Halfway }
@@ -74,9 +80,14 @@ func (t *Task) names(changes []workspace.Change) string {
 
 // hasChanged reports whether this turn has changed the draft.
 func (t *Task) hasChanged() bool {
-	return !slices.EqualFunc(t.changes(), t.earlier.Changes, func(a, b workspace.Change) bool {
+	same := func(a, b workspace.Change) bool {
 		return a.Path == b.Path && a.Text == b.Text && a.Deleted == b.Deleted && a.Mode == b.Mode
-	})
+	}
+	now, before := t.changes(), t.earlier.Changes
+	if len(before) > 0 && !slices.EqualFunc(now, before, same) { // a command may only have merged the user's typing into it
+		now, before = t.runner.Changes.Merged(now), t.runner.Changes.Merged(before)
+	}
+	return !slices.EqualFunc(now, before, same)
 }
 
 // earlierWasDecided reports whether the user has applied or discarded some of the draft since this turn took it.
@@ -161,6 +172,8 @@ func whyStopped(err error) string {
 		return "the task was stopped at its budget"
 	case errors.Is(err, agent.ErrStepLimit):
 		return "the agent used up the `steps` that its OpenCode settings allow"
+	case errors.Is(err, errSilent):
+		return "the model ended without saying that it had finished"
 	case errors.Is(err, ErrCancelled):
 		return "the task was cancelled before it had finished"
 	}

@@ -63,7 +63,7 @@ func describeCheck(c tools.Check) string {
 	case c.Stale:
 		doubt = ", but on other text than the result"
 	case c.Behind != nil:
-		doubt = ", but without your latest changes to " + phrase.List(c.Behind)
+		doubt = ", but without the latest changes to " + phrase.List(c.Behind)
 	case c.Unsure:
 		doubt = ", but may have read your saved files instead of the result"
 	case c.Masked && !c.Failed():

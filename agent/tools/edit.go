@@ -170,6 +170,8 @@ func (s *Set) checkOverwrite(file policy.File) (isNew bool, err error) {
 	switch _, err := s.draft.Peek(file.Path); {
 	case errors.Is(err, fs.ErrNotExist):
 		return !seen, nil
+	case err == nil && s.draft.Unread(file.Path):
+		return false, fmt.Errorf("%s has changed since you read it. Read it again before you replace it.", file.Name)
 	case err == nil && !seen:
 		return false, fmt.Errorf("%s exists already. Read it before you replace it, or choose another path.", file.Name)
 	default:

@@ -39,6 +39,7 @@ func (s *Set) read(ctx context.Context, rules agent.Rules, a readArguments) (str
 		err = s.gate.SendFile(ctx, rules, file, "")
 	} else if found, err = s.view(ctx, rules, file); err == nil && found.Encoding == "" && file.Inside() {
 		s.draft.Pin(file.Path, found.Text)
+		s.draft.NoteRead(file.Path)
 	}
 	if err != nil {
 		return "", err

@@ -32,6 +32,9 @@ const (
 
 // A Set is one task's tools. It is safe for concurrent use.
 type Set struct {
+	// Merge is what workspace.Draft.CatchUp takes. Without it, commands see files as the task first read them.
+	Merge func([]workspace.Change) []workspace.Change
+
 	// Instructions say which files read adds to its results. They are set before the first call.
 	Instructions agent.Instructions
 	instructed   sync.Map

@@ -70,6 +70,7 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 	if err := s.gate.Command(ctx, rules, request); err != nil {
 		return "", err
 	}
+	news := s.catchUp()
 	ranOn, view := s.draft.Changes(), s.commandView(ctx, rules)
 	if s.gate.Outdated(request, s.draft.Changes()) {
 		return "", errors.New("Another call changed what this command runs while it waited. Run it again.")
@@ -90,7 +91,7 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 	if project.HoldsKey(result.Output) && !s.gate.Confirm(ctx, "send a command's output to the model.", "It holds a private key.") {
 		report[0] = "(The output holds a private key, and is withheld.)"
 	}
-	report = append(report, s.account(ctx, rules, run{Result: result, on: ranOn, saw: &sight{view.Texts, s.tree.Moment(), missing}})...)
+	report = slices.Concat(report, news, s.account(ctx, rules, run{Result: result, on: ranOn, saw: &sight{view.Texts, s.tree.Moment(), missing}}))
 	if result.ExitCode != 0 || slices.ContainsFunc(result.Steps, func(step scratch.Step) bool { return step.ExitCode != 0 }) {
 		if report = append(report, result.Notes...); missing != nil {
 			report = append(report, "Hidden from commands, as reading them is denied or takes the user's yes (read asks), or they lead outside: "+phrase.List(missing))

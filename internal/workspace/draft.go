@@ -42,20 +42,21 @@ type Change struct {
 func (c Change) Idle() bool { return c.Created == c.Deleted && c.Base == c.Text && c.OldMode == 0 }
 
 // A Draft is one task's view: its own changes over buffers over the disk.
-// A file stays as the task first read it, so Base is always text that the model
+// A file stays as the task first read it, until CatchUp, so Base is text that the model
 // saw, and whatever the user types later is merged rather than overwritten.
 // It is safe for concurrent use.
 type Draft struct {
 	Memory
 
-	base  Files
-	mu    sync.Mutex // guards files
-	files map[string]Change
+	base   Files
+	mu     sync.Mutex // guards the fields below
+	files  map[string]Change
+	unread map[string]bool
 }
 
 // NewDraft returns an empty draft over the user's files.
 func NewDraft(base Files) *Draft {
-	return &Draft{base: base, files: map[string]Change{}, Memory: Memory{seed: maphash.MakeSeed(), lines: map[uint64]bool{}, doubted: map[string]bool{}}}
+	return &Draft{base: base, files: map[string]Change{}, unread: map[string]bool{}, Memory: Memory{seed: maphash.MakeSeed(), lines: map[uint64]bool{}, doubted: map[string]bool{}}}
 }
 
 // Files returns what the draft lies over.

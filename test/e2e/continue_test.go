@@ -285,3 +285,20 @@ func TestARetriedTaskIsNoLongerThereToContinue(t *testing.T) {
 	_, said := cli(t, u, 2, "run", "continue", "--write")
 	require.Contains(t, said, "no stopped task")
 }
+
+func TestAnEmptyLastReplyIsNotTakenForDone(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, shared, testenv.Setup{Files: shop("use.go", caller)})
+	first := renameDefinition
+	first.Text = "First the definition."
+	u.Handle(model.Sequence(first, say(""), say("")))
+	_, said := cli(t, u, 3, "run", "agent", "rename", "--write")
+	require.Contains(t, said, "without saying that it had finished")
+	require.Contains(t, said, howToFinish)
+	require.Equal(t, shop("use.go", caller), u.Disk())
+
+	route := u.Handle(model.Sequence(say(""), renameCall, say("Renamed.")))
+	cli(t, u, 0, "run", "continue", "--write")
+	require.Contains(t, route.Requests()[1].Prompt(), "Your reply was empty")
+	require.Equal(t, renamedShop(), u.Disk())
+}

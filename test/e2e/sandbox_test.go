@@ -91,7 +91,7 @@ func TestPassedIsNotSaidOfTextThatTheUserHasTypedSince(t *testing.T) {
 	u.AwaitPrompt("run: ls")
 	b.Append("broken")
 	answer(t, u, b, "run: ls", "Reject")
-	require.Contains(t, u.AwaitEnd().End, "Ran `sh check`, ended with exit code 0, but without your latest changes to shop.go.")
+	require.Contains(t, u.AwaitEnd().End, "Ran `sh check`, ended with exit code 0, but without the latest changes to shop.go.")
 }
 
 func TestAnOutcomeDoesNotSayThatNothingChangedOfAWriteThatEscaped(t *testing.T) {
