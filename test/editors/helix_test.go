@@ -46,7 +46,7 @@ func TestHelix(t *testing.T) {
 	if n := len(route.Requests()); n != 1 {
 		t.Fatalf("%d requests to the model before the answer", n)
 	}
-	h.choose(line, "OpenCode: Allow once", "OpenCode: Always allow")
+	h.choose(line, "OpenCode: Allow once — run: grep -c meanwhile", "OpenCode: Always allow")
 	if result := awaitPrompt(t, route, 1).Result(); !slices.Contains(strings.Split(result, "\n"), "1") {
 		t.Errorf("the command did not see the unsaved comment:\n%s", result)
 	}

@@ -4,6 +4,7 @@ package editors
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -133,6 +134,41 @@ func permissionWhileTyping(t *testing.T, w *world, n *neovim) {
 		t.Errorf("the command gave %q", result)
 	}
 	n.term.Await("It is done.")
+}
+
+func TestNeovimGoesOnAfterItsServerIsKilled(t *testing.T) {
+	w := newWorld(t)
+	w.settings(t, `"languageServers": false`)
+	installPlugin(t, w, "")
+	n := startNeovim(t, w)
+	change := model.Use("edit", model.Args{"path": "cart.go", "oldString": "package shop", "newString": "package store"})
+
+	t.Log("a long outcome asks for no key")
+	w.Model.Handle("", model.Sequence(change, model.Reply{Status: http.StatusPaymentRequired, Text: strings.Repeat("no credit ", 12)}))
+	n.Run("agent", 1, "rename the package")
+	n.await(`vim.fn.execute('messages'):find('wait for your review')`)
+	n.term.Await("review.")
+	if n.term.Shows("Press ENTER") {
+		t.Error("the outcome ended in a hit-enter prompt")
+	}
+
+	route := w.Model.Handle("", model.Sequence(model.Reply{Silent: true}))
+	n.keys(":OpenCode continue<CR>")
+	request := awaitPrompt(t, route, 0)
+	n.term.Await("thinking")
+	n.expect(`vim.iter(vim.api.nvim_get_proc_children(vim.fn.getpid())):filter(function(pid) return vim.api.nvim_get_proc(pid).name == 'opencode-lsp' end)`+
+		`:map(function(pid) return vim.uv.kill(pid, 'sigkill') end):join(' ')`, "0")
+	n.term.Await("The server stopped")
+	if n.term.Shows("thinking") {
+		t.Error("the corner still shows the task")
+	}
+	<-request.Dropped
+
+	route = w.Model.Handle("", model.Say("It was all done."))
+	n.keys("<Esc>:OpenCode continue<CR>")
+	awaitPrompt(t, route, 0, "rename the package", "cart.go")
+	n.await(`vim.fn.getline(1) == 'package store'`)
+	n.expect(`vim.lsp.get_clients({ name = 'opencode-lsp', bufnr = 0 })[1].root_dir`, w.Dir)
 }
 
 func TestNeovimConversation(t *testing.T) {

@@ -26,6 +26,9 @@ vim.lsp.config(name, {
     experimental = { opencodeLsp = { 'ask', 'page', 'diff', 'status', 'marks', 'servers' } },
     workspace = { codeLens = { refreshSupport = true } },
   },
+  on_exit = vim.schedule_wrap(function(_, _, id)
+    require('opencode-lsp.status').exited(id)
+  end),
   handlers = {
     ['opencode-lsp/ask'] = handler('ask', 'ask'),
     ['opencode-lsp/page'] = handler('side', 'page'),

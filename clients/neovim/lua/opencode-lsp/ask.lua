@@ -108,12 +108,30 @@ function M.ask(question)
   return coroutine.yield()
 end
 
----A long message ends in a hit-enter prompt, so it waits for Normal mode.
+---Returns whether a message would end in a hit-enter prompt. A plugin that takes over vim.notify() makes its own room.
+---@param message string
+---@return boolean
+local function overflows(message)
+  local built_in = debug.getinfo(vim.notify, 'S').source:find('vim/_[%w/]*editor') ~= nil
+  return built_in and (message:find('\n') ~= nil or vim.fn.strdisplaywidth(message) > vim.v.echospace)
+end
+
+---A message waits for Normal mode. One that the command line has no room for goes to :messages and the corner.
 ---@param params lsp.ShowMessageParams
 function M.tell(params)
   local levels = { vim.log.levels.ERROR, vim.log.levels.WARN }
   util.when_idle(function()
+    local long, before = overflows(params.message), vim.o.messagesopt
+    if long then
+      vim.o.messagesopt = 'wait:0,' .. before:match('history:%d+')
+    end
     vim.notify(params.message, levels[params.type] or vim.log.levels.INFO, { title = 'OpenCode' })
+    if long then
+      vim.cmd.redraw()
+      vim.api.nvim_echo({ { '' } }, false, {})
+      vim.o.messagesopt = before
+      require('opencode-lsp.status').show(params.message)
+    end
   end)
 end
 

@@ -47,15 +47,43 @@ local function place(client, command, lines)
   }
 end
 
+local last_root ---@type string? Of the latest server that a command has gone to.
+local shared_with ---@type integer? The id of that server's client.
+
+---Starts a server for the workspace of the one before, or else for that of the buffer or the working folder.
+local function start()
+  local config = vim.deepcopy(vim.lsp.config[util.name])
+  if type(config.root_dir) ~= 'string' then
+    local markers = config.root_markers or {}
+    config.root_dir = last_root or vim.bo.buftype == '' and vim.fs.root(0, markers) or vim.fs.root(vim.fn.getcwd(), markers)
+  end
+  vim.lsp.start(config, { attach = false, silent = true })
+end
+
+---Neovim gives a server that has been started again only the buffers that are read again.
+---@param client vim.lsp.Client
+local function share_buffers(client)
+  last_root, shared_with = client.root_dir or last_root, client.id
+  for _, buf in ipairs(vim.api.nvim_list_bufs()) do
+    if vim.api.nvim_buf_is_loaded(buf) and vim.api.nvim_buf_get_name(buf) ~= '' and not vim.lsp.buf_is_attached(buf, client.id) then
+      vim.api.nvim_exec_autocmds('FileType', { group = 'nvim.lsp.enable', buffer = buf, modeline = false })
+    end
+  end
+end
+
 ---@return vim.lsp.Client?
 local function started_client()
   if vim.lsp.get_clients({ name = util.name, _uninitialized = true })[1] == nil then
-    vim.lsp.start(vim.deepcopy(vim.lsp.config[util.name]), { attach = false, silent = true })
+    start()
   end
   vim.wait(2000, function()
     return util.client() ~= nil or vim.lsp.get_clients({ name = util.name, _uninitialized = true })[1] == nil
   end, 10)
-  return util.client()
+  local client = util.client()
+  if client and client.id ~= shared_with then
+    share_buffers(client)
+  end
+  return client
 end
 
 ---@class opencode_lsp.RunOpts

@@ -29,6 +29,12 @@ function M.update(params, client)
   end
 end
 
+function M.clear()
+  for _, buf in ipairs(vim.api.nvim_list_bufs()) do
+    vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
+  end
+end
+
 ---@param buf integer
 ---@param row integer from 0
 ---@return boolean

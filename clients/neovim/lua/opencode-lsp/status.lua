@@ -17,6 +17,8 @@ local linger = 4000
 
 local status ---@type opencode_lsp.Status?
 local question ---@type string? The oldest that is open, which :OpenCode answer brings up.
+local messages = {} ---@type string[] Those too long for the command line, newest first.
+local read = 0 -- how many of them have lingered
 local win ---@type integer?
 local timer = assert(vim.uv.new_timer())
 
@@ -33,10 +35,12 @@ end
 local function notice()
   if question then
     return vim.split(question, '\n+')
-  elseif status and status.activity ~= '' and util.enabled('progress') and (status.running > 0 or timer:is_active()) then
-    return { status.activity:gsub('%s+', ' ') .. (status.running > 1 and (' (+%d)'):format(status.running - 1) or '') }
   end
-  return {}
+  local lines = vim.split(table.concat(messages, '\n'), '\n+', { trimempty = true })
+  if status and status.activity ~= '' and util.enabled('progress') and (status.running > 0 or timer:is_active() and messages[1] ~= status.activity) then
+    table.insert(lines, 1, status.activity:gsub('%s+', ' ') .. (status.running > 1 and (' (+%d)'):format(status.running - 1) or ''))
+  end
+  return lines
 end
 
 ---Returns the first window that shows code: the bottom of a conversation is where the user writes.
@@ -78,7 +82,7 @@ local function draw()
   })
   vim.wo[win].wrap, vim.wo[win].linebreak = true, true
   vim.wo[win].winhighlight = 'NormalFloat:OpenCodeProgress'
-  vim.api.nvim_win_set_height(win, math.min(vim.api.nvim_win_text_height(win, {}).all, 8))
+  vim.api.nvim_win_set_height(win, math.min(vim.api.nvim_win_text_height(win, {}).all, 12))
 end
 
 local group = vim.api.nvim_create_augroup('opencode-lsp.status', {})
@@ -90,15 +94,42 @@ vim.api.nvim_create_autocmd({ 'TabEnter', 'WinResized' }, {
     end
   end,
 })
-vim.api.nvim_create_autocmd('LspDetach', {
-  group = group,
-  callback = vim.schedule_wrap(function()
-    if status and not util.client() then
-      status, question = nil, nil
-      draw()
-    end
-  end),
-})
+
+---Shows a message for a few seconds, and from then until the cursor moves.
+---@param message string
+function M.show(message)
+  table.insert(messages, 1, message)
+  draw()
+  vim.defer_fn(function()
+    vim.api.nvim_create_autocmd({ 'CursorMoved', 'CursorMovedI', 'CmdlineEnter' }, {
+      group = vim.api.nvim_create_augroup('opencode-lsp.message', {}),
+      callback = function(event)
+        vim.api.nvim_del_augroup_by_id(event.group)
+        messages = vim.list_slice(messages, 1, #messages - read)
+        read = 0
+        vim.schedule(draw)
+      end,
+    })
+    read = read + 1
+  end, linger)
+end
+
+---Takes away what a server has shown, now that it has stopped.
+---@param id integer Of its client.
+function M.exited(id)
+  local other = util.client()
+  if other and other.id ~= id then
+    return
+  end
+  local was_running = status and status.running > 0
+  status, question = nil, nil
+  require('opencode-lsp.marks').clear()
+  if was_running then
+    M.show('The server stopped during a task. :OpenCode continue starts it again, and goes on.')
+  else
+    draw()
+  end
+end
 
 ---@param params opencode_lsp.Status
 function M.update(params)
