@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -51,7 +52,12 @@ func (e *Engine) install(ctx context.Context, at document.Target, c command.Inst
 // user picks a model first, unless the one in use will do.
 func (e *Engine) signIn(ctx context.Context, at document.Target, c command.SignIn) error {
 	failed, at, choice := e.toMend(at, c.Retry)
-	provider, err := e.setup.SignIn(ctx, at)
+	rejected := ""
+	if failed != nil && failed.State().Session != "" {
+		model, _ := e.check(ctx, at.Root, choice) // without one, no provider leads
+		rejected, _, _ = strings.Cut(cmp.Or(model, choice.Model), "/")
+	}
+	provider, err := e.setup.SignIn(ctx, at, rejected)
 	if provider == "" {
 		return err
 	}

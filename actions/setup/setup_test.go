@@ -53,7 +53,7 @@ func signIn(t *testing.T, h hub) (*fake.Engine, *setup.Guide, <-chan outcome) {
 	pool := &backend.Pool{Driver: fake.Driver(h), Settings: e.Settings, Display: e.Editor, Connected: func(agent.Agent, string, agent.Info) error { return nil }}
 	g := &setup.Guide{Backends: pool, Questions: e.Questions, Editor: e.Editor}
 	go func() {
-		provider, err := g.SignIn(t.Context(), document.Workspace(e.Root))
+		provider, err := g.SignIn(t.Context(), document.Workspace(e.Root), "")
 		ended <- outcome{provider, err}
 	}()
 	synctest.Wait()
@@ -66,7 +66,7 @@ func TestABrowsersSignInShowsItsPageAndCode(t *testing.T) {
 		e, g, ended := signIn(t, h)
 		require.Equal(t, []string{h.page}, e.Seen().Browsed)
 		require.Contains(t, e.Seen().Messages, "Sign in at https://hub.invalid/device Enter the code 12-34.")
-		_, err := g.SignIn(t.Context(), document.Workspace(e.Root))
+		_, err := g.SignIn(t.Context(), document.Workspace(e.Root), "")
 		require.ErrorContains(t, err, "still under way")
 		close(h.approved)
 		require.Equal(t, outcome{provider: "hub"}, <-ended)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 
 	"opencode-lsp/actions/ask"
@@ -23,7 +24,8 @@ const firstProviders = 6
 const errCannotType = phrase.Error("This way to sign in needs typing, which this editor cannot ask for.")
 
 // SignIn connects the provider that the user picks, and returns its id; "" means that none was.
-func (g *Guide) SignIn(ctx context.Context, at document.Target) (string, error) {
+// The provider with the id first, if there is one, leads the list.
+func (g *Guide) SignIn(ctx context.Context, at document.Target, first string) (string, error) {
 	auth, err := backend.As[agent.Authenticator](ctx, g.Backends, at.Root)
 	if err != nil {
 		return "", err
@@ -31,6 +33,9 @@ func (g *Guide) SignIn(ctx context.Context, at document.Target) (string, error) 
 	providers, err := auth.Providers(ctx, at.Root)
 	if err != nil {
 		return "", err
+	}
+	if i := slices.IndexFunc(providers, func(p agent.Provider) bool { return p.ID == first }); i > 0 {
+		providers = slices.Concat(providers[i:i+1], providers[:i], providers[i+1:])
 	}
 	provider, ok := g.pickProvider(ctx, at, providers)
 	if !ok {

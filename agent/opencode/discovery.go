@@ -39,6 +39,7 @@ type finder struct {
 	limits    limits
 	transport *http.Transport
 	trace     func(method, path string, body, result any)
+	npmBin    atomic.Pointer[string]   // where npm puts programs, once it has been asked
 	terminal  atomic.Pointer[[]string] // the environment with the login shell's added, once that has been read
 }
 
@@ -101,7 +102,7 @@ func (f *finder) find(ctx context.Context, starting func()) (instance, error) {
 		}
 	}
 	likeTerminal := f.readShell(ctx)
-	path, err := f.executable()
+	path, err := f.search(ctx)
 	if err != nil {
 		return instance{}, err
 	}

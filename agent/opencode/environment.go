@@ -121,6 +121,9 @@ func (f *finder) program(name string) (path string, ok bool) {
 		home, _ := f.home()
 		dirs := append(filepath.SplitList(f.getenv("PATH")), filepath.Join(home, ".opencode", "bin"), filepath.Join(home, ".bun", "bin"),
 			filepath.Join(home, ".local", "bin"), filepath.Join(home, ".linuxbrew", "bin"), "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin")
+		if bin := f.npmBin.Load(); bin != nil {
+			dirs = append(dirs, *bin)
+		}
 		candidates = convert(dirs, func(dir string) string { return filepath.Join(dir, name) })
 	}
 	for _, candidate := range candidates {
@@ -140,6 +143,25 @@ func (f *finder) executable() (string, error) {
 		return "", fmt.Errorf("There is no program at %s; set opencodePath to OpenCode's absolute path, or unset it.", f.opts.Path)
 	}
 	return "", fail(agent.ErrNotInstalled, "OpenCode is not installed, or not on PATH; run `npm install -g @opencode/cli`, or set opencodePath.")
+}
+
+// search is executable, but asks npm where it installs before giving up: its prefix need not be on PATH.
+func (f *finder) search(ctx context.Context) (string, error) {
+	path, err := f.executable()
+	npm, ok := f.program("npm")
+	if !errors.Is(err, agent.ErrNotInstalled) || !ok {
+		return path, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, f.limits.start)
+	defer cancel()
+	if out, err := f.output(ctx, npm, "prefix", "-g"); err == nil {
+		bin := strings.TrimSpace(out)
+		if runtime.GOOS != "windows" {
+			bin = filepath.Join(bin, "bin")
+		}
+		f.npmBin.Store(&bin)
+	}
+	return f.executable()
 }
 
 // behindShim returns the executable that npm's opencode.cmd stands for, or else

@@ -48,8 +48,8 @@ func (c *Client) Install(ctx context.Context, command []string) error {
 		return fmt.Errorf("Installing OpenCode failed (%s); run the command in a terminal to see why.", quote(reasonIn(out)))
 	}
 	c.readShell(ctx) // the installer may have added to the profile's PATH
-	if _, err := c.executable(); err != nil {
-		return errors.New("OpenCode was installed, but is not on PATH; set opencodePath to where it is.")
+	if _, err := c.search(ctx); err != nil {
+		return errors.New("The installer ended well, but left no opencode on PATH or in its usual folder; run the command in a terminal to see where it went, and set opencodePath to that.")
 	}
 	return nil
 }

@@ -22,11 +22,12 @@ import (
 const pastedKey = "sk-pasted-4711"
 
 // freshUser has no OpenCode and no key. It also returns their whole environment.
-func freshUser(t *testing.T, o editor.Options) (*testenv.User, []string) {
+func freshUser(t *testing.T, o editor.Options, more ...string) (*testenv.User, []string) {
 	t.Helper()
 	env := ownEnv(t)
 	machine, err := env.OpenCode.Uninstall(env.Model.URL)
 	require.NoError(t, err)
+	machine = append(machine, more...)
 	return newUser(t, env, testenv.Setup{Editor: o, Env: machine}), append(env.OpenCode.Env(), machine...)
 }
 
@@ -48,7 +49,7 @@ func pickFreshModel(t *testing.T, u *testenv.User, b *editor.Buffer) {
 
 func TestCoreTheFirstRunLeadsToALandedEdit(t *testing.T) {
 	t.Parallel()
-	u, _ := freshUser(t, editor.Options{Profile: editor.VSCode, Extensions: []string{"ask"}})
+	u, _ := freshUser(t, editor.Options{Profile: editor.VSCode, Extensions: []string{"ask"}}, "npm_config_prefix="+t.TempDir()) // which is on no PATH
 	route := u.Handle(func(r model.Request) model.Reply {
 		if r.Key != pastedKey {
 			return model.Reply{Status: http.StatusUnauthorized, Text: "bad key"}
@@ -69,6 +70,9 @@ func TestCoreTheFirstRunLeadsToALandedEdit(t *testing.T) {
 	require.Regexp(t, "FAIL +Model .*OpenCode's free tier works only in .*`opencode auth login`", report)
 	require.Empty(t, route.Requests())
 	for _, key := range []string{"mistyped", pastedKey} {
+		if key == pastedKey {
+			require.Equal(t, opencodetest.FreshProvider, u.AwaitPrompt("which provider").Options[0], "it has rejected the key")
+		}
 		pickProvider(t, u, b)
 		box := u.AwaitPrompt("Paste your key")
 		require.True(t, box.Secret)

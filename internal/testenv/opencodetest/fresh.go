@@ -25,7 +25,14 @@ func (s *Instance) Uninstall(modelURL string) ([]string, error) {
 		_, err := os.Stat(filepath.Join(dir, "opencode"))
 		return err == nil
 	})
-	npm := fmt.Sprintf("#!/bin/sh\n[ \"$*\" = 'install -g @opencode/cli' ] && ln -s '%s' '%s/opencode'\n", s.Path, bin)
+	npm := fmt.Sprintf(`#!/bin/sh
+prefix=${npm_config_prefix:-'%s'}
+case "$*" in
+'prefix -g') echo "$prefix" ;;
+'install -g @opencode/cli') mkdir -p "$prefix/bin" && ln -s '%s' "$prefix/bin/opencode" ;;
+*) exit 1 ;;
+esac
+`, filepath.Dir(bin), s.Path)
 	catalog := filepath.Join(s.Home, "models.json")
 	// The login shell reads no profile of this machine's, which could bring an opencode back.
 	shell := filepath.Join(s.Home, "shell")
