@@ -59,7 +59,7 @@ func TestACommandSeesWhatAnotherTaskHasLandedMeanwhile(t *testing.T) {
 		"in a file that it has read":    {read("shop.go"), `(?s)shop.go:1.*use.go:1.*had the new text.*: shop.go`, `Changed nothing`},
 		"in a file that it has changed": {edit("shop.go", "sum := 0", "sum := 1"), `(?s)shop.go:1.*use.go:1.*had the new text.*: shop.go`, `Changed shop.go, \+1 -1`},
 		"unless that conflicts": {edit("shop.go", "Half(n int)", "Half(n int8)"), `(?s)shop.go:0.*conflict with yours: shop.go`,
-			`as another task \(Agent "rename"\) changed the same lines of shop.go.*without the latest changes to shop.go`},
+			`without the latest changes to shop.go.*as another task \(Agent "rename"\) changed the same lines of shop.go`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
