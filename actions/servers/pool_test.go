@@ -273,6 +273,14 @@ func TestTypesDoNotCountInATestFileThatNeverHeededThem(t *testing.T) {
 	require.Empty(t, f.check(f.change("globals.test.ts", "runner();", "runner();\nrunner();")).Errors)
 }
 
+func TestANewPythonModulesRelativeImportIsNoError(t *testing.T) {
+	f := newFixture(t, map[string]string{"pyproject.toml": "", "src/shop/__init__.py": "", "src/shop/tax.py": "RATE = 1\n"})
+	f.install(f.bin, servertest.Ty, "")
+	verdict := f.check(workspace.Change{Path: filepath.Join(f.root, "src/shop/till.py"), Created: true, Text: "from .tax import RATE\n\nprint(RATE, missing)\n"})
+	require.Len(t, verdict.Errors, 1)
+	require.Contains(t, verdict.Errors[0].Message, "missing")
+}
+
 func TestAVerdictIsOnlyOfTheTextThatLanded(t *testing.T) {
 	p := servertest.Python
 	f := newFixture(t, p.Files())

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -92,8 +93,7 @@ func (c Client) Problems(ctx context.Context, path string) (problems []Problem, 
 	}
 	for _, d := range result.Items {
 		p := Problem{in.locate(path, d.Range), d.Severity == severityWarning, fmt.Sprint(cmp.Or(d.Code, "")), d.Message}
-		words := Words(in.texts[path].Slice(p.Span.Start, p.Span.End))
-		if strings.Contains(p.Source+p.Rule+p.Message, "import") && slices.ContainsFunc(c.unseen, func(name string) bool { return slices.Contains(words, name) }) {
+		if c.isUnseen(p, Words(in.texts[path].Slice(p.Span.Start, p.Span.End))) {
 			p.Warning, p.Rule, p.Message = true, RuleUnseen, "This module is not on disk yet, so its uses are not checked."
 		}
 		if d.Severity <= severityWarning {
@@ -102,6 +102,15 @@ func (c Client) Problems(ctx context.Context, path string) (problems []Problem, 
 	}
 	slices.SortStableFunc(problems, func(a, b Problem) int { return a.Span.Start - b.Span.Start })
 	return slices.Compact(problems), nil
+}
+
+// isUnseen reports whether a problem at some words is an import of a module that is not on disk, or a relative one from it.
+func (c Client) isUnseen(p Problem, words []string) bool {
+	if c.unseen == nil || !strings.Contains(p.Source+p.Rule+p.Message, "import") {
+		return false
+	}
+	_, err := os.Stat(p.Path)
+	return err != nil && strings.HasPrefix(strings.TrimSpace(p.Source), "from .") || slices.ContainsFunc(c.unseen, func(name string) bool { return slices.Contains(words, name) })
 }
 
 // Definition returns where the symbol at an offset is declared.
