@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"strings"
@@ -71,6 +72,7 @@ func start(ctx context.Context, args []string, stdin, stdout, stderr *os.File) i
 	case "--stdio":
 		return serve(ctx, stdin, stdout, stderr)
 	case "run":
+		slog.SetLogLoggerLevel(slog.LevelWarn) // the terminal is for questions and the outcome
 		return run(ctx, args[1:], stdin, stdout, stderr)
 	case "doctor":
 		return doctor(ctx, args[1:], stdout, stderr)
