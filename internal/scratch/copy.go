@@ -185,7 +185,7 @@ func (t *Tree) runInCopy(cmd *exec.Cmd, c Command, out *outputBuffer) error {
 
 // copyEnviron returns an environment in which paths into the project, such as an active virtualenv's, lead into the copy.
 func (t *Tree) copyEnviron(dir, python string) (env []string) {
-	pythonPath := python
+	pythonPath := []string{python}
 	for _, variable := range environ(dir) {
 		name, value, _ := strings.Cut(variable, "=")
 		paths := strings.Split(value, separator)
@@ -195,11 +195,11 @@ func (t *Tree) copyEnviron(dir, python string) (env []string) {
 			}
 		}
 		if value = strings.Join(paths, separator); name == "PYTHONPATH" && value != "" {
-			pythonPath += separator + value
+			pythonPath = append(pythonPath, value)
 		}
 		env = append(env, name+"="+value)
 	}
-	return append(env, "PYTHONPATH="+pythonPath, redirectVariable+"="+python, "OPENCODE_LSP_PROJECT="+t.root, "OPENCODE_LSP_COPY="+t.dir,
+	return append(env, setsPythonPath+strings.Join(pythonPath, separator), redirectVariable+"="+python, "OPENCODE_LSP_PROJECT="+t.root, "OPENCODE_LSP_COPY="+t.dir,
 		"GIT_CEILING_DIRECTORIES="+filepath.Dir(t.dir)) // the cache may lie in a repository
 }
 

@@ -93,13 +93,11 @@ func inlineScript(stmt *syntax.Stmt, call *syntax.CallExpr) string {
 	for _, r := range stmt.Redirs {
 		scripts = append(scripts, cmp.Or(r.Hdoc, r.Word))
 	}
-	var all string
+	var text strings.Builder
 	for _, w := range scripts {
-		var text strings.Builder
 		_ = syntax.NewPrinter().Print(&text, w) // a Builder never fails
-		all += " " + strings.TrimSpace(text.String())
 	}
-	return all
+	return strings.TrimSpace(text.String())
 }
 
 // dropsExitCodes reports whether a command is a find that runs a program for each file, and passes however that ends.

@@ -152,6 +152,16 @@ func TestASlowCheckLetsTheEditLandAndTheRepairFollow(t *testing.T) {
 	}
 }
 
+func TestTheCommandLineShowsAServersVerdictAndNoLogLine(t *testing.T) {
+	t.Parallel()
+	p := servertest.Go
+	u := withServer(t, servertest.Gopls)
+	u.Script(edit(p.Main, p.Sum, "tax + price"), say("Done."))
+	_, said := cli(t, u, 0, "run", "agent", p.Main, "Change it.")
+	require.Contains(t, said, "no new errors from gopls")
+	require.NotContains(t, said, "INFO")
+}
+
 func TestABrokenServerCostsOnlyTheCheck(t *testing.T) {
 	t.Parallel()
 	p := servertest.Go
