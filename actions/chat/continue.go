@@ -20,7 +20,9 @@ func (m *Manager) Continue(ctx context.Context, q task.Query) error {
 	} else if c == nil {
 		return errNothingToContinue
 	}
-	m.catchUp(c)
+	if m.catchUp(c); !c.get().busy && m.isRunning(c.record()) {
+		return phrase.Errorf("%s is still running, in another editor or on the command line.", c.get().title)
+	}
 	s := c.update(func(s *state) {
 		switch {
 		case s.busy:

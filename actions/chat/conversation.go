@@ -100,7 +100,14 @@ func (m *Manager) runTurn(ctx context.Context, c *conversation, spec task.Spec) 
 		}
 	}
 	next := ""
-	spec.Ended = func(ended task.State, err error) { next = m.endTurn(c, ended, err == nil) }
+	release := func() {}
+	if spec.Action.Lane == prompt.ToolLane {
+		release = m.showRunning(c.id)
+	}
+	spec.Ended = func(ended task.State, err error) {
+		defer release()
+		next = m.endTurn(c, ended, err == nil)
+	}
 	t, err := m.New(spec)
 	if err != nil {
 		spec.Ended(task.State{Target: s.target, Left: s.left}, err)

@@ -5,6 +5,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"opencode-lsp/internal/store"
 )
 
@@ -20,6 +22,28 @@ func (m *Manager) listIfStopped(r record) {
 	}
 }
 
+func (m *Manager) turnLock(id string) *flock.Flock { return flock.New(m.Dir.Path(id + ".lock")) }
+
+// showRunning lets other servers see that a conversation's turn runs, until release is called or this one is killed.
+func (m *Manager) showRunning(id string) (release func()) {
+	lock := m.turnLock(id)
+	if m.Dir.Make() != nil || lock.RLock() != nil {
+		return func() {} // then they cannot find its record either
+	}
+	return func() { _ = lock.Unlock() }
+}
+
+// isRunning tells a record of a turn that still runs from that of one whose server was killed.
+func (m *Manager) isRunning(r record) bool {
+	if !r.Left.Lost {
+		return false
+	}
+	lock := m.turnLock(r.ID)
+	defer func() { _ = lock.Unlock() }()
+	free, err := lock.TryLock()
+	return err == nil && !free
+}
+
 // latestStopped returns the record of the task that stopped last in a workspace, under any server. With none, its ID is "".
 func (m *Manager) latestStopped(root string) (latest record) {
 	consider := func(r record) {
@@ -30,14 +54,16 @@ func (m *Manager) latestStopped(root string) (latest record) {
 	dir := m.stoppedDir(root)
 	entries, _ := os.ReadDir(string(dir)) // most workspaces have none
 	for _, entry := range entries {
-		if r, ok := store.ReadJSON[record](dir, entry.Name()); ok && time.Since(r.Active) < store.MaxAge {
+		if r, ok := store.ReadJSON[record](dir, entry.Name()); ok && time.Since(r.Active) < store.MaxAge && !m.isRunning(r) {
 			consider(r)
 		}
 	}
 	for _, c := range m.all() { // the cache may not be writable
 		if c.root == root {
 			m.catchUp(c)
-			consider(c.record())
+			if r := c.record(); !m.isRunning(r) {
+				consider(r)
+			}
 		}
 	}
 	return latest

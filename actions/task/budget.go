@@ -68,7 +68,7 @@ func (t *Task) runWithinBudget(ctx context.Context, a agent.Agent, req agent.Req
 		return result, err
 	}
 	question := editor.Question{
-		Message: fmt.Sprintf("%s has reached its budget (%s). Let it use as much again?", t.Title, spending(t.State().Usage)),
+		Message: fmt.Sprintf("It has reached its budget (%s). Let it use as much again?", spending(t.State().Usage)),
 		Options: []string{"Stop", "Continue once"},
 	}
 	if answer := t.ask(ctx, "decision", question); len(answer) == 0 || answer[0] != question.Options[1] {

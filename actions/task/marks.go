@@ -87,6 +87,9 @@ func (r *Runner) Marks(now document.Snapshot) (marks []editor.Mark) {
 	for _, t := range slices.Backward(b.active) {
 		if t.Target.Path == now.Path {
 			offers := []editor.Offer{{Title: "Cancel " + t.Action.Title, Command: command.Cancel{Task: t.ID}}, t.showLog()}
+			if slices.ContainsFunc(b.active, func(o *Task) bool { return o != t && o.Target.Path == now.Path && o.Action.Title == t.Action.Title }) {
+				offers[0].Title, offers[1].Title = "Cancel "+t.Title, "Show log of "+t.Title // one menu may have both tasks'
+			}
 			marks = append(marks, editor.Mark{ID: t.ID, Kind: editor.MarkTask, Level: editor.Info, Message: t.Title + ": working…", Offers: offers}.At(t.Target, now))
 		}
 	}

@@ -84,3 +84,17 @@ func TestAContinuedReviewPrintsAllItsFindingsAndNoOthers(t *testing.T) {
 	require.Equal(t, "shop.go:5: It may overflow.\nshop.go:13: It rounds down.\n", out)
 	require.Contains(t, said, "2 findings")
 }
+
+func TestATaskThatRunsInAnEditorIsNotAStoppedOne(t *testing.T) {
+	t.Parallel()
+	u, b := failHalfway(t, editor.Options{Profile: editor.Helix})
+	route := u.Handle(model.Sequence(read("shop.go"), model.Reply{Silent: true}))
+	b.At("Total(").Run("agent", "take your time")
+	u.AwaitRequest(route, 1)
+	u.Handle(model.Sequence(renameCall, say("Renamed.")))
+	_, said := cli(t, u, 0, "run", "continue", "--write")
+	require.Regexp(t, `^Continuing Agent "rename`, said)
+	require.Equal(t, renamedShop(), u.Disk())
+	_, said = cli(t, u, 2, "run", "continue", "--write")
+	require.Contains(t, said, "no stopped task")
+}

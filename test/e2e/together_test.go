@@ -34,6 +34,12 @@ func TestEachAnswerNamesWhatItAnswers(t *testing.T) {
 	menu.Click("Allow once")
 	require.Contains(t, u.AwaitRequest(second, 1).Result(), "second")
 	require.Len(t, first.Requests(), 1)
+
+	u.AwaitTold(`Agent "two": Changed nothing`)
+	route := u.Script(model.Reply{Silent: true})
+	b.At("Total(").Run("agent", "three")
+	u.AwaitRequest(route, 0)
+	require.True(t, b.At("Total(").Actions().Has(`Cancel Agent "three"`), "so does Cancel, among tasks of one kind")
 }
 
 func TestAnswerMeansTheQuestionAtTheCursor(t *testing.T) {

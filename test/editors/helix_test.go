@@ -42,7 +42,7 @@ func TestHelix(t *testing.T) {
 	route := w.Model.Handle("", model.Script(model.Use("shell", model.Args{"command": "grep -c meanwhile cart.go"}), model.Reply{Text: "Counted."}))
 	line := lineOf(t, h.Text(), "func Total")
 	h.Run("agent", line, "count the comments")
-	h.Await("grep -c meanwhile cart.go")
+	h.Await("OpenCode wants to run: grep -c meanwhile cart.go")
 	if n := len(route.Requests()); n != 1 {
 		t.Fatalf("%d requests to the model before the answer", n)
 	}
