@@ -77,6 +77,11 @@ func (t Target) indent(e text.Edit, inline bool) (string, *rewrite.Doubt) {
 	if at := indents[lines[0].Text]; slices.Contains(at, "") && !slices.Contains(at, margin) {
 		return e.New, nil // the lines above it have gone
 	}
+	if slices.ContainsFunc(was, func(old rewrite.Line) bool {
+		return old.Indent != "" && old.Indent != " " && strings.HasSuffix(lines[0].Text, old.Indent+old.Text)
+	}) {
+		return e.New, nil // it is commented out from column 0, and has its indentation still
+	}
 	inPlace, shifted := 0, 0
 	for _, l := range lines[1:] {
 		if slices.Contains(indents[l.Text], margin+l.Indent) {

@@ -40,6 +40,7 @@ func (c *change) standIn(h hunk) (remark Line, lost int) {
 		case lost < 1 || !hasWord(words) && !suspect().placeholder.MatchString(words) || c.rewords(h, i):
 		case suspect().placeholder.MatchString(words) && (code == 0 || lost > 1 && c.standsAlone(h.added, i)):
 			return line, lost
+		case strings.HasPrefix(line.Text, "* ") && words == line.Text: // a stand-in is a comment of its own, not a line in one
 		case c.explains(h, i), lost == 1 && len(h.removed) == 1 && len(line.Text) > len(h.removed[0].Text): // it would save nothing
 		case code == 0 && (lost >= many || c.opensBlock(h.added[0]) && c.describesNothing(h.added[len(h.added)-1])):
 			return line, lost

@@ -47,9 +47,12 @@ func (j judge) symbols(f function, prompt string) (used int, missing []string) {
 		shown[m[1]] += m[2] + "\n"
 	}
 	code := codelens.Detect(f.name, "").Masked(f.content)
+	// A text that differs from the disk's stays open, so the server checks it once and not for each name.
+	path := filepath.Join(j.root, f.name)
+	client := j.Client(langserver.View{path: {Text: f.content + "\n"}})
 	codelens.EachWord(code[f.Span.Start:f.Span.End], func(start, end int) {
 		word := code[f.Span.Start+start : f.Span.Start+end]
-		places, _ := j.Client(nil).Definition(context.Background(), filepath.Join(j.root, f.name), f.Span.Start+start) // a keyword has none
+		places, _ := client.Definition(context.Background(), path, f.Span.Start+start) // a keyword has none
 		key, has := "", false
 		for _, at := range places {
 			name, inside := workspace.Rel(j.root, at.Path)
