@@ -318,7 +318,7 @@ func TestEachWireFormatCarriesARun(t *testing.T) {
 			require.Positive(t, result.Usage.Cost)
 			history, err := f.History(f.ctx, f.dir, result.Session)
 			require.NoError(t, err)
-			require.Equal(t, last.Text, history[1].Text)
+			require.Equal(t, last.Text, history[len(history)-1].Text)
 
 			_, err = f.task(model.Reply{Text: "half a re", Finish: "length"}).run()
 			require.ErrorIs(t, err, errCutOff)

@@ -235,7 +235,7 @@ func TestAConversationsBlocksLinksOutlineAndCommands(t *testing.T) {
 	require.NotEqual(t, c.Path(), awaitChat(u, func() { c.send("/new", "Send") }).Path())
 
 	u.Run("status")
-	u.AwaitShown("## Tasks", "Chat about shop.go", "since the editor started", "## MCP servers")
+	u.AwaitShown("## Tasks", `Chat "look for yourself"`, "since the editor started", "## MCP servers")
 }
 
 func TestSessionsAreListedResumedAndHandedOver(t *testing.T) {
