@@ -75,6 +75,10 @@ type renumberer struct {
 func (*renumberer) Connect(context.Context, func()) (agent.Info, error) { return agent.Info{}, nil }
 func (*renumberer) Close()                                              {}
 
+func (*renumberer) Catalog(context.Context, string) (agent.Catalog, error) {
+	return agent.Catalog{}, nil
+}
+
 func (*renumberer) Rules(context.Context, string, string) (agent.Rules, error) {
 	return func(string, string) agent.Effect { return agent.Allow }, nil
 }
