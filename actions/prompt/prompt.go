@@ -78,9 +78,6 @@ func Again(what, advice string) string {
 	return WithContext("", "Your reply "+what+", so nothing was changed. "+advice+"\n") + "\n\n" + template("again")
 }
 
-// NeedsMore reports whether a reply says, as it was told to, that the model has to see more code.
-func NeedsMore(reply string) bool { return strings.Contains(reply, "I need to see") }
-
 // WithoutTargetTags returns a prompt with the lines of its file as they are in the file.
 func WithoutTargetTags(prompt string) string {
 	return strings.NewReplacer("<target>", "", "</target>", "").Replace(prompt)

@@ -139,6 +139,17 @@ func (t *Task) rewrite(ctx context.Context, rules agent.Rules, said string, askA
 	target := reply.Target{Language: at.Language, Name: at.Name, OnlyComments: t.Action.OnlyComments && t.Instruction == "", MustStay: t.Instruction == "" && t.Action.Improves}
 	target.Text, target.Span = at.Shown()
 	result := target.Apply(said, t.InChat)
+	if result.Doubt == reply.ErrNoCode && !t.InChat && prompt.NeedsMore(said) {
+		if more := t.requested(ctx, rules, said); more != nil {
+			t.report("sending the code that the model asked for")
+			again, err := askAgain(prompt.Supply(more))
+			if ctx.Err() != nil {
+				return editor.Outcome{Err: ErrCancelled}
+			} else if err == nil {
+				said, result = again, target.Apply(again, false)
+			}
+		}
+	}
 	if t.InChat && (result.Doubt == reply.ErrNoCode || t.plans()) {
 		return t.showAnswer(ctx, said)
 	}

@@ -86,6 +86,23 @@ func (t *Task) related(ctx context.Context, rules agent.Rules, asked prompt.Requ
 	return all, sent
 }
 
+// requested returns the project's code that a reply asks for, as far as it could be sent without asking the user.
+func (t *Task) requested(ctx context.Context, rules agent.Rules, said string) (all []prompt.Attachment) {
+	asked := t.Request
+	if asked.Target = t.State().Target; !t.usesIndex(asked.Target) {
+		return nil
+	}
+	q := t.query(rules, asked.Target)
+	q.Shown = asked.Shown()
+	var found []symbols.Excerpt
+	_ = safe.Do(func() { found = t.index(asked.Target).Requested(ctx, q, prompt.Needed(said)) })
+	for _, e := range found {
+		all = append(all, prompt.Attachment{Kind: "declarations", Name: e.Name, Text: e.Text})
+		t.Log.noteSent("asked for: "+e.Name, e.Text)
+	}
+	return all
+}
+
 // existingTests returns the test file that Tests would look for first, and how to run it.
 func (t *Task) existingTests(ctx context.Context, index *symbols.Index, q symbols.Query) (all []prompt.Attachment) {
 	const top, end = 5 << 10, 3 << 10 // bytes: its imports and helpers, and where new tests go

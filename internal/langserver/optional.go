@@ -23,12 +23,12 @@ func (p Problem) onlyOfTypes() bool {
 }
 
 // Tolerated reports whether an error is one that its project lives with. In a test that is one which the file had already, as
-// when the runner's globals have no types, or any about types if it had some. In Python it is also one about types on a newly
+// when the runner's globals have no types, or any about types if it had errors. In Python it is also one about types on a newly
 // written line of a test, or on a line that another checker is told to ignore.
 func (p Problem) Tolerated(written bool, before []Problem) bool {
 	test, python := codelens.IsTestFile(p.Path), FamilyOf(p.Path).Name == "python"
 	if test && fatal[FamilyOf(p.Path).Name] != nil && slices.ContainsFunc(Errors(before), func(old Problem) bool { return old.Message == p.Message }) {
 		return true
 	}
-	return p.onlyOfTypes() && (test && slices.ContainsFunc(before, Problem.onlyOfTypes) || python && (test && written || ignoreComment.MatchString(p.Source)))
+	return p.onlyOfTypes() && (test && len(Errors(before)) > 0 || python && (test && written || ignoreComment.MatchString(p.Source)))
 }

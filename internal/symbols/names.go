@@ -2,9 +2,13 @@ package symbols
 
 import (
 	"context"
+	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/xslices"
 )
 
 // Await returns once the pass over the project that is running has ended, or ctx has.
@@ -22,6 +26,82 @@ func (x *Index) Await(ctx context.Context) {
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
+}
+
+// Named returns the declarations of a name, such as Total or Cart.Add, with their bodies.
+func (x *Index) Named(ctx context.Context, asked Query, name string) []Excerpt {
+	q := x.start(ctx, asked)
+	return xslices.Map(q.named(name, 3), func(s symbol) Excerpt {
+		return Excerpt{s.file.name, q.text(s.file)[s.whole().Start:s.whole().End]}
+	})
+}
+
+// whole returns a declaration with its doc comment and its body.
+func (s symbol) whole() text.Span {
+	d := s.declaration()
+	if d.Doc.Empty() {
+		return text.Span{Start: d.Head.Start, End: d.End}
+	}
+	return text.Span{Start: min(d.Head.Start, d.Doc.Start), End: d.End}
+}
+
+// named returns the nearest declarations of a name that may be shown.
+func (q *query) named(name string, most int) (all []symbol) {
+	owner, member, qualified := strings.Cut(name, ".")
+	if !qualified {
+		member = owner
+	}
+	q.index.mu.Lock()
+	files := slices.Clone(q.index.declare[member])
+	q.index.mu.Unlock()
+	slices.SortFunc(files, func(a, b *file) int { return (q.own.distance(a)-q.own.distance(b))*2 + strings.Compare(a.name, b.name) })
+	for _, f := range files {
+		if f.name == q.own.name {
+			f = q.own
+		} else if f = q.index.current(f.name); f == nil {
+			continue
+		}
+		for i, d := range f.declarations {
+			if d.Name == member && (!qualified || d.Owner == owner || path.Base(path.Dir(f.name)) == owner) && len(all) < most && q.text(f) != "" {
+				all = append(all, symbol{f, i})
+			}
+		}
+	}
+	return all
+}
+
+// Requested returns what a model has asked for: each named declaration whole, and an outline of each named file or folder.
+func (x *Index) Requested(ctx context.Context, asked Query, names []string) []Excerpt {
+	const bodies, members, outlines = 12 << 10, 18 << 10, 24 << 10 // bytes, each with those before it
+	q := x.start(ctx, asked)
+	var types []symbol
+	var paths []string
+	for _, name := range names {
+		x.mu.Lock()
+		if paths = append(paths, x.folders[name]...); x.files[name] != nil {
+			paths = append(paths, name)
+		}
+		x.mu.Unlock()
+		for _, s := range q.named(name, 1) {
+			if !q.pick(s.file, bodies, s.whole()) {
+				q.add(s, bodies)
+			}
+			if isType(s) {
+				types = append(types, s)
+			}
+		}
+	}
+	q.addMembers(types, members)
+	for _, name := range paths {
+		if f := x.current(name); f != nil && name != q.own.name && (!f.test || slices.Contains(names, name)) {
+			for i := range f.declarations {
+				if s := (symbol{f, i}); q.mayUse(s) && q.add(s, outlines) {
+					q.addDoc(s, outlines)
+				}
+			}
+		}
+	}
+	return q.excerpts()
 }
 
 // A Name is one that Named takes, and a file that declares it.

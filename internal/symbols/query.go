@@ -250,32 +250,3 @@ func (q *query) isForeign(word string) bool {
 		return !m.exact && (m.alias == word || m.path == word || q.own.language.ID == "go" && path.Base(m.path) == word)
 	})
 }
-
-// Named returns the declarations of a name, such as Total or Cart.Add, with their bodies.
-func (x *Index) Named(ctx context.Context, asked Query, name string) (all []Excerpt) {
-	const most = 3
-	q := x.start(ctx, asked)
-	owner, member, qualified := strings.Cut(name, ".")
-	if !qualified {
-		member = owner
-	}
-	x.mu.Lock()
-	files := slices.Clone(x.declare[member])
-	x.mu.Unlock()
-	slices.SortFunc(files, func(a, b *file) int { return (q.own.distance(a)-q.own.distance(b))*2 + strings.Compare(a.name, b.name) })
-	for _, f := range files {
-		if f = x.current(f.name); f == nil {
-			continue
-		}
-		for _, d := range f.declarations {
-			if d.Name == member && (!qualified || d.Owner == owner || path.Base(path.Dir(f.name)) == owner) && len(all) < most && q.text(f) != "" {
-				start := d.Head.Start
-				if !d.Doc.Empty() {
-					start = min(start, d.Doc.Start)
-				}
-				all = append(all, Excerpt{f.name, q.text(f)[start:d.End]})
-			}
-		}
-	}
-	return all
-}

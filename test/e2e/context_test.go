@@ -104,6 +104,26 @@ func TestAModelThatNeedsMoreIsRetriedWithTheAgent(t *testing.T) {
 	require.Contains(t, route.Requests()[1].Prompt(), "simpler and clearer")
 }
 
+func TestAnEditThatNamesWhatItNeedsIsSentThatOnce(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{Profile: editor.VSCode},
+		"tax/tax.go", "package tax\n\nfunc Rate() int {\n\treturn 19\n}\n", "tax/round.go", "package tax\n\nfunc Round(cents int) int {\n\treturn cents\n}\n",
+		"tax/hidden.go", "package tax\n\nconst Code = \"s3cret\"\n", ".gitignore", "hidden.go\n")
+	need := say("I need to see `tax.Rate`, `Code`, `tax/round.go`, `tax/hidden.go` and `../other.go`.")
+	route := u.Handle(model.Sequence(need, pairs(oldLoop, newLoop), need, need))
+	b.At("Total(").Run("refactor", "")
+	b.AwaitText(refactored)
+	require.Contains(t, u.AwaitEnd().End, "Changed")
+	sent := route.Requests()[1].Prompt()
+	require.Contains(t, sent, "func Rate() int {\n\treturn 19\n}")
+	require.Contains(t, sent, "func Round(cents int) int\n")
+	require.NotContains(t, sent, "s3cret")
+
+	b.At("Total(").Run("refactor", "")
+	require.Contains(t, u.AwaitEnd().End, "I need to see")
+	require.Len(t, route.Requests(), 4)
+}
+
 func TestTestsIsHandedTheTestFileAndTheCommand(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ file, code, tests, command string }{
