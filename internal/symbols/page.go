@@ -101,7 +101,9 @@ func (q *query) addMembers(types []symbol, budget int) (picked []symbol) {
 // mayUse reports whether a member is open to the target's file, as far as its name says.
 func (q *query) mayUse(s symbol) bool {
 	name := s.declaration().Name
-	if s.file.language.ID == "go" {
+	if name == "" { // a group, which comes with its members
+		return false
+	} else if s.file.language.ID == "go" {
 		return path.Dir(s.file.name) == path.Dir(q.own.name) || name[0] < 'a'
 	}
 	return s.file == q.own || name[0] != '_' || name == "__init__"

@@ -107,7 +107,7 @@ func TestAModelThatNeedsMoreIsRetriedWithTheAgent(t *testing.T) {
 func TestAnEditThatNamesWhatItNeedsIsSentThatOnce(t *testing.T) {
 	t.Parallel()
 	u, b := openShop(t, editor.Options{Profile: editor.VSCode},
-		"tax/tax.go", "package tax\n\nfunc Rate() int {\n\treturn 19\n}\n", "tax/round.go", "package tax\n\nfunc Round(cents int) int {\n\treturn cents\n}\n",
+		"tax/tax.go", "package tax\n\nfunc Rate() int {\n\treturn 19\n}\n", "tax/round.go", "package tax\n\nconst (\n\tUp = iota\n)\n\nfunc Round(cents int) int {\n\treturn cents\n}\n",
 		"tax/hidden.go", "package tax\n\nconst Code = \"s3cret\"\n", ".gitignore", "hidden.go\n")
 	need := say("I need to see `tax.Rate`, `Code`, `tax/round.go`, `tax/hidden.go` and `../other.go`.")
 	route := u.Handle(model.Sequence(need, pairs(oldLoop, newLoop), need, need))

@@ -3,6 +3,7 @@ package servertest
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -63,9 +64,7 @@ func (p Project) Files() map[string]string {
 	for n := 1; n <= Callers; n++ {
 		files[p.Caller(n)] = fmt.Sprintf(p.source, n)
 	}
-	for name, content := range p.files {
-		files[name] = content
-	}
+	maps.Copy(files, p.files)
 	return files
 }
 
