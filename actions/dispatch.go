@@ -150,6 +150,9 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 
 // start checks that a command has what its action needs, and runs it as a new conversation.
 func (e *Engine) start(ctx context.Context, at document.Target, a prompt.Action, c command.Action) (err error) {
+	if a.Name == "fix" && c.Finding == "" && len(at.Diagnostics) == 0 { // an editor passes on only other servers' diagnostics
+		c.Finding = e.tasks.FindingOn(at)
+	}
 	if a.Amends = c.Amend; a.Lane == prompt.CommitLane {
 		if at, err = e.commitTarget(ctx, at); err != nil {
 			return err

@@ -51,6 +51,8 @@ func (s state) header() string {
 		tools = "all tools"
 	} else if s.tools != "" {
 		tools = "the tools of " + s.tools
+	} else if s.reads {
+		tools = "can read and search"
 	}
 	fields := []string{status, cmp.Or(s.choice.Model, s.model, "default model"), cmp.Or(s.choice.Agent, "default") + " agent", tools, phrase.Dollars(s.usage.Cost)}
 	if s.usage.ContextLimit > 0 {

@@ -42,6 +42,9 @@ func (t Target) replaceTarget(c change) (text.Edit, *rewrite.Doubt) {
 		} else {
 			e.End = start + len(strings.TrimSuffix(old, "\n"))
 		}
+		if t.Text == "" {
+			e.New += "\n"
+		}
 	}
 	var doubt *rewrite.Doubt
 	if e.Start == start {

@@ -135,3 +135,8 @@ func FuzzApply(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEmptyFileGetsALastLineEnd(t *testing.T) {
+	got := marked("a.go", "«»").Apply("<replacement>\npackage a\n</replacement>", false)
+	require.Equal(t, "package a\n", got.Text)
+}

@@ -15,15 +15,13 @@ import (
 	"opencode-lsp/internal/xslices"
 )
 
-// maxUsers is how many files are checked besides the changed ones.
-const maxUsers = 60
-
 // A Check looks for the errors that some changes bring. One goroutine uses it.
 type Check struct {
 	pool    *Pool
 	root    string
 	before  langserver.View
 	changes []workspace.Change // over the text of the moment when it began
+	likely  chan struct{}      // closed once the files that are likeliest to break have shown no new error
 	done    chan struct{}      // closed once the fields below are set
 
 	verdict  langserver.Verdict
@@ -32,7 +30,7 @@ type Check struct {
 
 // Begin starts to check changes as they would land now. It gives up when ctx ends, or after Patience.
 func (p *Pool) Begin(ctx context.Context, root string, changes []workspace.Change) *Check {
-	c := &Check{pool: p, root: root, done: make(chan struct{})}
+	c := &Check{pool: p, root: root, likely: make(chan struct{}), done: make(chan struct{})}
 	changes = xslices.Filter(changes, func(c workspace.Change) bool { _, on := p.setting(root, c.Path); return on })
 	if len(changes) == 0 || p.Work.Err() != nil {
 		close(c.done)
@@ -50,7 +48,7 @@ func (p *Pool) Begin(ctx context.Context, root string, changes []workspace.Chang
 // Again checks, against the same beginning, a change to one file that has
 // landed and is to be amended from one text to another. c must have ended.
 func (c *Check) Again(ctx context.Context, from, to string) *Check {
-	next := &Check{pool: c.pool, root: c.root, before: c.before, changes: slices.Clone(c.changes), baseline: c.baseline, done: make(chan struct{})}
+	next := &Check{pool: c.pool, root: c.root, before: c.before, changes: slices.Clone(c.changes), baseline: c.baseline, likely: make(chan struct{}), done: make(chan struct{})}
 	next.changes[0].Text, _ = text.Merge(from, c.changes[0].Text, to) // after a conflict, that is not the text that lands
 	next.start(ctx, false)
 	return next
@@ -86,6 +84,7 @@ func (c *Check) run(ctx context.Context, after langserver.View, first bool) {
 		groups[name] = append(groups[name], change)
 	}
 	v, sure := langserver.Verdict{Texts: map[string]string{}}, true
+	var begun []*comparison
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		changes := groups[name]
 		server, files, err := c.pool.server(ctx, c.root, changes[0].Path)
@@ -94,73 +93,21 @@ func (c *Check) run(ctx context.Context, after langserver.View, first bool) {
 				c.askEditor(ctx, changes)
 			}
 			v.Partial = v.Partial || langserver.IsCode(changes[0].Path)
-		} else if err != nil || !compare(ctx, server, files, changes, maps.Clone(c.before), maps.Clone(after), &v) {
+		} else if err != nil {
 			sure = false
+		} else {
+			next := &comparison{server: server, files: files, changes: changes, before: maps.Clone(c.before), after: maps.Clone(after)}
+			begun, sure = append(begun, next), next.begin(ctx, &v) && sure
+		}
+	}
+	if len(v.Errors) == 0 {
+		close(c.likely)
+		for _, next := range begun {
+			sure = next.compare(ctx, next.far, &v) && sure
 		}
 	}
 	v.Sure = sure && len(v.Texts) > 0
 	c.verdict = v
-}
-
-// toCheck returns the changed files that remain, and then those among others that may use what has changed.
-func toCheck(changes []workspace.Change, view langserver.View, others []string) (paths []string, more bool) {
-	var names []string
-	for _, change := range changes {
-		if names = append(names, changedNames(change)...); !change.Deleted {
-			paths = append(paths, change.Path)
-		}
-	}
-	users, more := mentioning(view, xslices.Filter(others, func(path string) bool { return !slices.Contains(paths, path) }), names, maxUsers)
-	return append(paths, users...), more
-}
-
-// compare adds to a verdict what a server finds after some changes and not before, and reports whether it has answered for every changed file.
-func compare(ctx context.Context, server *langserver.Server, files []string, changes []workspace.Change, before, after langserver.View, v *langserver.Verdict) (sure bool) {
-	for path := range after { // a buffer may have no file yet
-		if langserver.FamilyOf(changes[0].Path).Has(path) && !slices.Contains(files, path) {
-			files = append(files, path)
-		}
-	}
-	paths, more := toCheck(changes, after, files)
-	pin(after, paths)
-	pin(before, paths)
-	// A server sees a deleted file as an empty one, which can still be imported.
-	sure = !slices.ContainsFunc(changes, func(c workspace.Change) bool { return c.Deleted })
-	v.Servers, v.Partial = append(v.Servers, server.Name), v.Partial || more
-	found, client := map[string][]langserver.Problem{}, server.Client(after)
-	for _, path := range paths {
-		asked := time.Now()
-		problems, err := client.Problems(ctx, path)
-		if errors.Is(err, context.DeadlineExceeded) && time.Since(asked) > Patience*3/4 {
-			server.Close() // it is stuck, and nothing waits for the next one until that has answered
-		}
-		if err == nil {
-			found[path], v.Texts[path] = langserver.Errors(problems), after[path].Text
-			sure = sure && !slices.ContainsFunc(problems, func(p langserver.Problem) bool { return p.Rule == langserver.RuleUnseen })
-		} else if ctx.Err() != nil || server.Stopped() || slices.ContainsFunc(changes, func(c workspace.Change) bool { return c.Path == path }) {
-			sure = false
-		} else { // such as a file for another system
-			v.Partial = true
-		}
-	}
-	// Most changes leave no error, and then what was there before does not matter.
-	client = server.Client(before)
-	for _, path := range xslices.Filter(paths, func(path string) bool { return len(found[path]) > 0 }) {
-		source := path
-		if renamed := xslices.Last(changes, func(c workspace.Change) bool { return c.Path == path }); renamed.Created {
-			source = renamed.From
-		}
-		old := langserver.Findings{Text: before[source].Text}
-		if source != "" {
-			var err error
-			if old.Problems, err = client.Problems(ctx, source); err != nil {
-				sure = false
-				continue
-			}
-		}
-		v.Errors = append(v.Errors, brought(changes, old, langserver.Findings{Text: after[path].Text, Problems: found[path]})...)
-	}
-	return sure
 }
 
 // brought returns a file's new errors. Broken syntax hides other errors, so a change that mends it answers only for its own lines.
@@ -188,9 +135,9 @@ func (c *Check) askEditor(ctx context.Context, changes []workspace.Change) {
 		_, on := c.pool.setting(c.root, path)
 		return on && langserver.FamilyOf(changes[0].Path).Has(path)
 	})
-	paths, _ := toCheck(changes, c.before, open)
+	near, far, _ := toCheck(changes, c.before, open)
 	client := c.pool.editorClient(false)
-	for _, path := range xslices.Filter(paths, c.pool.Documents.IsOpen) {
+	for _, path := range xslices.Filter(append(near, far...), c.pool.Documents.IsOpen) {
 		content, _ := c.before.Read(path)
 		problems, err := client.Problems(ctx, path)
 		if now, _ := client.Read(path); err != nil || now != content {
@@ -204,10 +151,20 @@ func (c *Check) askEditor(ctx context.Context, changes []workspace.Change) {
 
 // Wait returns the verdict of our own servers, and whether it has come within a time.
 func (c *Check) Wait(ctx context.Context, limit time.Duration) (langserver.Verdict, bool) {
+	return c.wait(ctx, limit, nil)
+}
+
+// WaitForErrors is Wait, but gives up as soon as errors have become unlikely.
+func (c *Check) WaitForErrors(ctx context.Context, limit time.Duration) (langserver.Verdict, bool) {
+	return c.wait(ctx, limit, c.likely)
+}
+
+func (c *Check) wait(ctx context.Context, limit time.Duration, enough <-chan struct{}) (langserver.Verdict, bool) {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
 	select {
 	case <-c.done:
+	case <-enough:
 	case <-timer.C:
 	case <-ctx.Done():
 	}

@@ -235,6 +235,7 @@ func TestWhatCountsAsANewError(t *testing.T) {
 func TestPythonsTypesCountOnlyWhereTheAuthorMindsThem(t *testing.T) {
 	p, files := servertest.Python, servertest.Python.Files()
 	files["test_shop.py"] = "from shop import total\n\n\ndef test_total():\n    assert total(1, 2).real == 3\n"
+	files["uninstalled.py"] = "import elsewhere\n"
 	for _, s := range []servertest.Server{servertest.Ty, servertest.Pyright} {
 		f := newFixture(t, files)
 		path, err := s.Path()
@@ -250,6 +251,9 @@ func TestPythonsTypesCountOnlyWhereTheAuthorMindsThem(t *testing.T) {
 			{"test_shop.py", "(1, 2)", "(1)", true},
 			{"test_shop.py", "(1, 2)", "(one, 2)", true},
 			{"test_shop.py", "(1, 2)", "(1, 2", true},
+			{"test_shop.py", "import total", "import total, totl", true},
+			{"test_shop.py", "import total", "import total\nimport nowhere", true},
+			{"test_shop.py", "import total", "import total\nimport elsewhere", false},
 		} {
 			require.Equal(t, c.counts, len(f.check(f.change(c.file, c.old, c.now)).Errors) > 0, "%s: %s", s.Name, c.now)
 		}
@@ -271,6 +275,50 @@ func TestTypesDoNotCountInATestFileThatNeverHeededThem(t *testing.T) {
 	}
 	f.write(filepath.Join(f.root, "globals.test.ts"), test+"runner();\n")
 	require.Empty(t, f.check(f.change("globals.test.ts", "runner();", "runner();\nrunner();")).Errors)
+}
+
+func TestAFileThatBreaksWithoutNamingWhatChangedIsFound(t *testing.T) {
+	for _, c := range []struct {
+		server         servertest.Server
+		file, old, now string
+		files          []string // the last one breaks
+	}{
+		{servertest.TSC, "d.ts", "n: number", "n: number, m: number", []string{
+			"d.ts", "export default function format(n: number) {\n  return n;\n}\n", "e.ts", "import show from \"./d\";\nshow(1);\n"}},
+		{servertest.TSC, "a.ts", "return 1", `return "1"`, []string{
+			"a.ts", "export function count() {\n  return 1;\n}\n", "b.ts", "import { count } from \"./a\";\nexport const size = count();\n",
+			"c.ts", "import { size } from \"./b\";\nexport const n: number = size;\n"}},
+		{servertest.Ty, "box.py", "self.total", "self.amount", []string{
+			"box.py", "class Box:\n    def __init__(self) -> None:\n        self.total = 1\n\n\ndef make() -> Box:\n    return Box()\n", "use.py", "from box import make\n\nprint(make().total)\n"}},
+		{servertest.Gopls, "a/a.go", "Close() error {\n\treturn nil", "Close() {\n\treturn", []string{
+			"a/a.go", "package a\n\ntype File struct{}\n\nfunc (File) Close() error {\n\treturn nil\n}\n", "b/b.go", "package b\n\nimport \"shop/a\"\n\nvar Open a.File\n",
+			"c/c.go", "package c\n\nimport (\n\t\"io\"\n\n\t\"shop/b\"\n)\n\nvar _ io.Closer = b.Open\n"}},
+		{servertest.Gopls, "a.go", "f()", "f(int)", []string{
+			".gitignore", "made.go\n", "a.go", "package shop\n\nfunc f() {}\n", "made.go", "package shop\n\nfunc g() { f() }\n"}},
+	} {
+		files := map[string]string{"go.mod": "module shop\n\ngo 1.22\n", "pyproject.toml": "", "tsconfig.json": servertest.TypeScript.Files()["tsconfig.json"]}
+		for pair := range slices.Chunk(c.files, 2) {
+			files[pair[0]] = pair[1]
+		}
+		f := newFixture(t, files)
+		f.install(f.bin, c.server, "")
+		found := f.check(f.change(c.file, c.old, c.now)).Errors
+		require.Len(t, found, 1, c.now)
+		require.Equal(t, filepath.Join(f.root, c.files[len(c.files)-2]), found[0].Path)
+	}
+}
+
+func TestAVerdictSaysWhenMoreFilesCouldBreakThanWereChecked(t *testing.T) {
+	files := map[string]string{"pyproject.toml": "", "core.py": "def typed() -> int:\n    return 1\n\n\ndef inferred():\n    return 2\n"}
+	for i := range maxUsers + 1 {
+		files[fmt.Sprintf("user%d.py", i)] = "import core\n"
+	}
+	f := newFixture(t, files)
+	f.install(f.bin, servertest.Ty, "")
+	require.Equal(t, "no new errors from ty in the 61 files checked", f.check(f.change("core.py", "2", "3")).Clean())
+	typed := f.check(f.change("core.py", "1", "3"))
+	require.Equal(t, "no new errors from ty", typed.Clean())
+	require.Len(t, typed.Texts, 1)
 }
 
 func TestANewPythonModulesRelativeImportIsNoError(t *testing.T) {

@@ -53,8 +53,11 @@ func (t *Task) beginCheck(ctx context.Context) *checked {
 
 // early returns a check's verdict, if that comes before the edit is due.
 func (c *checked) early(ctx context.Context, check *servers.Check) langserver.Verdict {
-	began := time.Now()
-	verdict, _ := check.Wait(ctx, c.hold)
+	began, wait := time.Now(), check.WaitForErrors
+	if c.runner.Changes.Preview {
+		wait = check.Wait
+	}
+	verdict, _ := wait(ctx, c.hold)
 	c.hold -= time.Since(began)
 	return verdict
 }

@@ -137,3 +137,18 @@ func (r *Runner) Finding(id string) (at document.Target, ok bool) {
 	}
 	return at, err == nil
 }
+
+// FindingOn returns the ID of a finding on the line of a bare cursor, or "".
+func (r *Runner) FindingOn(at document.Target) (id string) {
+	if at.Range == nil || !at.Range.Empty() {
+		return ""
+	}
+	line := at
+	line.Span = at.Text.LineSpan(at.Text.Line(at.Range.Start))
+	for _, n := range r.read().notes {
+		if n.failed == nil && n.at.Touches(line) && !r.outdated(n) {
+			return n.ID
+		}
+	}
+	return ""
+}

@@ -185,7 +185,7 @@ func written(events []agent.Event) string {
 // describe gives a line to each event but Started, with the fields that are set.
 func describe(events []agent.Event) (text string) {
 	kinds := strings.Fields("Started Wrote Restarted Reasoned ToolStarted ToolEnded Planned Retrying Stepped")
-	unset := regexp.MustCompile(` \w+=(""|false|\{0 0 0 0\})`)
+	unset := regexp.MustCompile(` \w+=(""|false|\{0 0 0 0 false\})`)
 	for _, e := range events {
 		if e.Kind != agent.Started {
 			line := fmt.Sprintf("%s text=%q subagent=%q tool=%q failed=%t more=%t usage=%v\n", kinds[e.Kind], e.Text, e.Subagent, e.Tool, e.Failed, e.More, e.Usage)

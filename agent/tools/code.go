@@ -85,7 +85,10 @@ func (c Code) ListErrors(ctx context.Context, rules agent.Rules, problems []lang
 	}
 	c.scanned.Do(func() { c.gate.FindSymlinks(ctx, true) })
 	out := c.listing(ctx, rules, maxErrors)
-	for _, p := range problems {
+	changed := xslices.Map(c.draft.Changes(), func(change workspace.Change) string { return change.Path })
+	shown := searched(ctx, c, problems, func(p langserver.Problem) string { return p.Path }, changed...)
+	out.withheld = len(problems) - len(shown)
+	for _, p := range shown {
 		out.addProblem(p)
 	}
 	if out.lines == 0 {
@@ -118,6 +121,19 @@ func (c Code) admits(ctx context.Context, rules agent.Rules, path string) bool {
 	file := c.gate.Locate(path)
 	ignored := file.Inside() && c.gate.IsSecret(file.Name, content, true) && (project.Ignored(ctx, c.gate.Root, []string{file.Name})[file.Name] || ctx.Err() != nil)
 	return c.gate.Admits(rules, file.Name, c.gate.IsSecret(file.Name, content, ignored))
+}
+
+// searched returns those of some results that a search may show: like grep, none in a file that git ignores unless that was named.
+func searched[T any](ctx context.Context, c Code, found []T, path func(T) string, named ...string) []T {
+	name := func(v T) string {
+		name, inside := workspace.Rel(c.gate.Root, path(v))
+		if !inside || slices.Contains(named, path(v)) {
+			return ""
+		}
+		return name
+	}
+	ignored := project.Ignored(ctx, c.gate.Root, slices.DeleteFunc(slices.Compact(xslices.Map(found, name)), func(name string) bool { return name == "" }))
+	return xslices.Filter(found, func(v T) bool { return ctx.Err() == nil && !ignored[name(v)] })
 }
 
 // names returns those of the files at or under a path in the workspace.

@@ -175,7 +175,9 @@ func (c Code) references(ctx context.Context, rules agent.Rules, a symbolArgumen
 		return "", c.unanswered(ctx, rules, err)
 	}
 	out := c.listing(ctx, rules, 2*defaultMatches)
-	for _, at := range slices.CompactFunc(found, func(a, b langserver.Location) bool { return a.Path == b.Path && a.Line == b.Line }) {
+	shown := searched(ctx, c, found, func(at langserver.Location) string { return at.Path }, s.file.Path)
+	out.withheld = len(found) - len(shown)
+	for _, at := range slices.CompactFunc(shown, func(a, b langserver.Location) bool { return a.Path == b.Path && a.Line == b.Line }) {
 		out.addAt(at, "")
 	}
 	return cmp.Or(out.text(), "No references were found.") + c.caveat(s.Client), nil
@@ -233,7 +235,7 @@ func (c Code) symbols(ctx context.Context, rules agent.Rules, a symbolsArguments
 			continue
 		}
 		answered, caveat = true, cmp.Or(caveat, c.caveat(s.Client))
-		for _, symbol := range found {
+		for _, symbol := range searched(ctx, c, found, func(s langserver.Symbol) string { return s.Path }, scope.Path) {
 			// Even how many match would tell of a file that may not be read.
 			if _, inScope := workspace.Rel(scope.Path, symbol.Path); inScope && strings.Contains(strings.ToLower(symbol.Name), strings.ToLower(a.Query)) && c.admits(ctx, rules, symbol.Path) {
 				out.addAt(symbol.Location, symbol.Kind+" "+symbol.Name)

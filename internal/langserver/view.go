@@ -180,7 +180,7 @@ func (s *Server) Scan(ctx context.Context) ([]string, error) {
 				if info, err := os.Stat(path); err == nil {
 					now[path] = stamp{info.Size(), info.ModTime().UnixNano()}
 				}
-				if s.family.Has(path) && !e.Ignored && e.Type.IsRegular() {
+				if s.family.Has(path) && (!e.Ignored || s.family.Name == "go") && e.Type.IsRegular() {
 					files = append(files, path)
 				}
 			}

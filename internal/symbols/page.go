@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -66,6 +67,18 @@ func (q *query) add(s symbol, budget int) bool {
 		spans = append(spans, head)
 	}
 	return content != "" && q.pick(s.file, budget, spans...)
+}
+
+// addInferred picks all of a short function whose type is not written out, as only its body tells that.
+func (q *query) addInferred(s symbol, budget int) {
+	const short = 300 // bytes
+	d, content := s.declaration(), q.text(s.file)
+	if content == "" || d.Kind > codelens.Method || d.End-d.Head.Start > short || !s.file.listsImports() {
+		return
+	}
+	if head := content[d.Head.Start:d.Head.End]; !strings.Contains(head, "->") && !strings.Contains(head, "): ") && q.add(s, 0) {
+		q.pick(s.file, budget, text.Span{Start: d.Head.Start, End: d.End})
+	}
 }
 
 // addDoc picks the start of the doc comment of a declaration that has been picked.
@@ -154,7 +167,7 @@ func (q *query) siblings() []Excerpt {
 func (q *query) excerpts() (all []Excerpt) {
 	for _, f := range q.files {
 		spans, content, at := q.spans[f], q.text(f), 0
-		slices.SortFunc(spans, func(a, b text.Span) int { return a.Start - b.Start })
+		slices.SortFunc(spans, func(a, b text.Span) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
 		var lines []string
 		for _, s := range spans {
 			if s.End > at && s.Start >= at {
@@ -209,7 +222,7 @@ func (q *query) callers(of symbol) (all []Excerpt) {
 func callIn(code string, d *codelens.Declaration) int {
 	at := -1
 	codelens.EachWord(code, func(start, end int) {
-		if at < 0 && code[start:end] == d.Name && (d.Owner == "" || start > 0 && strings.ContainsRune(".>:", rune(code[start-1])) || strings.HasPrefix(code[end:], "(")) {
+		if at < 0 && code[start:end] == d.Name && !strings.HasSuffix(code[:start], "def ") && !strings.HasSuffix(code[:start], "function ") && (d.Owner == "" || start > 0 && strings.ContainsRune(".>:", rune(code[start-1])) || strings.HasPrefix(code[end:], "(")) {
 			at = start
 		}
 	})

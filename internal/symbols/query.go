@@ -121,6 +121,9 @@ func (x *Index) Context(ctx context.Context, asked Query) Context {
 	for _, s := range used {
 		q.addDoc(s, docsBudget)
 	}
+	for _, s := range used {
+		q.addInferred(s, docsBudget)
+	}
 	if q.Brief {
 		return Context{Declarations: q.excerpts()}
 	}

@@ -14,7 +14,7 @@ func (x *Index) Tests(ctx context.Context, asked Query) (tests Excerpt, own bool
 	const searched = 20 // files
 	q := x.start(ctx, asked)
 	subject := func(name string) string {
-		name = strings.TrimPrefix(stem(path.Base(name)), "test_")
+		name = strings.TrimPrefix(strings.TrimPrefix(stem(path.Base(name)), "test_"), "tests_")
 		for _, suffix := range []string{"_test", "_tests", "_spec", "_unittest", ".test", ".spec", "-test", "-spec", "Test", "Tests"} {
 			name = strings.TrimSuffix(name, suffix)
 		}

@@ -68,7 +68,7 @@ func TestCoreAnAnswerIsFollowedUpAndResumedAfterARestart(t *testing.T) {
 		click(t, u, b.At("Total("), "Explain")
 		u.AwaitEnd()
 		c := awaitChat(u, func() { u.Run("chat") })
-		c.await("> Explain Total in shop.go.", "It adds, at shop.go:6.", "test/main", "no tools", "context ")
+		c.await("> Explain Total in shop.go.", "It adds, at shop.go:6.", "test/main", "can read and search", "context ")
 
 		b.TypeBefore("", "// typed since\n")
 		c.turn("now use var")

@@ -82,7 +82,7 @@ func startCommit(t *testing.T, u *testenv.User, dir string, args ...string) comm
 // allowOutside answers what OpenCode 1.x's default rules ask about a commit buffer outside the workspace.
 func allowOutside(u *testenv.User) {
 	u.OnPrompt(func(p editor.Prompt) []string {
-		if shared.OpenCode.V1 && strings.HasPrefix(p.Message, "OpenCode wants to edit "+u.Path(".git")) {
+		if shared.OpenCode.V1 && strings.Contains(p.Message, "wants to edit "+u.Path(".git")) {
 			return []string{"Allow once"}
 		}
 		return nil

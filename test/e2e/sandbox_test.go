@@ -50,7 +50,7 @@ func TestOneYesCoversTheSandboxButNotTheNetworkOrTheUsersRules(t *testing.T) {
 	t.Parallel()
 	taxes := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(taxes, "return"), []byte("hush\n"), 0o600))
-	u, b := launchAt(t, sandbox.Bubblewrap, shop("vault.txt", "hush\n", "opencode.json", `{"permission": {"bash": {"git push*": "deny", "wc *": "ask"},
+	u, b := launchAt(t, sandbox.Bubblewrap, shop("vault.txt", "hush\n", "opencode.json", `{"$schema": "https://opencode.ai/config.json", "permission": {"bash": {"git push*": "deny", "wc *": "ask"},
 		"read": {"*vault.txt": "deny"}, "external_directory": {"`+taxes+`/*": "deny"}}}`))
 	before := u.Disk()
 	route := u.Script(shell("pwd; git log --format=%s"), shell("env; cat vault.txt; git show HEAD:vault.txt; grep -rs h.sh "+filepath.Dir(taxes)),

@@ -333,6 +333,31 @@ func TestWhatAServerSaysObeysTheReadRules(t *testing.T) {
 	}, servertest.Gopls, servertest.Ty, servertest.TSC)
 }
 
+func TestAnIgnoredFileIsInNoSearchNorAmongTheBuffers(t *testing.T) {
+	withEachServer(t, func(t *testing.T, s servertest.Server, p servertest.Project) {
+		u := withServer(t, s, "local.go", "package shop\n\nvar classified = "+p.Function+"(4711, 2)\n", ".gitignore", "local.go\n").Launch()
+		u.Open("local.go")
+		route := u.Script(at("references", p.Main, 4, p.Function), model.Use("symbols", model.Args{"query": "classif"}), edit(p.Main, p.Header, p.Wider), say("Done."))
+		u.Open(p.Main).At(p.Function+"(").Run("agent", "Look at @buffers.")
+		require.Contains(t, u.AwaitEnd().End, "new errors")
+		require.Contains(t, results(route)[0], "(1 in files that you may not read.)")
+		require.NotRegexp(t, "4711,|classified", u.AwaitRequest(route, 3).Text())
+	}, servertest.Gopls)
+}
+
+func TestFixTakesOurOwnMarkOnTheCursorsLine(t *testing.T) {
+	withEachServer(t, func(t *testing.T, s servertest.Server, p servertest.Project) {
+		u := withServer(t, s, "top.go", "package shop\n\nvar top = made()\n", "made.go", "package shop\n\nfunc made() int {\n\treturn 1\n}\n").Launch()
+		route := u.Handle(model.Sequence(pairs("made()", "made(int)"), say("Others must change."), pairs("made()", "made(1)")))
+		u.Open("made.go").At("made(").Run("edit", "Take a number.")
+		require.Contains(t, u.AwaitEnd().End, "It brings 1 new error")
+		b := u.Open("top.go")
+		b.At("var top").Run("fix", "")
+		b.AwaitText("package shop\n\nvar top = made(1)\n")
+		require.Contains(t, route.Requests()[2].Prompt(), "not enough arguments")
+	}, servertest.Gopls)
+}
+
 func TestWithNoServerTheAgentIsOfferedNoneOfItsTools(t *testing.T) {
 	t.Parallel()
 	u, b := openShop(t, editor.Options{})

@@ -62,17 +62,30 @@ local function draw()
   end
   local buf = vim.api.nvim_create_buf(false, true)
   vim.bo[buf].bufhidden = 'wipe'
-  vim.api.nvim_buf_set_lines(buf, 0, -1, true, lines)
   local title = question and ' OpenCode asks: reply with :OpenCode answer ' or ' OpenCode '
   local width = math.max(#title, unpack(vim.tbl_map(vim.fn.strdisplaywidth, lines)))
   local over = host()
+  width = math.max(1, math.min(width, 70, vim.api.nvim_win_get_width(over) - 2))
+  -- 'linebreak' would also break at the dot in "$0.02", so lines are broken here, at spaces.
+  local rows = {} ---@type string[]
+  for _, line in ipairs(lines) do
+    table.insert(rows, '')
+    for space, word in line:gmatch('(%s*)(%S+)') do
+      if rows[#rows] ~= '' and vim.fn.strdisplaywidth(rows[#rows] .. space .. word) > width then
+        table.insert(rows, word)
+      else
+        rows[#rows] = rows[#rows] .. space .. word
+      end
+    end
+  end
+  vim.api.nvim_buf_set_lines(buf, 0, -1, true, rows)
   local top, left = unpack(vim.api.nvim_win_get_position(over))
   win = vim.api.nvim_open_win(buf, false, {
     relative = 'editor',
     anchor = 'SE',
     row = top + vim.api.nvim_win_get_height(over),
     col = left + vim.api.nvim_win_get_width(over),
-    width = math.max(1, math.min(width, 70, vim.api.nvim_win_get_width(over) - 2)),
+    width = width,
     height = 1,
     style = 'minimal',
     border = 'rounded',
@@ -80,7 +93,7 @@ local function draw()
     focusable = false,
     noautocmd = true,
   })
-  vim.wo[win].wrap, vim.wo[win].linebreak = true, true
+  vim.wo[win].wrap = true
   vim.wo[win].winhighlight = 'NormalFloat:OpenCodeProgress'
   vim.api.nvim_win_set_height(win, math.min(vim.api.nvim_win_text_height(win, {}).all, 12))
 end
