@@ -82,7 +82,11 @@ func (x *Index) Requested(ctx context.Context, asked Query, names []string) []Ex
 			paths = append(paths, name)
 		}
 		x.mu.Unlock()
-		for _, s := range q.named(name, 1) {
+		found := q.named(name, 5)
+		if i := slices.IndexFunc(found, func(s symbol) bool { return s.declaration().Owner == "" }); i > 0 { // a field may have its type's name
+			found = found[i:]
+		}
+		for _, s := range found[:min(len(found), 1)] {
 			if !q.pick(s.file, bodies, s.whole()) {
 				q.add(s, bodies)
 			}
