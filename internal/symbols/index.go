@@ -147,8 +147,8 @@ func (x *Index) pass(from Source, first bool) {
 		}
 	}
 	x.mu.Unlock()
-	if first && len(names) > small {
-		for _, name := range x.around(from.parse(x.root)) {
+	if own := x.parseOnce(from); first && len(names) > small {
+		for _, name := range x.around(own) {
 			x.current(name)
 		}
 		ready()
@@ -207,7 +207,12 @@ func (x *Index) current(name string) *file {
 	}
 	if f = nil; ok {
 		if content, err := x.buffers.Read(x.path(name)); err == nil {
-			f = parse(name, codelens.Detect(name, ""), content.Text)
+			language := codelens.Detect(name, "")
+			if last := x.latest.Load(); last != nil && last.Source == (Source{x.path(name), content.Text, language}) {
+				f = new(*last.file) // a query has parsed it
+			} else {
+				f = parse(name, language, content.Text)
+			}
 			f.stamp = now
 		}
 	}

@@ -11,8 +11,10 @@ import (
 // chat builds a real session of 400 messages, and opens it in a new server at 100 and at 400.
 func (b *bench) chat() {
 	reply := strings.Repeat("A sentence of a reply, with `code` in it.\n", 12)
-	s := b.newShop(b.warm(), smallFile, model.Reply{Text: reply, Usage: model.Usage{Input: 100, Output: 100}})
+	long := model.Reply{Text: reply, Usage: model.Usage{Input: 100, Output: 100}}
+	s := b.newShop(b.warm(), smallFile, long)
 	defer s.close()
+	s.Script(long) // also for follow-ups, which have tools
 	s.buffer.At("Total(prices").Run("explain", "")
 	s.AwaitEnd()
 	turns := 1
