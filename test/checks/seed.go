@@ -85,7 +85,7 @@ func (r *run) functions() (all []function) {
 	return all
 }
 
-var errorLine = regexp.MustCompile(`(?m)\.go:\d+|\berror( TS|:)`)
+var errorLine = regexp.MustCompile(`(?m)\.go:\d+|\berror( TS|:|\[)`)
 
 // errorsOnDisk counts those that the judge finds in the whole project.
 func (r *run) errorsOnDisk() int {
@@ -100,6 +100,12 @@ func (r *run) seed() (cells string) {
 		return "|"
 	}
 	before, caught, inCallers, missed := r.errorsOnDisk(), 0, 0, 0
+	judged := func(c workspace.Change) bool {
+		must(0, os.WriteFile(c.Path, []byte(c.Text), 0o600))
+		defer func() { must(0, os.WriteFile(c.Path, []byte(c.Base), 0o600)) }()
+		return r.errorsOnDisk() > before
+	}
+	sighted := false // a judge that sees nothing would excuse every miss
 	for try := 0; caught+missed < limit && try < 50*limit; try++ {
 		m := mutations[try%len(mutations)]
 		change, line, ok := m.apply(functions[random.IntN(len(functions))], r.family.Name, random)
@@ -110,15 +116,14 @@ func (r *run) seed() (cells string) {
 			if caught++; !slices.ContainsFunc(verdict.Errors, func(p langserver.Problem) bool { return p.Path == change.Path }) {
 				inCallers++
 			}
-			continue
-		}
-		must(0, os.WriteFile(change.Path, []byte(change.Text), 0o600))
-		after := r.errorsOnDisk()
-		must(0, os.WriteFile(change.Path, []byte(change.Base), 0o600))
-		if after > before {
+			sighted = sighted || judged(change)
+		} else if judged(change) {
 			missed++
 			r.note("missed "+m.name, change.Path, line, strings.Split(change.Text, "\n")[line-1])
 		}
+	}
+	if !sighted {
+		return "the judge saw none of them |"
 	}
 	return fmt.Sprintf("%d of %d | %d", caught, caught+missed, inCallers)
 }
