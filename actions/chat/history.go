@@ -40,8 +40,9 @@ func (s *state) addHistory(messages []agent.Message) {
 	for _, message := range messages {
 		if message.User {
 			turn := task.NewLog(prompt.MessageIn(message.Text))
-			if s.turns = append(s.turns, turn); s.endingAt(message.Time) >= 0 {
-				last[s.endingAt(message.Time)] = turn
+			s.turns = append(s.turns, turn)
+			if i := s.endingAt(message.Time); i >= 0 {
+				last[i] = turn
 			}
 			continue
 		} else if len(s.turns) == 0 {

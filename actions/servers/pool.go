@@ -243,7 +243,7 @@ func (p *Pool) Client(ctx context.Context, root, path, word string, draft []work
 	if word == "" || !server.NeedsOpen {
 		return server.Client(view), nil
 	}
-	users, _ := mentioning(view, files, []string{word}, workspace.MaxDraftFiles)
+	users, _ := mentioning(remembering(view), files, []string{word}, workspace.MaxDraftFiles)
 	pin(view, users)
 	return server.Client(view), nil
 }

@@ -23,32 +23,49 @@ func declaresTypes(path string) bool {
 	return slices.Contains([]string{"go", "c", "rust"}, langserver.FamilyOf(path).Name)
 }
 
-// spans returns the parts of a change's two texts that differ.
-func spans(c workspace.Change) (before, after []text.Span) {
+// A side is one of a change's two texts, with the parts of it that differ from the other.
+type side struct {
+	content     string
+	spans       []text.Span
+	definitions []codelens.Definition
+}
+
+func sidesOf(c workspace.Change) (before, after side) {
+	parse := func(content string) side {
+		index := codelens.NewIndex(codelens.Detect(c.Path, ""), c.Path, text.New(content))
+		defer index.Close()
+		return side{content: content, definitions: index.Definitions()}
+	}
+	before, after = parse(c.Base), parse(c.Text)
 	moved := 0
 	for _, e := range text.Diff(c.Base, c.Text) {
-		before, after = append(before, e.Span), append(after, text.Span{Start: e.Start + moved, End: e.Start + moved + len(e.New)})
+		before.spans, after.spans = append(before.spans, e.Span), append(after.spans, text.Span{Start: e.Start + moved, End: e.Start + moved + len(e.New)})
 		moved += len(e.New) - (e.End - e.Start)
 	}
 	return before, after
 }
 
-func definitions(path, content string) []codelens.Definition {
-	index := codelens.NewIndex(codelens.Detect(path, ""), path, text.New(content))
-	defer index.Close()
-	return index.Definitions()
+// remembering returns a function that reads each file of a view once. What cannot be read is empty.
+func remembering(view langserver.View) func(path string) string {
+	texts := map[string]string{}
+	return func(path string) string {
+		if _, read := texts[path]; !read {
+			texts[path], _ = view.Read(path)
+		}
+		return texts[path]
+	}
 }
 
 // private reports whether a change stays within the bodies of functions whose types are written out, so that no other file can tell.
-func private(c workspace.Change) bool {
+func private(c workspace.Change, before, after side) bool {
 	opens, result := "{\n", "):"
 	if langserver.FamilyOf(c.Path).Name == "python" {
 		opens, result = ":\n", "->"
 	}
-	within := func(content string, spans []text.Span) bool {
-		all := definitions(c.Path, content)
-		return !slices.ContainsFunc(spans, func(s text.Span) bool {
-			return !slices.ContainsFunc(all, func(d codelens.Definition) bool {
+	within := func(in side) bool {
+		content := in.content
+		return !slices.ContainsFunc(in.spans, func(s text.Span) bool {
+			return !slices.ContainsFunc(in.definitions, func(d codelens.Definition) bool {
 				header, _, found := strings.Cut(content[d.NameSpan.Start:d.Span.End], opens)
 				if d.Kind == codelens.Type || !found || s.Start <= d.NameSpan.Start+len(header) || s.End > text.NextLine(content, d.Span.End) {
 					return false
@@ -59,8 +76,7 @@ func private(c workspace.Change) bool {
 			})
 		})
 	}
-	before, after := spans(c)
-	return !c.Created && !c.Deleted && within(c.Base, before) && within(c.Text, after)
+	return !c.Created && !c.Deleted && within(before) && within(after)
 }
 
 var ownLine = regexp.MustCompile(`(?m)^\S`)
@@ -75,18 +91,15 @@ func moduleOf(path string) (word string, isFolder bool) {
 }
 
 // dependents returns the files that may import any of some others, directly or not, nearest first. It stops once it has more than limit.
-func dependents(view langserver.View, files, changed []string, limit int) (found []string) {
-	texts, reached := map[string]string{}, map[string]bool{}
+func dependents(read func(string) string, files, changed []string, limit int) (found []string) {
+	reached := map[string]bool{}
 	for _, path := range changed {
 		reached[path] = true
 	}
 	for queue := slices.Clone(changed); len(queue) > 0 && len(found) <= limit; queue = queue[1:] {
 		word, isFolder := moduleOf(queue[0])
 		for _, path := range files {
-			if _, read := texts[path]; !read {
-				texts[path], _ = view.Read(path) // what cannot be read imports nothing
-			}
-			if !reached[path] && (isFolder && filepath.Dir(path) == filepath.Dir(queue[0]) || langserver.Occurrences(texts[path], word) != nil) {
+			if !reached[path] && (isFolder && filepath.Dir(path) == filepath.Dir(queue[0]) || langserver.Occurrences(read(path), word) != nil) {
 				reached[path], found, queue = true, append(found, path), append(queue, path)
 			}
 		}
@@ -102,25 +115,26 @@ func toCheck(changes []workspace.Change, view langserver.View, others []string) 
 		if !change.Deleted {
 			near = append(near, change.Path)
 		}
-		if !private(change) {
-			names, public = append(names, changedNames(change)...), append(public, change.Path)
+		if before, after := sidesOf(change); !private(change, before, after) {
+			names, public = append(names, changedNames(change.Path, before, after)...), append(public, change.Path)
 		}
 	}
 	others = xslices.Filter(others, func(path string) bool { return !slices.Contains(near, path) })
-	users, more := mentioning(view, others, names, maxUsers)
-	far = xslices.Filter(dependents(view, others, public, 2*maxUsers), func(path string) bool { return !slices.Contains(users, path) })
+	read := remembering(view)
+	users, more := mentioning(read, others, names, maxUsers)
+	far = xslices.Filter(dependents(read, others, public, 2*maxUsers), func(path string) bool { return !slices.Contains(users, path) })
 	room := maxUsers - len(users)
 	return append(near, users...), far[:min(len(far), room)], more || len(far) > room
 }
 
 // changedNames returns the names by which other files may use what a change alters.
-func changedNames(c workspace.Change) (names []string) {
-	declaresTypes := declaresTypes(c.Path)
-	add := func(content string, spans []text.Span, removed bool) {
-		definitions := definitions(c.Path, content)
-		for _, span := range spans {
+func changedNames(path string, before, after side) (names []string) {
+	declaresTypes := declaresTypes(path)
+	add := func(in side, removed bool) {
+		content := in.content
+		for _, span := range in.spans {
 			inFunction := false
-			for _, d := range definitions {
+			for _, d := range in.definitions {
 				if span.Start >= d.Span.End || span.End <= d.Span.Start {
 					continue
 				}
@@ -139,14 +153,13 @@ func changedNames(c workspace.Change) (names []string) {
 			}
 		}
 	}
-	before, after := spans(c)
-	add(c.Base, before, true)
-	add(c.Text, after, false)
+	add(before, true)
+	add(after, false)
 	return slices.DeleteFunc(names, func(name string) bool { return len(name) == 1 && name == strings.ToLower(name) || name == "func" })
 }
 
 // mentioning returns up to limit of the files that hold any of some words, those with the rarest first, and whether there are more.
-func mentioning(view langserver.View, files, words []string, limit int) (found []string, more bool) {
+func mentioning(read func(string) string, files, words []string, limit int) (found []string, more bool) {
 	if len(words) == 0 {
 		return nil, false
 	}
@@ -155,8 +168,7 @@ func mentioning(view langserver.View, files, words []string, limit int) (found [
 		holders[word] = nil
 	}
 	for _, path := range files {
-		content, _ := view.Read(path) // what cannot be read holds none
-		for word := range langserver.WordsIn(content) {
+		for word := range langserver.WordsIn(read(path)) {
 			if have, wanted := holders[word]; wanted && (have == nil || have[len(have)-1] != path) {
 				holders[word] = append(have, path)
 			}
