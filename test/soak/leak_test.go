@@ -52,7 +52,7 @@ func TestResourcesStayFlatThroughTheRealOpenCode(t *testing.T) {
 	source := "def target():\n    return 'a'\n" + strings.Repeat("\n\ndef other(x):\n    return [x + n for n in range(3)]\n", 200)
 	e, b := serve(t, editor.Options{Profile: editor.VSCode}, opencode.New(opencode.Options{Env: box.Env(), State: store.Dir(t.TempDir())}), "p.py", source)
 	e.OnPrompt(func(p editor.Prompt) []string {
-		if strings.Contains(p.Message, "echo") {
+		if strings.Contains(p.Message, "cmp p.py") {
 			return []string{"Allow once"}
 		}
 		return nil
@@ -64,7 +64,7 @@ func TestResourcesStayFlatThroughTheRealOpenCode(t *testing.T) {
 	}{
 		{"refactor", []model.Reply{{Text: "<find>'a'</find><replace>'b'</replace>"}}, "Changed"},
 		{"explain", []model.Reply{{Text: "It returns a letter."}}, "Answered"},
-		{"agent", []model.Reply{model.Use("edit", model.Args{"path": "p.py", "oldString": "'b'", "newString": "'a'"}), model.Use("shell", model.Args{"command": "echo"}), {Text: "Done."}}, "No check was run"},
+		{"agent", []model.Reply{model.Use("edit", model.Args{"path": "p.py", "oldString": "'b'", "newString": "'a'"}), model.Use("shell", model.Args{"command": "cmp p.py p.py"}), {Text: "Done."}}, "passed"},
 		{"refactor", []model.Reply{{Text: "<repl", Hold: make(chan struct{})}}, "Cancelled"},
 	}
 	run := func(tasks int) {
