@@ -177,9 +177,12 @@ func (c *Check) wait(ctx context.Context, limit time.Duration, enough <-chan str
 }
 
 // Landed returns the verdict on changes that have just landed. There is none if the files have other texts than were checked.
-func (c *Check) Landed(ctx context.Context) langserver.Verdict {
+// It calls waiting once it has seen those texts, if it then has to wait.
+func (c *Check) Landed(ctx context.Context, waiting func()) langserver.Verdict {
 	if !c.asChecked() {
 		return langserver.Verdict{}
+	} else if c.Running() {
+		waiting()
 	}
 	v, done := c.Wait(ctx, Patience)
 	if !done || len(c.baseline) == 0 {

@@ -341,6 +341,6 @@ func TestAVerdictIsOnlyOfTheTextThatLanded(t *testing.T) {
 	for landed, sure := range map[string]bool{typed + change.Text: true, typed + typed + change.Text: false, change.Text: false} {
 		_, err = f.Documents.Open(change.Path, "", 2, landed)
 		require.NoError(t, err)
-		require.Equal(t, sure, check.Landed(t.Context()).Sure, landed)
+		require.Equal(t, sure, check.Landed(t.Context(), func() {}).Sure, landed)
 	}
 }

@@ -64,12 +64,13 @@ func (c *checked) early(ctx context.Context, check *servers.Check) langserver.Ve
 
 // final returns the verdict on what became of the draft.
 func (c *checked) final(ctx context.Context, out editor.Outcome) (verdict langserver.Verdict) {
-	if c.check.Running() {
-		c.report("checking the change")
-	}
+	waiting := func() { c.report("checking the change") }
 	if out.Err == nil && !c.runner.Changes.Preview {
-		return c.check.Landed(ctx)
+		return c.check.Landed(ctx, waiting)
 	} else if out.Err == nil || errors.Is(out.Err, change.ErrHeld) {
+		if c.check.Running() {
+			waiting()
+		}
 		verdict, _ = c.check.Wait(ctx, servers.Patience)
 	}
 	return verdict
