@@ -45,6 +45,7 @@ type Hunks struct {
 	Result string `json:"id,omitempty"`
 	File   int    `json:"file,omitempty"`
 	Hunk   int    `json:"hunk,omitempty"`
+	View   string `json:"view,omitempty"` // the diff that the command is given in, to bring up to date
 }
 
 // A Pick chooses a setting for the action that the instruction names, or for all.
@@ -96,12 +97,34 @@ type (
 	}
 	// Log shows the log of the task at the range, or of the latest.
 	Log onTask
-	// Keep accepts the change at the range, or the latest. Keeping a proposal applies it.
+	// Keep accepts the hunks on the range's lines, or with no range the latest task's change. Keeping a proposal applies it.
 	Keep Hunks
-	// Revert takes back the change at the range, or the latest. Reverting a proposal discards it.
+	// Revert takes back the hunks on the range's lines, or with no range the latest task's change. Reverting a proposal discards it.
 	Revert Hunks
+	// Redo undoes the latest `revert`.
+	Redo none
 	// Diff shows the change or proposal at the range, or the latest.
 	Diff Hunks
+	// Changes lists the changes, proposals, comments and findings that wait for the user.
+	Changes none
+	// Next goes from the range to the next change, proposal, question or finding, in any file.
+	Next none
+	// Previous goes to the one before.
+	Previous none
+	// Comment attaches the instruction to the hunk at the range, or with `remove` takes that comment off.
+	Comment struct {
+		marker
+		Result      string `json:"id,omitempty"`
+		File        int    `json:"file,omitempty"`
+		Hunk        int    `json:"hunk,omitempty"`
+		Instruction string `json:"instruction,omitempty"`
+		Remove      string `json:"remove,omitempty"`
+	}
+	// SendComments sends the comments on a task's change, or all comments, as one follow-up in each task's conversation.
+	SendComments struct {
+		marker
+		Result string `json:"id,omitempty"`
+	}
 	// Answer answers the question at the place, or else the only one, with the instruction: an option's title or number, or free text.
 	// If that could mean several, it is refused. With no instruction, asks the oldest of them again.
 	Answer struct {
@@ -171,7 +194,9 @@ type (
 // All returns every command but Action, without arguments.
 func All() []Command {
 	return []Command{
-		Run{}, More{}, Cancel{}, Retry{}, Continue{}, Log{}, Keep{}, Revert{}, Diff{}, Answer{}, Dismiss{}, Model{}, PickAgent{}, Variant{},
+		Run{}, More{}, Cancel{}, Retry{}, Continue{}, Log{},
+		Keep{}, Revert{}, Redo{}, Diff{}, Changes{}, Next{}, Previous{}, Comment{}, SendComments{},
+		Answer{}, Dismiss{}, Model{}, PickAgent{}, Variant{},
 		Install{}, SignIn{}, Permissions{},
 		Chat{}, NewChat{}, FileChat{}, AddToChat{}, Send{}, Withdraw{}, RetryTurn{}, Export{}, HandOver{}, ApplyBlock{}, Open{}, Sessions{}, Status{},
 	}

@@ -40,6 +40,23 @@ type Mark struct {
 	Head    text.Span // where it is shown
 	Offers  []Offer
 	Wider   []Offer // for all of the file or the task; repeated on each of their marks
+	Hunk    *Hunk   // if it stands for lines that have changed, or would
+}
+
+// A Hunk is what a mark shows of changed lines. They are those of the mark's Span.
+type Hunk struct {
+	Argument command.Command // what Keep, Revert and the like take for it
+	Pending  bool            // the buffer still has Removed, and not yet Added
+	// Removed and Added are whole lines, with their line ends.
+	Removed, Added string
+	Lines          int // how many the mark covers; with none, it stands before the line of its Span
+	Comments       []Comment
+}
+
+// A Comment is the user's remark on a hunk, not yet sent.
+type Comment struct {
+	Text   string
+	Remove command.Comment
 }
 
 // At returns the mark on a target, in a later snapshot of its file.
