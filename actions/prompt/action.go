@@ -82,7 +82,7 @@ var Builtins = []Action{
 func Names() []string { return xslices.Map(Builtins, func(a Action) string { return a.Name }) }
 
 // Configurable returns the names that settings may choose a model for.
-func Configurable() []string { return append(Names(), FollowUp("").Name) }
+func Configurable() []string { return append(Names(), FollowUp("").Name, config.Suggest) }
 
 // Has reports whether the action has one of our tools.
 func (a Action) Has(tool string) bool { return slices.Contains(a.Tools, tool) }

@@ -35,10 +35,12 @@ type merger struct {
 	lensSource    string
 	actionSources map[string]string
 	mayBePicked   map[string]bool
+
+	mostSuggestions string // what projects and mistakes leave of them
 }
 
 func newMerger(builtIns []string, own *Settings) *merger {
-	return &merger{builtIns: builtIns, own: own, settings: Defaults(), actionSources: map[string]string{}, mayBePicked: map[string]bool{}}
+	return &merger{builtIns: builtIns, own: own, settings: Defaults(), actionSources: map[string]string{}, mayBePicked: map[string]bool{}, mostSuggestions: Auto}
 }
 
 // definedElsewhere reports whether name is a built-in action or an OpenCode command.
@@ -58,6 +60,9 @@ func (m *merger) add(l *layer, from origin) {
 		if m.skip(l.source, "", l.err); l.hidesRestriction() {
 			m.holdTasks()
 		}
+		if turnsSuggestionsOff().MatchString(l.content) {
+			m.mostSuggestions = Off
+		}
 	}
 	if len(l.values) > 0 {
 		m.source, m.origin = l.source, from
@@ -69,6 +74,7 @@ func (m *merger) add(l *layer, from origin) {
 func (m *merger) keys() map[string]setter {
 	s := &m.settings
 	ignore := func(any) error { return nil }
+	budget := map[string]setter{"cost": limit(m, &s.Budget.Cost), "steps": limit(m, &s.Budget.Steps), suggestionsKey: limit(m, &s.Budget.Suggestions)}
 	keys := map[string]setter{
 		"$schema":      ignore,
 		"trace":        ignore, // language clients keep their own tracing switch in the section
@@ -76,7 +82,8 @@ func (m *merger) keys() map[string]setter {
 		"lenses":       m.lenses,
 		"edits":        m.edits,
 		"mode":         m.mode,
-		"budget":       m.object("budget.", map[string]setter{"cost": limit(m, &s.Budget.Cost), "steps": limit(m, &s.Budget.Steps)}),
+		"budget":       m.object("budget.", budget),
+		suggestionsKey: m.suggestions,
 		"maxTasks":     number(&s.MaxTasks, 1),
 		"bridge":       m.notForProjects(orStrictest(&s.Bridge, false, typed(&s.Bridge, "true or false"))),
 		"opencodePath": m.notForProjects(executable(&s.OpenCodePath)),
@@ -201,6 +208,9 @@ func (m *merger) action(name string, value any) error {
 	}
 	a := m.settings.Actions[name]
 	keys := m.choiceKeys(&a.Choice, name)
+	if object, _ := asObject(value); name == Suggest && object["prompt"] == nil {
+		keys["model"], keys["variant"] = m.notForProjects(keys["model"]), m.notForProjects(keys["variant"])
+	}
 	for key, has := range map[string]*bool{"model": &a.hasModel, "agent": &a.hasAgent, "variant": &a.hasVariant} {
 		set := keys[key]
 		keys[key] = func(value any) error {
@@ -215,7 +225,7 @@ func (m *merger) action(name string, value any) error {
 		"lane":      orStrictest(&a.Lane, Answer, oneOf(&a.Lane, Quick, Agent, Answer)),
 		"languages": names(&a.Languages),
 	} {
-		if m.definedElsewhere(name) && name != "commit" { // which users had as their own before it was built in
+		if m.definedElsewhere(name) && name != "commit" && name != Suggest { // which users had as their own before they were built in
 			set = func(any) error {
 				return fmt.Errorf("%q takes only a model, agent and variant, so give your own action another name", name)
 			}
@@ -235,6 +245,7 @@ func (m *merger) action(name string, value any) error {
 
 // finish drops the actions and lenses that no layer defined, and fills in the rest.
 func (m *merger) finish() (Settings, []Problem) {
+	m.finishSuggestions()
 	s := &m.settings
 	known := slices.Clone(m.builtIns)
 	for _, name := range slices.Sorted(maps.Keys(s.Actions)) {

@@ -31,6 +31,8 @@ func (m *merger) unknownKey(prefix, key string, value any, known []string) {
 		m.settings.Mode, err = Plan, fmt.Errorf("%w; until that is mended the mode is %q", err, Plan)
 	case prefix == "" && strings.EqualFold(said, Review):
 		m.settings.Edits, err = Review, fmt.Errorf("%w; until that is mended every result waits for your review", err)
+	case prefix == "" && closest(key, known) == suggestionsKey:
+		m.mostSuggestions, err = Off, fmt.Errorf("%w; until that is mended they are off", err)
 	}
 	m.mistake(prefix+key, closest(key, known), err)
 }

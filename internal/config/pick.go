@@ -29,7 +29,7 @@ func (p pick) values() map[string]any {
 // Pick sets the "model", "agent" or "variant" of an action, or overall if
 // action is "". A value of "" is OpenCode's default. The pick is written to the
 // user's file, and wins over every layer until the process ends or that key is
-// changed there. It holds even if the error says that it could not be saved.
+// changed there or in the editor. It holds even if the error says that it could not be saved.
 func (s *Store) Pick(action, key, value string) error {
 	set := choiceKeys(&Choice{})[key]
 	if set == nil {
@@ -42,11 +42,14 @@ func (s *Store) Pick(action, key, value string) error {
 	if action != "" {
 		p.path = []string{"actions", action, key}
 	}
-	var err error
+	return s.pick(p)
+}
+
+func (s *Store) pick(p pick) (err error) {
 	s.update(func() {
 		s.readUser()
 		if err = p.save(s.user); err != nil {
-			err = fmt.Errorf("the %s holds until the editor closes, but was not saved in %s: %w", key, s.user.source, err)
+			err = fmt.Errorf("the %s holds until the editor closes, but was not saved in %s: %w", p.path[len(p.path)-1], s.user.source, err)
 		}
 		s.read(s.user)
 		s.picks = append(s.picks, p)

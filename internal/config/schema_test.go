@@ -53,7 +53,7 @@ func TestSchemaHasEveryKeyAndDefault(t *testing.T) {
 func TestSchemaAgreesWithTheServer(t *testing.T) {
 	schema, err := readSchema(t).Resolve(nil)
 	must(t, err)
-	places := []string{`{"budget": {"cost": ?}}`, `{"budget": {"steps": ?}}`}
+	places := []string{`{"budget": {"cost": ?}}`, `{"budget": {"steps": ?}}`, `{"budget": {"suggestions": ?}}`}
 	for _, key := range keysOf[Settings]("other") {
 		places = append(places, `{"`+key+`": ?}`)
 	}
@@ -64,7 +64,7 @@ func TestSchemaAgreesWithTheServer(t *testing.T) {
 		places = append(places, `{"actions": {"`+name+`": {"title": ?}}}`)
 	}
 	for _, place := range places {
-		for value := range strings.FieldsSeq(`true -1 0 1 1.5 ["fix"] [1] {} "x" "apply" "review" "plan" "build" "auto" "quick" "agent" "answer"`) {
+		for value := range strings.FieldsSeq(`true -1 0 1 1.5 ["fix"] [1] {} "x" "apply" "review" "plan" "build" "auto" "off" "manual" "quick" "agent" "answer"`) {
 			content := strings.Replace(place, "?", value, 1)
 			var values map[string]any
 			must(t, json.Unmarshal([]byte(content), &values))

@@ -29,6 +29,7 @@ type Settings struct {
 	Lenses       []string          `json:"lenses"`  // names of actions
 	Edits        string            `json:"edits"`
 	Mode         string            `json:"mode"`
+	Suggestions  string            `json:"suggestions"`
 	Budget       Budget            `json:"budget"`
 	MaxTasks     int               `json:"maxTasks"`
 	Bridge       bool              `json:"bridge"`
@@ -36,6 +37,9 @@ type Settings struct {
 	OpenCodeURL  string            `json:"opencodeUrl"`
 
 	LanguageServers LanguageServers `json:"languageServers"`
+
+	// Suggester is the choice for suggestions while they are on. Use it, not For: a project has no say in its model.
+	Suggester Choice `json:"-"`
 
 	// Held, if not "", tells the user of a mistake that may hide a restriction. No task may start.
 	Held string `json:"-"`
@@ -63,20 +67,22 @@ type Action struct {
 
 func (a Action) chooses() bool { return a.hasModel || a.hasAgent || a.hasVariant }
 
-// A Budget limits one task; 0 turns a limit off.
+// A Budget limits one task, and a day of suggestions; 0 turns a limit off.
 type Budget struct {
-	Cost  float64 `json:"cost"`
-	Steps int     `json:"steps"`
+	Cost        float64 `json:"cost"`
+	Steps       int     `json:"steps"`
+	Suggestions float64 `json:"suggestions"`
 }
 
 // Defaults returns the settings of a user who has set nothing.
 func Defaults() Settings {
 	return Settings{
-		Lenses:   []string{"explain", "refactor", "tests"},
-		Edits:    Apply,
-		Mode:     Build,
-		Budget:   Budget{Cost: 2, Steps: 50},
-		MaxTasks: 5,
+		Lenses:      []string{"explain", "refactor", "tests"},
+		Edits:       Apply,
+		Mode:        Build,
+		Budget:      Budget{Cost: 2, Steps: 50, Suggestions: 1},
+		Suggestions: Off,
+		MaxTasks:    5,
 	}
 }
 

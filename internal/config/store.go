@@ -87,7 +87,13 @@ func NewStore(builtIns []string, report func(Problem)) *Store {
 func (s *Store) SetInit(raw []byte) { s.update(func() { s.load(&s.init, string(raw)) }) }
 
 // SetEditor takes the editor's configuration section, as JSON. It is laid over SetInit's.
-func (s *Store) SetEditor(raw []byte) { s.update(func() { s.load(&s.editor, string(raw)) }) }
+func (s *Store) SetEditor(raw []byte) {
+	s.update(func() {
+		before := s.editor.values
+		s.load(&s.editor, string(raw))
+		s.endPicks(before, s.editor.values)
+	})
+}
 
 // Get returns the settings of the workspace at root, or of none if root is "".
 // Only the first call for a root reads files.
@@ -169,16 +175,19 @@ func (s *Store) merge(root string, own *Settings) *merger {
 	return m
 }
 
-// readUser reads the user's file. A pick ends when its key is changed there.
+// readUser reads the user's file.
 func (s *Store) readUser() {
 	if s.user == nil {
 		s.user = &layer{source: UserFile()}
 	}
 	before := s.user.values
 	s.read(s.user)
-	s.picks = slices.DeleteFunc(s.picks, func(p pick) bool {
-		return !reflect.DeepEqual(lookUp(before, p.path), lookUp(s.user.values, p.path))
-	})
+	s.endPicks(before, s.user.values)
+}
+
+// endPicks drops the picks whose key the user has changed in a source.
+func (s *Store) endPicks(before, after map[string]any) {
+	s.picks = slices.DeleteFunc(s.picks, func(p pick) bool { return !reflect.DeepEqual(lookUp(before, p.path), lookUp(after, p.path)) })
 }
 
 func (s *Store) read(l *layer) {

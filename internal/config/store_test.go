@@ -77,7 +77,7 @@ func TestLayers(t *testing.T) {
 	f.SetEditor([]byte(`{"opencode-lsp": {"maxTasks": 6.0, "model": null, "trace": {"server": "off"}, "workspace": {"budget": {"steps": 7}}}}`))
 	f.want(func(s *Settings) {
 		s.Choice, s.Edits, s.MaxTasks, s.Bridge = Choice{Model: "a/project", Agent: "mine"}, Review, 6, true
-		s.Budget, s.Lenses = Budget{Cost: 9, Steps: 7}, []string{"todo", "explain"}
+		s.Budget, s.Lenses = Budget{Cost: 9, Steps: 7, Suggestions: 1}, []string{"todo", "explain"}
 		s.Actions = map[string]Action{"todo": {Title: "Do", Prompt: "Do it.", Lane: Agent, Languages: []string{"go"}}}
 	})
 	equal(t, "a/user", f.Get("").Model)
@@ -121,7 +121,7 @@ func TestAProjectOnlyNarrows(t *testing.T) {
 		}
 	}
 	f := setUp(t, `{"mode": "auto", "budget": {"cost": 0}}`, `{"mode": "build", "budget": {"cost": 30, "steps": 10}}`)
-	f.want(func(s *Settings) { s.Budget = Budget{Cost: 30, Steps: 10} })
+	f.want(func(s *Settings) { s.Budget = Budget{Cost: 30, Steps: 10, Suggestions: 1} })
 }
 
 func TestAMistakeSkipsOnlyItsKey(t *testing.T) {

@@ -3,7 +3,7 @@ import { name } from "./protocol";
 
 type Values = Record<string, unknown>;
 
-const shared = ["model", "agent", "variant", "actions", "lenses", "edits", "mode", "budget", "maxTasks", "languageServers"];
+const shared = ["model", "agent", "variant", "actions", "lenses", "edits", "mode", "suggestions", "budget", "maxTasks", "languageServers"];
 const userOnly = ["bridge", "opencodePath", "opencodeUrl"];
 
 /**
