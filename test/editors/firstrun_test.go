@@ -81,8 +81,7 @@ func TestNeovimFromNothingInstalledToAnEdit(t *testing.T) {
 
 func TestVSCodeFromNothingInstalledToAnEdit(t *testing.T) {
 	w, want := freshWorld(t)
-	v := startVSCode(t, w)
-	v.trust()
+	v := openVSCode(t, w, "cart.go")
 	v.Run("refactor", lineOf(t, v.Text(), "func Total"), "")
 	v.await(toast, "not installed")
 	v.answer("Install OpenCode…")

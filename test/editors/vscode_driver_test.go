@@ -25,15 +25,25 @@ const (
 	chatTab    = `.tab[data-resource-name$=".opencode.md"]`
 )
 
-// vscodeSettings are those of a user who formats and trims on save, in a window with no distractions.
-const vscodeSettings = `{
-	"files.autoSave": "off", "editor.formatOnSave": true, "files.trimTrailingWhitespace": true,
-	"editor.quickSuggestions": {"other": "off"}, "editor.minimap.enabled": false,
-	"security.workspace.trust.startupPrompt": "never", "workbench.startupEditor": "none",
-	"workbench.colorTheme": "Dark Modern", "workbench.editor.enablePreview": false,
-	"workbench.secondarySideBar.defaultVisibility": "hidden", "chat.disableAIFeatures": true,
-	"git.enabled": false, "extensions.ignoreRecommendations": true, "remote.autoForwardPorts": false
-}`
+// A selector that starts with one of these looks inside a webview.
+const (
+	inView = "view >> " // the one in the side bar
+	inPage = "page >> " // the one in an editor's tab
+)
+
+// vscodeSettings leave code-server's defaults, Auto Save among them. They only keep
+// its advertisements away, and let the browser say whether the theme is dark.
+const vscodeSettings = `"workbench.startupEditor": "none", "workbench.secondarySideBar.defaultVisibility": "hidden",
+	"extensions.ignoreRecommendations": true, "remote.autoForwardPorts": false, "window.autoDetectColorScheme": true`
+
+// Settings for startVSCode.
+const (
+	trusted    = `"security.workspace.trust.enabled": false`
+	restricted = `"security.workspace.trust.startupPrompt": "never"`
+	// savesByHand is a user who formats and trims on save, in a window with no distractions.
+	savesByHand = `"files.autoSave": "off", "editor.formatOnSave": true, "files.trimTrailingWhitespace": true,
+		"editor.quickSuggestions": {"other": "off"}, "workbench.editor.enablePreview": false, "git.enabled": false`
+)
 
 // vscode is code-server with the built extension, in a Chromium that clients/vscode/test/drive.ts controls.
 type vscode struct {
@@ -46,8 +56,17 @@ type vscode struct {
 	replies *json.Decoder
 }
 
-// startVSCode opens the project, which is not trusted yet.
-func startVSCode(t *testing.T, w *world) *vscode {
+// openVSCode opens the project as a trusted one, with a file of it in the editor. Settings are keys and their values.
+func openVSCode(t *testing.T, w *world, file string, settings ...string) *vscode {
+	t.Helper()
+	v := startVSCode(t, w, append(settings, trusted)...)
+	v.await(statusItem, "")
+	v.open(file)
+	return v
+}
+
+// startVSCode opens the project's folder, or the one *.code-workspace file in it.
+func startVSCode(t *testing.T, w *world, settings ...string) *vscode {
 	t.Helper()
 	client := filepath.Join(root, "clients", "vscode")
 	vsix := filepath.Join(root, "dist", "opencode-lsp.vsix")
@@ -58,7 +77,7 @@ func startVSCode(t *testing.T, w *world) *vscode {
 	w.run(t, "npm", "--prefix", client, "run", "--silent", "build:test")
 
 	v := &vscode{t: t, world: w, data: filepath.Join(w.Home, "code"), buffers: t.TempDir()}
-	writeFile(t, filepath.Join(v.data, "User", "settings.json"), vscodeSettings)
+	writeFile(t, filepath.Join(v.data, "User", "settings.json"), "{"+strings.Join(append(settings, vscodeSettings), ",")+"}")
 	extensions := filepath.Join(w.Home, "extensions")
 	writeFile(t, filepath.Join(extensions, "probe", "package.json"), readFile(t, filepath.Join(client, "test", "probe", "package.json")))
 	writeFile(t, filepath.Join(extensions, "probe", "extension.js"), readFile(t, filepath.Join(client, "out", "test", "probe", "extension.js")))
@@ -110,7 +129,28 @@ func (v *vscode) browse(driver string) {
 // load opens the window, or reloads it, which restarts the extension and the server.
 func (v *vscode) load() {
 	v.t.Helper()
-	v.do("load", v.url+"?folder="+v.world.Dir)
+	query := "?folder=" + v.world.Dir
+	if found, _ := filepath.Glob(filepath.Join(v.world.Dir, "*.code-workspace")); len(found) == 1 {
+		query = "?workspace=" + found[0]
+	}
+	v.do("load", v.url+query)
+}
+
+// open shows a file of the project, and gives it the keyboard.
+func (v *vscode) open(file string) {
+	v.t.Helper()
+	v.do("press", "Control+p")
+	v.do("pick", filepath.Join(v.world.Dir, file), filepath.Base(file))
+	v.await(".tab.active", filepath.Base(file))
+}
+
+// screenshots leaves the window in dist/screenshots, as NAME-light.png and NAME-dark.png.
+func (v *vscode) screenshots(name string) {
+	v.t.Helper()
+	for _, theme := range []string{"light", "dark"} {
+		v.do("theme", theme)
+		v.do("screenshot", filepath.Join(root, "dist", "screenshots", name+"-"+theme+".png"))
+	}
 }
 
 // do carries out one of the driver's steps.
@@ -197,5 +237,5 @@ func (v *vscode) Undo() {
 
 // Shows looks in the rendered page.
 func (v *vscode) Shows(text string) bool {
-	return strings.Contains(strings.Join(v.do("pageTexts", "body"), "\n"), text)
+	return strings.Contains(strings.Join(v.do("texts", inPage+"body"), "\n"), text)
 }

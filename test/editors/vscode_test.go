@@ -26,7 +26,7 @@ func TestVSCode(t *testing.T) {
 		"opencode-lsp.budget.cost": 100,
 		"opencode-lsp.lenses": ["explain", "refactor", "document"]
 	}`)
-	v := startVSCode(t, w)
+	v := startVSCode(t, w, restricted, savesByHand)
 	v.trust()
 	v.workspaceSettings()
 	v.inertAnswer()
@@ -87,11 +87,11 @@ func (v *vscode) inertAnswer() {
 		"\n\n[b](command:workbench.action.closeAllEditors) [c](javascript:close()) [d](vscode://x/y)\n\n<script>close()</script>\n\nThe end."}))
 	v.Run("askQuestion", lineOf(v.t, v.Text(), "func Total"), "is it safe?")
 	awaitPrompt(v.t, route, 0, "is it safe?", "func Total")
-	eventually(v.t, "the start of the answer", func() bool { return slices.Contains(v.do("pageTexts", "strong"), "safe") })
+	eventually(v.t, "the start of the answer", func() bool { return slices.Contains(v.do("texts", inPage+"strong"), "safe") })
 	v.await(statusItem, "1 running")
 	close(hold)
 	eventually(v.t, "its end", func() bool { return v.Shows("The end.") })
-	if live := v.do("pageTexts", `body :is(img, script, a:not([href^="http"]))`); len(live) > 0 {
+	if live := v.do("all", inPage+`body :is(img, script, a:not([href^="http"]))`); len(live) > 0 {
 		v.t.Errorf("the page has images, scripts or links that are not to the web: %q", live)
 	}
 	v.await(statusItem, "$")
