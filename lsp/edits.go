@@ -22,6 +22,9 @@ func (c *client) Edit(ctx context.Context, file document.Snapshot, edits []text.
 	if err := c.uris.lostError(file.Path); err != nil {
 		return c.receipt, err
 	}
+	if len(c.engine.Documents.Cells(file.Path)) > 0 {
+		return c.receipt, errors.New("it is open as a notebook, whose unsaved cells would be lost")
+	}
 	if !file.Open && !c.sharesAll {
 		return c.editUnshared(ctx, file, edits)
 	}

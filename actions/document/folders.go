@@ -30,6 +30,9 @@ func (f *Folders) Owns(path string) bool {
 // first folder or, with none, to one in the cache.
 func (f *Folders) RootOf(path string) string {
 	folders, root := *cmp.Or(f.folders.Load(), new([]string)), ""
+	if notebook, isCell := workspace.NotebookOf(path); isCell {
+		return f.RootOf(notebook)
+	}
 	if shown, ok := workspace.PathIn(path); ok && !filepath.IsAbs(path) { // a second view of a file
 		shown = workspace.Resolve(shown)
 		if root := f.RootOf(shown); strings.HasPrefix(path, "file:") || slices.Contains(folders, root) {

@@ -97,9 +97,9 @@ func (t Target) String() string {
 	case t.Path == "":
 		return ""
 	case t.Name != "":
-		return t.Name + " in " + filepath.Base(t.Path)
+		return t.Name + " in " + filepath.Base(t.File())
 	}
-	return filepath.Base(t.Path) + ":" + t.Lines()
+	return filepath.Base(t.File()) + ":" + t.Lines()
 }
 
 // Here qualifies a message about something that was looked for at the target.

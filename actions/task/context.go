@@ -56,7 +56,7 @@ func (t *Task) query(rules agent.Rules, at document.Target) symbols.Query {
 func (t *Task) related(ctx context.Context, rules agent.Rules, asked prompt.Request) (all []prompt.Attachment, sent Sent) {
 	sent = Sent{asked.Target, map[[2]string]bool{}}
 	if maps.Copy(sent.lines, t.Sent.lines); !t.usesIndex(asked.Target) {
-		return nil, sent
+		return t.otherCells(rules, asked), sent
 	}
 	q := t.query(rules, asked.Target)
 	q.Shown, q.Names = asked.Shown(), asked.Instruction

@@ -31,6 +31,9 @@ type alias struct{ name, target string }
 // Locate takes an absolute path, or the name of a buffer that is no file. If that is the URI of a
 // second view of a file, through a symlink or at another commit, it has the file's names.
 func (g *Gate) Locate(path string) File {
+	if notebook, isCell := workspace.NotebookOf(path); isCell {
+		return g.Locate(notebook)
+	}
 	if !filepath.IsAbs(path) {
 		if shown, ok := workspace.PathIn(path); ok {
 			if file := g.Locate(shown); file.inside || strings.HasPrefix(path, "file:") {
@@ -71,6 +74,13 @@ func respell(dir, name string) string {
 
 // Confine locates a path that the model gave, unless tools may not go there.
 func (g *Gate) Confine(given string) (File, error) {
+	if notebook, isCell := workspace.NotebookOf(g.Target); isCell {
+		if name, _ := workspace.Rel(g.Root, g.Target); given == name || given == filepath.Join(g.Root, name) {
+			cell := g.Locate(notebook) // whose rules hold
+			cell.Path = g.Target
+			return cell, nil
+		}
+	}
 	path := filepath.Clean(given)
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(g.Root, path)

@@ -45,6 +45,8 @@ type Gate struct {
 	Ask    func(context.Context, Prompt) Reply
 	// Readable are the folders outside the workspace whose files tools may read, under the rules.
 	Readable []string
+	// Target is the path of the buffer that the task is about. Tools can reach it even if it is a notebook's cell.
+	Target string
 
 	asking   sync.Mutex // held while asking to read, so that parallel calls ask once
 	readable sync.Map   // the names of the files that the user has said yes to

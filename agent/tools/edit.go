@@ -23,6 +23,10 @@ func (s *Set) target(rules agent.Rules, given string) (file policy.File, why str
 	if file, err = s.gate.Confine(given); err != nil {
 		return file, "", err
 	}
+	if notebook, isCell := workspace.NotebookOf(s.gate.Target); isCell && notebook == file.Path {
+		cell, _ := workspace.Rel(s.gate.Root, s.gate.Target)
+		return file, "", fmt.Errorf("%s is open as a notebook. Only the user's cell can be changed, by the path %q.", file.Name, cell)
+	}
 	why, err = s.gate.Writable(rules, file)
 	if info, _ := os.Stat(file.Path); err == nil && info != nil && info.IsDir() {
 		err = fmt.Errorf("%s is a folder. Name one file at a time.", file.Name)
@@ -183,6 +187,9 @@ func (s *Set) checkOverwrite(file policy.File) (isNew bool, err error) {
 func (s *Set) movable(rules agent.Rules, given string) (file policy.File, why string, err error) {
 	if file, why, err = s.target(rules, given); err != nil {
 		return file, "", err
+	}
+	if !filepath.IsAbs(file.Path) {
+		return file, "", errors.New("A notebook's cell cannot be deleted or renamed.")
 	}
 	if project.IsLink(filepath.Clean(given)) && filepath.IsAbs(given) || project.IsLink(filepath.Join(s.gate.Root, given)) {
 		return file, "", fmt.Errorf("%s is a symlink, which cannot be deleted or renamed. Tell the user if it should be.", given)

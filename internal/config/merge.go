@@ -91,7 +91,7 @@ func (m *merger) keys() map[string]setter {
 	}
 	keys["languageServers"] = m.languageServers
 	if m.origin == fromEditor {
-		keys[workspaceKey] = ignore // a layer of its own
+		keys[workspaceKey], keys[foldersKey] = ignore, ignore // layers of their own
 	}
 	maps.Copy(keys, m.choiceKeys(&s.Choice, ""))
 	return keys

@@ -12,15 +12,7 @@ import (
 	"opencode-lsp/internal/workspace"
 )
 
-const (
-	section      = "opencode-lsp"
-	editorSource = "editor settings"
-
-	// An editor puts the settings that came with the project, and not from
-	// the user, under this key. They have the rights of a project's file.
-	workspaceKey    = "workspace"
-	workspaceSource = "the workspace's " + editorSource
-)
+const section = "opencode-lsp"
 
 // A Problem is a setting, or a whole file, that was skipped.
 type Problem struct {
@@ -164,11 +156,7 @@ func (s *Store) merge(root string, own *Settings) *merger {
 	m := newMerger(s.builtIns, own)
 	m.add(s.user, fromUser)
 	m.add(s.projects[root], fromProject)
-	for _, editor := range []*layer{&s.init, &s.editor} {
-		m.add(editor, fromEditor)
-		shared, _ := editor.values[workspaceKey].(map[string]any)
-		m.add(&layer{source: workspaceSource, values: shared}, fromProject)
-	}
+	s.addEditor(m, root)
 	for _, p := range s.picks {
 		m.add(&layer{source: s.user.source, values: p.values()}, fromUser)
 	}

@@ -70,8 +70,12 @@ func ResolveIn(root, name string) string {
 }
 
 // Rel returns path relative to root, with forward slashes, and whether it is
-// inside root. A path outside comes back whole.
+// inside root. A path outside comes back whole, and a notebook's cell, which is no file, by a name.
 func Rel(root, path string) (string, bool) {
+	if notebook, isCell := NotebookOf(path); isCell {
+		name, _ := Rel(root, notebook)
+		return name + " (cell)", false
+	}
 	if rel, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(rel) {
 		return filepath.ToSlash(rel), true
 	}

@@ -81,7 +81,7 @@ function newClient(context: vscode.ExtensionContext, outputChannel: vscode.LogOu
       middleware: {
         executeCommand: (command, args, next) => execute(client, command, args, next),
         workspace: {
-          configuration: ({ items }) => items.map(({ section, scopeUri }) => (section === name ? settings(scopeUri ? vscode.Uri.parse(scopeUri) : undefined) : null)),
+          configuration: ({ items }) => items.map(({ section }) => (section === name ? settings() : null)),
         },
         window: {
           async showDocument({ uri, selection, takeFocus, external }) {

@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 import { name } from "./protocol";
 
-export const schemes = ["file", "untitled"];
+export const schemes = ["file", "untitled", "vscode-notebook-cell"];
 
 export function isConversation(uri: vscode.Uri): boolean {
   return uri.path.endsWith(".opencode.md");
