@@ -7,8 +7,8 @@ import { codeEditor } from "./layout";
 import { conversationInFocus } from "./pages";
 import { type Arguments, name } from "./protocol";
 
-const onSelection = ["explain", "refactor", "fix", "document", "edit", "tests", "agent", "review", "run", "more", "addToChat"];
-const onLatest = ["cancel", "keep", "revert", "diff", "retry", "continue", "log", "answer", "dismiss", "chat"];
+const onSelection = ["explain", "refactor", "fix", "document", "edit", "tests", "agent", "review", "run", "more", "addToChat", "next", "previous", "nextEdit"];
+const onLatest = ["cancel", "keep", "revert", "redo", "diff", "changes", "sendComments", "retry", "continue", "log", "answer", "dismiss", "chat"];
 const onDiagnostics = ["fix", "addToChat"];
 
 export async function execute(client: LanguageClient, command: string, [first]: unknown[], next: ExecuteCommandSignature): Promise<unknown> {

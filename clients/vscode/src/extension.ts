@@ -3,12 +3,11 @@ import { DidChangeConfigurationNotification, LanguageClient, RevealOutputChannel
 import { ask } from "./ask";
 import { execute, shortcuts } from "./commands";
 import { commitBox } from "./commit";
-import { diffs } from "./diffs";
 import { followConversations, schemes, showDocument } from "./layout";
-import { highlights } from "./marks";
 import { pages } from "./pages";
 import { plainMessages } from "./plain";
 import { handled, name } from "./protocol";
+import { review } from "./review";
 import { servers } from "./servers";
 import { serverPath, settings } from "./settings";
 import { idle, statusBar } from "./status";
@@ -18,9 +17,8 @@ let running: LanguageClient | undefined;
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   const output = vscode.window.createOutputChannel("OpenCode LSP", { log: true });
   const showPage = pages(context);
-  const showDiff = diffs(context);
   const showStatus = statusBar(context);
-  const marks = highlights(context);
+  const changes = review(context);
   const askServers = servers(context);
 
   async function restart(): Promise<void> {
@@ -30,15 +28,14 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     client.onRequest(`${name}/commitBox`, commitBox);
     client.onRequest(`${name}/servers`, askServers);
     client.onNotification(`${name}/page`, showPage);
-    client.onNotification(`${name}/diff`, showDiff);
     client.onNotification(`${name}/status`, showStatus);
-    client.onNotification(`${name}/marks`, marks.set);
+    changes.listen(client);
     client.onDidChangeState(({ newState }) => {
       if (newState === State.Running) {
         showStatus(idle);
       } else if (newState !== State.Starting) {
         showStatus("stopped");
-        marks.clear();
+        changes.clear();
       }
     });
     // The client tells the user why it could not start.

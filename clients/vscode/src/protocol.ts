@@ -4,7 +4,7 @@ import type { Diagnostic, Range } from "vscode-languageclient";
 /** The server's name: its settings section, diagnostic source and command prefix. */
 export const name = "opencode-lsp";
 
-export const handled = ["ask", "page", "diff", "status", "marks", "commitBox", "servers"] as const;
+export const handled = ["ask", "page", "diff", "status", "marks", "changes", "commitBox", "servers"] as const;
 
 export interface Arguments {
   uri?: string;
@@ -38,11 +38,6 @@ export interface Page {
   conversation?: string;
 }
 
-export interface Diff {
-  title: string;
-  files: { uri: string; name: string; before: string; after: string }[];
-}
-
 export interface Status {
   running: number;
   questions: number;
@@ -51,11 +46,6 @@ export interface Status {
   activity: string;
   model: string;
   cost: number;
-}
-
-export interface Marks {
-  uri: string;
-  marks: { range: Range; kind: string }[] | null;
 }
 
 export interface ServerRequest {

@@ -1,0 +1,56 @@
+// VS Code's stable API has one way to put lines between those of a document: a comment thread.
+import * as vscode from "vscode";
+import { name } from "../protocol";
+import type { Mark } from "./protocol";
+
+/** A hunk, with the lines of its other side that are not drawn otherwise. */
+export interface Block {
+  mark: Mark;
+  lines: string;
+}
+
+/** Returns the function that shows, at a document's hunks, their removed or proposed lines and the user's comments. */
+export function blocks(context: vscode.ExtensionContext): (document: vscode.TextDocument, all: Block[]) => void {
+  const controller = vscode.comments.createCommentController(name, "OpenCode");
+  const byDocument = new Map<string, Map<string, vscode.CommentThread>>();
+  context.subscriptions.push(controller);
+
+  return (document, all) => {
+    const before = byDocument.get(document.uri.toString()) ?? new Map<string, vscode.CommentThread>();
+    const now = new Map<string, vscode.CommentThread>();
+    for (const { mark, lines } of all) {
+      if (!lines && !mark.comments?.length) continue;
+      // A thread hangs below its line. What was removed goes above the hunk, and what is proposed below it.
+      const below = mark.added === undefined && lines ? 0 : (mark.lines ?? 1);
+      const line = Math.min(Math.max(0, mark.range.start.line + below - 1), document.lineCount - 1);
+      const range = new vscode.Range(line, 0, line, 0);
+      const key = JSON.stringify([mark.argument, lines, mark.comments]);
+      const thread = before.get(key) ?? newThread(controller, document.uri, range, { mark, lines });
+      if (!thread.range.isEqual(range)) thread.range = range;
+      now.set(key, thread);
+    }
+    for (const [key, thread] of before) {
+      if (!now.has(key)) thread.dispose();
+    }
+    byDocument.set(document.uri.toString(), now);
+  };
+}
+
+function newThread(controller: vscode.CommentController, uri: vscode.Uri, range: vscode.Range, { mark, lines }: Block): vscode.CommentThread {
+  const mode = vscode.CommentMode.Preview;
+  const comments: vscode.Comment[] = (mark.comments ?? []).map(({ text, argument }) => ({ mode, author: { name: "You" }, label: "not sent yet", body: text, contextValue: "comment", argument }));
+  if (lines) {
+    const signed = lines.replace(/^(?=.|\n)/gm, mark.added === undefined ? "-" : "+").trimEnd();
+    comments.unshift({ mode, author: { name: "" }, body: new vscode.MarkdownString(fenced(signed)) });
+  }
+  return Object.assign(controller.createCommentThread(uri, range, comments), {
+    label: lines ? `${mark.added === undefined ? "Removed" : "Proposed"} · ${mark.label}` : mark.label,
+    canReply: false,
+    collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
+  });
+}
+
+// Each line starts with a sign, so none can close the fence.
+function fenced(diff: string): string {
+  return "```diff\n" + diff + "\n```";
+}
