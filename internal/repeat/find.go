@@ -14,12 +14,13 @@ import (
 type File struct {
 	Text     string
 	Language *codelens.Language
-	// Function is the one around the latest change, if any.
-	Function text.Span
 }
 
 // Find returns the edits that would repeat the last of some changes, from the nearest below it round to the nearest above.
 func Find(in File, changes []Change) (edits []text.Edit) {
+	if len(changes) == 0 {
+		return nil
+	}
 	last := changes[len(changes)-1]
 	same := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return c.Old != last.Old || c.New != last.New })
 	s := search{File: in, Change: last, times: len(same)}
@@ -40,6 +41,17 @@ func Find(in File, changes []Change) (edits []text.Edit) {
 		}
 	}
 	return slices.Concat(edits[above:], edits[:above])
+}
+
+// After returns where edits are once another has been made, without those that it overlaps.
+func After(edits []text.Edit, made text.Edit) (left []text.Edit) {
+	for _, e := range edits {
+		if !e.Touches(made.Span) {
+			e.Span = text.Follow(e.Span, []text.Edit{made})
+			left = append(left, e)
+		}
+	}
+	return left
 }
 
 // A search is for a change that was made some times, with only the Before and After that they all had.
@@ -96,7 +108,13 @@ func (s search) isCode(at text.Span) bool { return s.code()[at.Start:at.End] == 
 func (s search) fitsRename() func(text.Span) bool {
 	before, after := s.around(s.Text, s.Span())
 	isMember := func(before string) bool { return strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "..") || strings.HasSuffix(before, "->") }
-	declared := slices.ContainsFunc(s.Language.Declarations(s.Text, s.code()), func(d codelens.Declaration) bool { return d.Name == s.New })
+	scope, declared := text.Span{End: len(s.Text)}, false
+	for _, d := range s.Language.Declarations(s.Text, s.code()) {
+		declared = declared || d.Name == s.New
+		if (d.Kind == codelens.Function || d.Kind == codelens.Method) && d.Head.Start <= s.At && s.At < d.End {
+			scope = text.Span{Start: d.Head.Start, End: d.End}
+		}
+	}
 	return func(at text.Span) bool {
 		there, _ := s.around(s.Text, at)
 		switch {
@@ -107,7 +125,7 @@ func (s search) fitsRename() func(text.Span) bool {
 		case isMember(before) || isMember(there):
 			return isMember(before) == isMember(there)
 		}
-		return s.Function.Empty() || s.Function.Touches(at) || strings.HasPrefix(after, "(")
+		return scope.Touches(at) || strings.HasPrefix(after, "(")
 	}
 }
 

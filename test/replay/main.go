@@ -16,6 +16,7 @@ import (
 	"opencode-lsp/codelens"
 	"opencode-lsp/internal/testenv"
 	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/history"
 	"opencode-lsp/internal/testenv/model"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/xslices"
@@ -47,7 +48,7 @@ const exact, altered, held = "exact", "ALTERED", "held"
 
 // replay plays changes through a real OpenCode, prints each that does not land exactly, and returns how many had each fate.
 func replay(t editor.T, binary, repo string, most int, out io.Writer) (counts map[string]int, err error) {
-	revisions, err := history(repo)
+	revisions, err := history.Of(repo)
 	if err != nil {
 		return nil, err
 	}
@@ -64,19 +65,19 @@ func replay(t editor.T, binary, repo string, most int, out io.Writer) (counts ma
 
 	counts, kinds, played := map[string]int{}, map[string]int{}, 0
 	for r := range revisions {
-		for _, c := range r.changes(played) {
+		for _, c := range revision(r).changes(played) {
 			// A change's place in the run picks its form, and the parity of its size where the tags stand.
 			form, reply := "whole", c.replacement()
 			if (played/2+played)%2 == 1 {
-				form, reply = "pairs", c.pairs(len(c.before)%2 == 0)
+				form, reply = "pairs", c.pairs(len(c.Before)%2 == 0)
 			}
 			fate, outcome := play(u, c, reply)
 			if fate != exact {
-				fmt.Fprintf(out, "%s: %s %s:%d, by %s, %s: %s\n", fate, c.commit, c.name, text.CountLines(c.before[:c.span.Start])+1, c.by, form, outcome)
+				fmt.Fprintf(out, "%s: %s %s:%d, by %s, %s: %s\n", fate, c.Commit, c.Name, text.CountLines(c.Before[:c.span.Start])+1, c.by, form, outcome)
 			}
 			counts[fate]++
 			kinds[c.by+", "+form]++
-			kinds[codelens.Detect(c.name, "").ID]++
+			kinds[codelens.Detect(c.Name, "").ID]++
 			played++
 		}
 		if played >= most {
@@ -92,22 +93,22 @@ func replay(t editor.T, binary, repo string, most int, out io.Writer) (counts ma
 
 // play opens a file as it was, runs Edit with a model that gives the reply however often it is asked, and compares.
 func play(u *testenv.User, c change, reply string) (fate, outcome string) {
-	name := strings.ReplaceAll(c.name, "opencode", "other") // which would configure OpenCode
-	u.Write("src/"+name, c.before)
+	name := strings.ReplaceAll(c.Name, "opencode", "other") // which would configure OpenCode
+	u.Write("src/"+name, c.Before)
 	b := u.Open("src/" + name)
 	defer u.Forget()
 	defer b.Close()
 	u.Script(model.Reply{Text: reply})
-	in := text.New(c.before)
+	in := text.New(c.Before)
 	position := func(offset int) editor.Position {
 		return editor.Position{Line: in.Line(offset), Character: len(in.Head(offset))}
 	}
-	b.In(editor.Range{Start: position(c.at.Start), End: position(c.at.End)}).Run("edit", "replay "+c.commit)
+	b.In(editor.Range{Start: position(c.at.Start), End: position(c.at.End)}).Run("edit", "replay "+c.Commit)
 	outcome = u.AwaitEnd().End
 	switch b.Text() {
 	case c.want():
 		return exact, outcome
-	case c.before:
+	case c.Before:
 		return held, outcome
 	}
 	return altered, outcome + "\n" + text.Unified("want", "got", c.want(), b.Text())

@@ -18,7 +18,7 @@ func TestTheProjectsOwnHistoryLandsExactly(t *testing.T) {
 	repo := filepath.Join(t.TempDir(), "history.git")
 	out, err := exec.Command("git", "clone", "--quiet", "--bare", "--shared", "../..", repo).CombinedOutput()
 	require.NoError(t, err, "this test needs a full clone of the repository: %s", out)
-	_, err = git(repo, "update-ref", "--no-deref", "HEAD", "7a920db")
+	err = exec.Command("git", "-C", repo, "update-ref", "--no-deref", "HEAD", "7a920db").Run()
 	require.NoError(t, err, "this test needs a full clone of the repository")
 	binary, err := testenv.Build(t.TempDir())
 	require.NoError(t, err)

@@ -1,4 +1,5 @@
-package main
+// Package history reads the changes that real commits have made, to play them in tests and benchmarks.
+package history
 
 import (
 	"fmt"
@@ -14,8 +15,8 @@ import (
 // maxFile is the size in bytes of the largest file that is played.
 const maxFile = 512 << 10
 
-// A revision is what one commit did to one file.
-type revision struct{ commit, name, before, after string }
+// A Revision is what one commit did to one file.
+type Revision struct{ Commit, Name, Before, After string }
 
 func git(repo string, args ...string) (string, error) {
 	out, err := exec.Command("git", append([]string{"-C", repo, "-c", "core.quotePath=false"}, args...)...).Output()
@@ -25,11 +26,11 @@ func git(repo string, args ...string) (string, error) {
 	return string(out), nil
 }
 
-// history returns the text files that a repository's commits have modified, latest first, and a few from each commit.
-func history(repo string) (iter.Seq[revision], error) {
+// Of returns the text files that a repository's commits have modified, latest first, and a few from each commit.
+func Of(repo string) (iter.Seq[Revision], error) {
 	const filesPerCommit = 4
 	log, err := git(repo, "log", "--no-merges", "--no-renames", "--diff-filter=M", "--raw", "--no-abbrev", "--format=%h", "--max-count=5000")
-	return func(yield func(revision) bool) {
+	return func(yield func(Revision) bool) {
 		commit, files := "", 0
 		for line := range strings.Lines(log) {
 			header, name, isFile := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
@@ -42,8 +43,8 @@ func history(repo string) (iter.Seq[revision], error) {
 			}
 			before, beforeErr := git(repo, "cat-file", "blob", fields[2])
 			after, afterErr := git(repo, "cat-file", "blob", fields[3])
-			r := revision{commit, path.Base(name), text.Plain(before), text.Plain(after)}
-			if beforeErr == nil && afterErr == nil && len(before+after) < 2*maxFile && workspace.IsText(before+after) && !strings.Contains(r.before+r.after, "\r") && !yield(r) {
+			r := Revision{commit, path.Base(name), text.Plain(before), text.Plain(after)}
+			if beforeErr == nil && afterErr == nil && len(before+after) < 2*maxFile && workspace.IsText(before+after) && !strings.Contains(r.Before+r.After, "\r") && !yield(r) {
 				return
 			}
 		}
