@@ -25,10 +25,11 @@ func (e *Engine) commitOffers(root string) []editor.Offer {
 
 // isCommitIn reports whether a command is the commit action with a folder as its place, which names the repository.
 func isCommitIn(folder string, cmd command.Command) bool {
-	if command.Name(cmd) != prompt.Commit {
-		return false
-	}
-	info, err := os.Stat(folder)
+	return command.Name(cmd) == prompt.Commit && isFolder(folder)
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
 }
 

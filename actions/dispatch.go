@@ -3,6 +3,8 @@ package actions
 import (
 	"cmp"
 	"context"
+	"path"
+	"path/filepath"
 	"strings"
 
 	"opencode-lsp/actions/ask"
@@ -48,6 +50,8 @@ func (e *Engine) locate(where document.Location, cmd command.Command) (document.
 		return document.Workspace(e.Chats.LatestRoot()), nil
 	} else if isCommitIn(where.Path, cmd) {
 		return document.Workspace(where.Path), nil
+	} else if isFolder(where.Path) {
+		return document.Workspace(e.Documents.RootOf(filepath.Join(where.Path, "a file in it"))), nil
 	}
 	if a, ok := cmd.(command.Action); ok && a.Comment {
 		where.Comment = &a.Instruction
@@ -95,6 +99,8 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 		return e.Chats.Continue(ctx, q)
 	case command.Log:
 		return e.tasks.ShowLog(ctx, query(c.Task))
+	case command.Summary:
+		return e.tasks.ShowSummary(ctx, query(c.Task))
 	case command.Keep:
 		return e.Changes.Decide(ctx, at, command.Hunks(c), true)
 	case command.Revert:
@@ -148,6 +154,15 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 	return phrase.Errorf("There is no command named %q.", command.Name(cmd))
 }
 
+// instructionPrompt asks for an action's instruction, and says what that will apply to and which model gets it.
+func (e *Engine) instructionPrompt(a prompt.Action, at document.Target) string {
+	about := cmp.Or(at.String(), filepath.Base(at.Root))
+	if model := e.modelFor(at.Root, e.Settings.Get(at.Root).For(a.Name)); model != "" {
+		about += " · " + path.Base(model)
+	}
+	return "[" + about + "] " + a.Asks
+}
+
 // start checks that a command has what its action needs, and runs it as a new conversation.
 func (e *Engine) start(ctx context.Context, at document.Target, a prompt.Action, c command.Action) (err error) {
 	if a.Name == "fix" && c.Finding == "" && len(at.Diagnostics) == 0 { // an editor passes on only other servers' diagnostics
@@ -167,15 +182,15 @@ func (e *Engine) start(ctx context.Context, at document.Target, a prompt.Action,
 	}
 	switch placeless, asks := at.Path == "" && (!a.Anywhere || a.Lane == prompt.EditLane), a.Asks != "" && c.Instruction == ""; {
 	case placeless && e.Editor.CanType():
-		return phrase.Errorf("%s needs a place: open a file, and put the cursor there.", a.Title)
+		return phrase.Errorf("%s needs some code: open a file, and put the cursor there.", a.Title)
 	case placeless:
-		return phrase.Errorf(`%s needs a place: run it from a code action, or pass "FILE" LINE before the instruction.`, a.Title)
+		return phrase.Errorf(`%s needs some code: run it from a code action, or pass "FILE" LINE before the instruction.`, a.Title)
 	case at.Span.Empty() && !a.Anywhere:
-		return phrase.Errorf("%s needs a target: select some text, or put the cursor in a definition.", a.Title)
+		return phrase.Errorf("%s needs some code: select some text, or put the cursor in a definition.", a.Title)
 	case asks && !e.Editor.CanType():
 		return phrase.Errorf("%s needs an instruction: pass it as an argument, or write it in a comment that starts with \"ai:\".", a.Title)
 	case asks:
-		answer := e.Questions.Ask(ctx, ask.Question{Question: editor.Question{Message: a.Asks, FreeText: true}, At: at})
+		answer := e.Questions.Ask(ctx, ask.Question{Question: editor.Question{Message: e.instructionPrompt(a, at), FreeText: true}, At: at})
 		if c.Instruction = strings.TrimSpace(strings.Join(answer, " ")); c.Instruction == "" {
 			return nil
 		}

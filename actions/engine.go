@@ -85,7 +85,9 @@ func New(ed editor.Editor, opts Options) *Engine {
 			s.Work.Go(dir.Prune)
 		}
 	})
+	watch := sync.OnceFunc(func() { s.Work.Go(func() { s.Backends.Watch(s.Work) }) })
 	s.Backends.Connected = func(a agent.Agent, root string, info agent.Info) error {
+		watch()
 		if prune(); s.Documents.Owns(root) { // the workspace of buffers that are no files
 			if err := store.Dir(root).Make(); err != nil {
 				return store.Unwritable(err)

@@ -29,7 +29,8 @@ func (e *Engine) Marked() []string {
 // Marks finds a file's marks afresh, which may take a diff.
 func (e *Engine) Marks(now document.Snapshot) []editor.Mark {
 	found := foundMarks{in: now, revision: e.Revision()}
-	if found.marks = slices.Concat(e.Questions.Marks(now), e.tasks.Marks(now), e.Changes.Marks(now)); now.Open && len(found.marks) > 0 {
+	results := e.Changes.Marks(now)
+	if found.marks = slices.Concat(e.Questions.Marks(now), e.tasks.Marks(now), results, e.tasks.SummaryMarks(now, results)); now.Open && len(found.marks) > 0 {
 		e.marks.Store(now.Path, found)
 	} else {
 		e.marks.Delete(now.Path)

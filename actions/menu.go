@@ -1,7 +1,6 @@
 package actions
 
 import (
-	"context"
 	"slices"
 	"strings"
 
@@ -134,55 +133,4 @@ func fitting(settings config.Settings, language *codelens.Language, all ...promp
 
 func (e *Engine) commandOffers(root string) []editor.Offer {
 	return xslices.Map(e.Backends.Known(root).Commands, func(c agent.Command) editor.Offer { return offer("/"+c.Name, command.Run{Action: "/" + c.Name}) })
-}
-
-// more offers everything that can be done at a target, and carries out what the user picks.
-func (e *Engine) more(ctx context.Context, at document.Target) error {
-	offers := []editor.Offer{offer("Retry the last turn", command.RetryTurn{}), offer("Export to Markdown", command.Export{}), offer("Hand over to the terminal", command.HandOver{})}
-	if !chat.IsDocument(at.Path) {
-		offers = append(e.targetOffers(at), offer("Review uncommitted changes", command.Action{Name: "review", Uncommitted: true}), offer("Follow up", command.Chat{}))
-		offers = append(offers, e.commitOffers(at.Root)...)
-	}
-	_, remedy := e.tasks.Unmended()
-	offers = slices.Concat(remedy, offers, e.workspaceOffers(at.Root))
-	if i := e.Questions.Pick(ctx, at, "OpenCode", xslices.Map(offers, func(o editor.Offer) string { return o.Title })); i >= 0 {
-		return e.dispatch(ctx, at, offers[i].Command)
-	}
-	return nil
-}
-
-func (e *Engine) targetOffers(at document.Target) []editor.Offer {
-	if at.Path == "" {
-		return nil
-	}
-	settings, canType, selected := e.Settings.Get(at.Root), e.Editor.CanType(), !at.Span.Empty()
-	offers := fitting(settings, at.Language, slices.DeleteFunc(slices.Concat(prompt.Builtins, prompt.Own(settings)), func(a prompt.Action) bool {
-		return a.Lane == prompt.CommitLane || a.Asks != "" && !canType || !selected && (!a.Anywhere || a.OrChanges) || a.Name == "fix" && len(at.Diagnostics) == 0
-	})...)
-	if selected && canType {
-		offers = append(offers, offer("Ask…", command.Action{Name: "explain", Question: true}))
-	}
-	if selected {
-		offers = append(offers, offer("Add to chat", command.AddToChat{}))
-	}
-	e.Backends.ReadCommands(at.Root)
-	return append(append(offers, e.commandOffers(at.Root)...), offer("Chat about this file", command.FileChat{}))
-}
-
-// workspaceOffers returns the offers that need no target.
-func (e *Engine) workspaceOffers(root string) (offers []editor.Offer) {
-	for _, t := range e.tasks.Active() {
-		offers = append(offers, offer("Cancel "+t.Title, command.Cancel{Task: t.ID}))
-	}
-	offers = slices.Concat(offers, e.setup.Offers(), e.Chats.ContinueOffers(root))
-	if recent := e.tasks.Recent(); len(recent) > 0 {
-		offers = append(offers, offer("Show the latest log", command.Log{Task: recent[len(recent)-1].ID}))
-	}
-	return append(append(offers, e.Changes.Offers(root)...),
-		offer("New chat", command.NewChat{}), offer("Resume a session…", command.Sessions{}),
-		offer("Pick the model…", command.Model{}), offer("Pick the model for one action…", command.Model{AskAction: true}),
-		offer("Pick the agent…", command.PickAgent{}), offer("Pick the agent for one action…", command.PickAgent{AskAction: true}),
-		offer("Pick the variant…", command.Variant{}), offer("Pick the variant for one action…", command.Variant{AskAction: true}),
-		offer("Sign in to a provider…", command.SignIn{}), offer("Permissions…", command.Permissions{}), offer("Status", command.Status{}),
-	)
 }

@@ -12,6 +12,7 @@ import (
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/actions/task"
 	"opencode-lsp/agent"
+	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/xslices"
 )
@@ -26,7 +27,11 @@ func choices(c agent.Catalog, key, model string) []string {
 	case "agent":
 		return xslices.Map(xslices.Filter(c.Agents, func(p agent.Profile) bool { return !p.Subagent }), func(p agent.Profile) string { return p.Name })
 	}
-	return xslices.Last(c.Models, func(m agent.Model) bool { return m.ID == cmp.Or(model, c.DefaultModel) }).Variants
+	return xslices.Last(c.Models, func(m agent.Model) bool { return m.ID == model }).Variants
+}
+
+func chosen(c config.Choice, key string) string {
+	return map[string]string{"model": c.Model, "agent": c.Agent, "variant": c.Variant}[key]
 }
 
 // pick sets a key from one of OpenCode's lists, for one action or for all. For a failed task, it then runs that again.
@@ -48,7 +53,12 @@ func (e *Engine) pickAmong(ctx context.Context, at document.Target, key string, 
 	settings, name := e.Settings.Get(at.Root), c.Instruction
 	names := append(prompt.Configurable(), xslices.Map(prompt.Own(settings), func(a prompt.Action) string { return a.Name })...)
 	if c.AskAction {
-		i := e.Questions.Pick(ctx, at, "Pick the "+key+" for which action?", names)
+		i := e.Questions.Pick(ctx, at, "Pick the "+key+" for which action?", xslices.Map(names, func(name string) string {
+			if own := chosen(settings.For(name), key); own != chosen(settings.Choice, key) {
+				return name + " (" + cmp.Or(own, theDefault) + ")"
+			}
+			return name
+		}))
 		if i < 0 {
 			return nil
 		}
@@ -61,7 +71,7 @@ func (e *Engine) pickAmong(ctx context.Context, at document.Target, key string, 
 	if err != nil {
 		return err
 	}
-	options, whom := choices(catalog, key, settings.For(name).Model), cmp.Or(name, "all actions")
+	options, whom := choices(catalog, key, e.modelFor(at.Root, settings.For(name))), cmp.Or(name, "all actions")
 	if len(options) == 0 {
 		return phrase.Errorf("OpenCode lists no %s to pick from.", key)
 	}
@@ -69,15 +79,27 @@ func (e *Engine) pickAmong(ctx context.Context, at document.Target, key string, 
 	if len(values) == 0 {
 		values = append([]string{""}, options...)
 	}
-	i := e.Questions.Pick(ctx, at, "Pick the "+key+" for "+whom+".", xslices.Map(values, func(value string) string { return cmp.Or(value, theDefault) }))
+	now := settings.For(name)
+	usual := theDefault
+	if model := e.modelFor(at.Root, config.Choice{Agent: now.Agent}); key == "model" && model != "" {
+		usual += ", " + model
+	}
+	i := e.Questions.Pick(ctx, at, "Pick the "+key+" for "+whom+".", xslices.Map(values, func(value string) string {
+		if value == chosen(now, key) {
+			return cmp.Or(value, usual) + " (current)"
+		}
+		return cmp.Or(value, usual)
+	}))
 	if i < 0 {
 		return nil
 	}
 	value := values[i]
 	if err := e.Settings.Pick(name, key, value); err != nil {
 		e.Editor.Tell(editor.Warning, "The pick holds for this session only: "+err.Error())
+	} else if others := e.otherModels(at.Root); name == "" && key == "model" && len(others) > 0 {
+		e.Editor.Tell(editor.Info, "Now using "+cmp.Or(value, usual)+", except for "+phrase.List(others)+".")
 	} else {
-		e.Editor.Tell(editor.Done, "The "+key+" for "+whom+" is now "+cmp.Or(value, theDefault)+".")
+		e.Editor.Tell(editor.Done, "Now using "+cmp.Or(value, usual)+" for "+whom+".")
 	}
 	if e.Editor.Refresh(); failed == nil {
 		return nil

@@ -16,25 +16,40 @@ import (
 
 // Status is the engine at a glance.
 type Status struct {
-	Running   int     `json:"running"`
-	Questions int     `json:"questions"`
-	Question  string  `json:"question"` // the oldest of them
-	Proposals int     `json:"proposals"`
-	Activity  string  `json:"activity"`
-	Model     string  `json:"model"`
-	Cost      float64 `json:"cost"`
+	Running    int      `json:"running"`
+	Questions  int      `json:"questions"`
+	Question   string   `json:"question"` // the oldest of them
+	QuestionID string   `json:"questionId"`
+	Options    []string `json:"options"` // of that one, if picking one answers it
+	Proposals  int      `json:"proposals"`
+	Activity   string   `json:"activity"`
+	Verdict    string   `json:"verdict"` // on the latest task, once none is running
+	Model      string   `json:"model"`   // of the latest running task, or else of the next
+	Others     []string `json:"otherModels"`
+	Cost       float64  `json:"cost"`
 }
 
 // Status returns what a status bar shows.
 func (e *Engine) Status() Status {
-	questions := e.Questions.FromTasks()
+	root, recent := e.Chats.LatestRoot(), e.tasks.Recent()
+	question, id, questions := e.Questions.Oldest()
 	s := Status{
-		Running: len(e.tasks.Active()), Questions: len(questions), Question: cmp.Or(questions...), Proposals: e.Changes.Proposals(e.recentMarks),
-		Model: e.Settings.Get(e.Chats.LatestRoot()).Model, Cost: e.tasks.Spent(),
+		Running: len(e.tasks.Active()), Questions: questions, Question: question.Message, QuestionID: id, Options: []string{},
+		Proposals: e.Changes.Proposals(e.recentMarks), Model: e.modelFor(root, e.Settings.Get(root).Choice), Others: e.otherModels(root), Cost: e.tasks.Spent(),
 	}
-	for _, t := range slices.Backward(e.tasks.Recent()) {
-		state := t.State()
-		s.Activity, s.Model = cmp.Or(s.Activity, t.Title+": "+state.Activity), cmp.Or(s.Model, state.Model)
+	if !question.Multiple {
+		s.Options = append(s.Options, question.Options...)
+	}
+	if len(recent) == 0 {
+		return s
+	}
+	t := recent[len(recent)-1]
+	state := t.State()
+	if s.Verdict = state.Summary.Verdict; s.Verdict != "" {
+		s.Activity = s.Verdict + " " + t.Title + " " + state.Summary.Bill
+	} else {
+		s.Activity, s.Others = t.Title+": "+cmp.Or(state.Activity, "starting"), []string{}
+		s.Model = cmp.Or(state.Model, e.modelFor(t.Target.Root, t.Choice))
 	}
 	return s
 }
@@ -56,9 +71,16 @@ func (e *Engine) showStatus(ctx context.Context, root string) error {
 		servers.WriteString(markdown.Line(err.Error()) + "\n")
 	}
 	settings := e.Settings.Get(root)
+	if err == nil {
+		_, _ = e.Backends.Catalog(ctx, root) // without it, the model is only said to be the default
+	}
+	model := cmp.Or(e.modelFor(root, settings.Choice), theDefault)
+	if others := e.otherModels(root); len(others) > 0 {
+		model += " (" + strings.Join(others, ", ") + ")"
+	}
 	return e.Pages.Show(ctx, editor.Page{ID: "status", Title: "Status", Text: fmt.Sprintf(
 		"# OpenCode status\n\n%s · mode %s · model %s\n\n## Tasks\n\n%s\n## Spend\n\n%s since the editor started.\n\n## MCP servers\n\n%s",
-		markdown.Line(root), settings.Mode, markdown.Line(cmp.Or(settings.Model, theDefault)),
+		markdown.Line(root), settings.Mode, markdown.Line(model),
 		cmp.Or(tasks.String(), "None yet.\n"), phrase.Dollars(e.tasks.Spent()), cmp.Or(servers.String(), "None.\n"),
 	)})
 }

@@ -299,7 +299,8 @@ type Model struct {
 // A Profile is one of OpenCode's agents.
 type Profile struct {
 	Name, Description string
-	Subagent          bool // it cannot lead a session
+	Model             string // its own, if it has one
+	Subagent          bool   // it cannot lead a session
 }
 
 // A Command is one of the user's OpenCode commands.

@@ -16,6 +16,7 @@ import (
 	"opencode-lsp/actions"
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/workspace"
 	"opencode-lsp/internal/xslices"
@@ -74,6 +75,9 @@ func (c *client) Open(ctx context.Context, path string, line int) error {
 	return c.show(ctx, params)
 }
 
+// ShowsAside implements editor.Aside.
+func (c *client) ShowsAside() bool { return c.takes("page") || c.showDocument && !c.splits }
+
 // Browse opens a web page.
 func (c *client) Browse(ctx context.Context, url string) error {
 	if !c.showDocument {
@@ -106,6 +110,9 @@ func (c *client) literal(message string) string {
 func (c *client) Tell(level editor.Level, message string, offers ...editor.Offer) {
 	if level == editor.Done && (c.quiet && c.progress || c.takes("status")) {
 		return
+	} else if level == editor.Done && c.room > 0 {
+		first, _, _ := strings.Cut(message, "\n")
+		message = phrase.Line(first, c.room)
 	}
 	kind := map[editor.Level]protocol.MessageType{
 		editor.Done: protocol.MessageTypeInfo, editor.Info: protocol.MessageTypeInfo,
@@ -161,11 +168,14 @@ func (c *client) Ask(ctx context.Context, q editor.Question) (answer []string, e
 	case c.takes("ask"):
 		err = c.await(ctx, Name+"/ask", map[string]any{
 			"message": q.Message, "options": append([]string{}, q.Options...), "multiple": q.Multiple, "freeText": q.FreeText, "secret": q.Secret, "unprompted": q.Unprompted,
+			"conversation": q.Conversation,
 		}, &answer)
 		if err == nil && answer == nil && q.Unprompted {
 			err = editor.ErrPutAside
 		}
 		return answer, err
+	case c.noPrompts && q.Unprompted:
+		return nil, c.remind(ctx, q)
 	case c.noPrompts, q.Multiple, len(q.Options) == 0:
 		return nil, editor.ErrNoPrompt
 	case q.FreeText:

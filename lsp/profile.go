@@ -39,6 +39,8 @@ type quirks struct {
 	toasts bool
 	// quiet: a message for every task's end would be a nuisance there.
 	quiet bool
+	// room: if not 0, a message that is wider, or has two lines, makes the user press a key.
+	room int
 	// asksAlways: it requests code actions at each cursor move, and does not say when the user did.
 	asksAlways bool
 }
@@ -50,7 +52,7 @@ func quirksOf(name string) quirks {
 	}
 	switch {
 	case is("neovim"):
-		return quirks{receipt: editor.Claimed, checksFromOne: true, quiet: true}
+		return quirks{receipt: editor.Claimed, checksFromOne: true, room: 49}
 	case is("helix"):
 		return quirks{receipt: editor.Accepted, noPrompts: true, oneLine: true, splits: true}
 	case is("eglot"):

@@ -2,6 +2,7 @@ package lsp
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -63,7 +64,7 @@ func (c *client) publish() {
 	}
 	p.marks = next
 	if c.takes("status") {
-		if status := c.engine.Status(); status != p.status {
+		if status := c.engine.Status(); !reflect.DeepEqual(status, p.status) {
 			p.status = status
 			c.notify(Name+"/status", status)
 		}
@@ -95,7 +96,7 @@ func (c *client) describe(path string) published {
 				continue
 			}
 		}
-		if m.Kind == editor.MarkQuestion && c.noPrompts {
+		if (m.Kind == editor.MarkQuestion || m.Kind == editor.MarkSummary) && c.noPrompts {
 			// Helix shows the text only under the cursor, and nobody should answer without having seen it.
 			m.Head = text.Span{Start: in.LineStart(in.Line(min(m.Span.Start, m.Head.Start))), End: in.LineStart(in.Line(max(m.Span.End, m.Head.End)) + 1)}
 		}

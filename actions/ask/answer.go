@@ -82,6 +82,10 @@ func (b *Broker) Answer(ctx context.Context, at document.Target, a command.Answe
 	switch picked := a.Option >= 1 && a.Option <= len(p.Options); {
 	case a.Instruction != "":
 		return p.giveTyped(a.Instruction)
+	case a.Accept && p.Confirms:
+		p.give(p.Options[1:2])
+	case a.Accept:
+		return p.giveTyped("yes")
 	case a.Decline:
 		p.give(nil)
 	case a.Done:

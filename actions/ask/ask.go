@@ -23,16 +23,14 @@ import (
 	"opencode-lsp/internal/xslices"
 )
 
-// After these waits, silence is a no: to a task's question, and to a menu that the user opened.
-const taskTimeout, menuTimeout = 15 * time.Minute, 2 * time.Minute
+// taskTimeout is when silence is a no to a task's question. What the user has
+// opened never closes by itself, or their next keys would go into their code.
+const taskTimeout = 15 * time.Minute
 
 // A Question is an editor.Question, with where it comes from.
 type Question struct {
 	editor.Question
-	At           document.Target // where its mark goes
-	Task         string          // the title of the task that asks, if one does
-	Conversation string          // of that task
-	Slow         bool            // the user may have to fetch the answer from elsewhere
+	At document.Target // where its mark goes
 }
 
 // A Broker carries questions to the user and answers back. It is safe for concurrent use.
@@ -78,12 +76,11 @@ func (b *Broker) update(change func()) {
 
 // Ask returns the user's answer; none is a no.
 func (b *Broker) Ask(ctx context.Context, q Question) []string {
-	timeout := menuTimeout
-	if q.Unprompted || q.Slow {
-		timeout = taskTimeout
-	}
-	ctx, withdraw := context.WithTimeout(ctx, timeout)
+	ctx, withdraw := context.WithCancel(ctx)
 	defer withdraw()
+	if q.Unprompted {
+		defer time.AfterFunc(taskTimeout, withdraw).Stop()
+	}
 	p := &pending{Question: q, id: store.NewID(), answers: make(chan []string, 1), over: ctx.Done(), marked: q.Unprompted}
 	b.update(func() {
 		for _, old := range b.waiting {
@@ -157,9 +154,13 @@ func (b *Broker) find(match func(*pending) bool) []pending {
 	return xslices.Map(xslices.Filter(b.waiting, match), func(p *pending) pending { return *p })
 }
 
-// FromTasks returns the questions of running tasks that wait, oldest first.
-func (b *Broker) FromTasks() []string {
-	return xslices.Map(b.find(func(p *pending) bool { return p.Unprompted }), func(p pending) string { return p.Message })
+// Oldest returns the question of a running task that has waited longest, with its id, and how many wait.
+func (b *Broker) Oldest() (q editor.Question, id string, count int) {
+	all := b.find(func(p *pending) bool { return p.Unprompted })
+	if len(all) == 0 {
+		return q, "", 0
+	}
+	return all[0].Question.Question, all[0].id, len(all)
 }
 
 // WantsText returns the id of the latest question in a conversation that takes free text, or "".

@@ -42,7 +42,7 @@ func (b *Bridge) Update(a agent.Agent, root string, info agent.Info) {
 	}
 	if err := bridger.Bridge(b.Work, root, offered); err != nil && on {
 		b.on.Store(root, !info.CanBridge) // try again at the next action, if that can help
-		b.Editor.Tell(editor.Warning, "The bridge is off. "+err.Error())
+		b.Editor.Tell(editor.Warning, "Your unsaved files are not shared with OpenCode's terminal. "+err.Error())
 	}
 }
 

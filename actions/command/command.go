@@ -97,6 +97,8 @@ type (
 	}
 	// Log shows the log of the task at the range, or of the latest.
 	Log onTask
+	// Summary shows how the task at the range ended, or the latest, with the model's closing words; and below it the tasks before.
+	Summary onTask
 	// Keep accepts the hunks on the range's lines, or with no range the latest task's change. Keeping a proposal applies it.
 	Keep Hunks
 	// Revert takes back the hunks on the range's lines, or with no range the latest task's change. Reverting a proposal discards it.
@@ -133,9 +135,10 @@ type (
 		Instruction string `json:"instruction,omitempty"`
 		Option      int    `json:"option,omitempty"`  // counted from 1; where several may be chosen, it is ticked
 		Done        bool   `json:"done,omitempty"`    // answer with those that are ticked
+		Accept      bool   `json:"accept,omitempty"`  // say yes, such as "Allow once"
 		Decline     bool   `json:"decline,omitempty"` // give no answer
 	}
-	// Dismiss removes the findings and failures' marks at the range, or all of them.
+	// Dismiss removes the findings, failures and summaries at the range, or all of them.
 	Dismiss struct {
 		marker
 		Mark string `json:"id,omitempty"`
@@ -194,7 +197,7 @@ type (
 // All returns every command but Action, without arguments.
 func All() []Command {
 	return []Command{
-		Run{}, More{}, Cancel{}, Retry{}, Continue{}, Log{},
+		Run{}, More{}, Cancel{}, Retry{}, Continue{}, Log{}, Summary{},
 		Keep{}, Revert{}, Redo{}, Diff{}, Changes{}, Next{}, Previous{}, Comment{}, SendComments{},
 		Answer{}, Dismiss{}, Model{}, PickAgent{}, Variant{},
 		Install{}, SignIn{}, Permissions{},

@@ -98,7 +98,7 @@ func (s *Store) Locate(at Location) (t Target, err error) {
 		}
 	})
 	if !found {
-		err = phrase.Error("That code has changed since the offer was made; ask again.")
+		err = phrase.Error("That code has changed since the menu was drawn; ask again.")
 	}
 	return t, err
 }

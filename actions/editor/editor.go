@@ -46,6 +46,9 @@ type Display interface {
 	Refresh()
 }
 
+// An Aside is a Display that may be able to open a page without taking the keyboard.
+type Aside interface{ ShowsAside() bool }
+
 // A Prompter asks the user.
 type Prompter interface {
 	// Ask returns the user's answer; none is a no. See ErrNoPrompt and ErrPutAside.
@@ -92,6 +95,9 @@ type Question struct {
 	FreeText   bool
 	Secret     bool // the text is a key: it must not be shown, or kept in a history
 	Unprompted bool // a running task asks, so the user may be typing
+	Confirms   bool // its second option is a plain yes
+
+	Task, Conversation string // the title of the task that asks, if one does, and that task's conversation
 }
 
 // A Page is read-only Markdown.

@@ -28,6 +28,7 @@ const (
 	MarkQuestion = "question"
 	MarkFailure  = "failure"
 	MarkFinding  = "finding"
+	MarkSummary  = "summary"
 )
 
 // A Mark is a place where something runs or waits.

@@ -21,7 +21,7 @@ var importLine = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func repeated(line string) *rewrite.Doubt {
-	return &rewrite.Doubt{What: "repeated code from outside the target",
+	return &rewrite.Doubt{What: "repeated code from elsewhere in the file",
 		Advice: fmt.Sprintf("`%s` belongs outside the target. Give only the target's text, and change anything else, such as imports, with a pair.", phrase.Line(line, 80))}
 }
 

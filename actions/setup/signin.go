@@ -91,7 +91,7 @@ func (g *Guide) ask(ctx context.Context, at document.Target, q editor.Question) 
 	if q.FreeText && !g.Editor.CanType() {
 		return nil, errCannotType
 	}
-	return g.Questions.Ask(ctx, ask.Question{Question: q, At: at, Slow: true}), nil
+	return g.Questions.Ask(ctx, ask.Question{Question: q, At: at}), nil
 }
 
 // browse opens a provider's page. The address is told as well, since the browser may be on another machine.

@@ -111,7 +111,7 @@ func (t *Task) buffers(ctx context.Context, rules agent.Rules) (all []prompt.Att
 			return g.Send(ctx, rules, now.Path, content) == nil
 		}):
 			why = "as sensitive"
-		case isIgnored(ctx, root, now.Path):
+		case readers.of(ctx, root).gate.Ignores(ctx, now.Path):
 			why = "as git ignores them"
 		case len(content) > room:
 			why = "for size"
@@ -131,11 +131,6 @@ func (t *Task) buffers(ctx context.Context, rules agent.Rules) (all []prompt.Att
 		return t.leaveOut(prompt.Mention{Name: "@buffers"}, "no file is open")
 	}
 	return all, readers.err
-}
-
-func isIgnored(ctx context.Context, root, path string) bool {
-	name, inside := workspace.Rel(root, path)
-	return inside && filepath.IsAbs(path) && project.Ignored(ctx, root, []string{name})[name]
 }
 
 // declarations returns the project's declarations of a name, from the files that take no question.

@@ -69,7 +69,7 @@ func (t *Task) runWithinBudget(ctx context.Context, a agent.Agent, req agent.Req
 	}
 	question := editor.Question{
 		Message: fmt.Sprintf("It has reached its budget (%s). Let it use as much again?", spending(t.State().Usage)),
-		Options: []string{"Stop", "Continue once"},
+		Options: []string{"Stop", "Continue once"}, Confirms: true,
 	}
 	if answer := t.ask(ctx, "decision", question); len(answer) == 0 || answer[0] != question.Options[1] {
 		return result, errBudget

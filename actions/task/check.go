@@ -81,7 +81,7 @@ func (t *Task) landAndCheck(ctx context.Context, hold string) editor.Outcome {
 	c := t.beginCheck(ctx)
 	c.early(ctx, c.check)
 	out := t.land(ctx, hold)
-	return t.withVerdict(out, c.final(ctx, out))
+	return t.withVerdict(ctx, out, c.final(ctx, out))
 }
 
 // landAndRepair lands a quick edit that is in the draft. New errors go back to the
@@ -101,6 +101,9 @@ func (t *Task) landAndRepair(ctx context.Context, rules agent.Rules, target repl
 		changed.Text, changed.Span = result.Text, result.Span
 		said, err := askAgain(prompt.Repair(listed))
 		next := changed.Apply(said, false)
+		if err == nil && next.Usable {
+			t.said(changed.Remarks(said))
+		}
 		return next, err == nil && next.Doubt == nil && next.Text != result.Text && next.Text != target.Text
 	}
 
@@ -124,25 +127,25 @@ func (t *Task) landAndRepair(ctx context.Context, rules agent.Rules, target repl
 	verdict = c.final(ctx, out)
 	next, ok := repair(verdict)
 	if !ok {
-		return t.withVerdict(out, verdict)
+		return t.withVerdict(ctx, out, verdict)
 	}
 	second := c.check.Again(ctx, result.Text, next.Text)
 	if v, _ := second.Wait(ctx, servers.Patience); len(v.Errors) > len(verdict.Errors) {
-		return t.withVerdict(out, verdict)
+		return t.withVerdict(ctx, out, verdict)
 	}
 	amended := t.runner.Changes.Amend(ctx, t.origin(), t.draft.Changes()[0], next.Text)
 	if amended.Err != nil && !errors.Is(amended.Err, change.ErrHeld) {
 		out.Details = append(out.Details, "The model's repair was not applied, as the code had changed or been decided on.")
-		return t.withVerdict(out, verdict)
+		return t.withVerdict(ctx, out, verdict)
 	} else if amended.Err == nil {
 		t.moveTarget(next.Text, next.Span)
 	}
 	c.check = second
-	return t.withVerdict(amended, c.final(ctx, amended))
+	return t.withVerdict(ctx, amended, c.final(ctx, amended))
 }
 
 // withVerdict adds to an outcome what the check has found, and marks the errors that have landed.
-func (t *Task) withVerdict(out editor.Outcome, verdict langserver.Verdict) editor.Outcome {
+func (t *Task) withVerdict(ctx context.Context, out editor.Outcome, verdict langserver.Verdict) editor.Outcome {
 	if len(verdict.Errors) == 0 {
 		if clean := verdict.Clean(); clean != "" && out.Err == nil {
 			out.Summary += ", " + clean
@@ -158,15 +161,15 @@ func (t *Task) withVerdict(out editor.Outcome, verdict langserver.Verdict) edito
 	}
 	verb := "would bring"
 	if out.Err == nil && !t.runner.Changes.Preview {
-		verb, out.Offers = "brings", append([]editor.Offer{t.markErrors(verdict)}, out.Offers...)
+		verb, out.Offers = "brings", append([]editor.Offer{t.markErrors(ctx, verdict)}, out.Offers...)
 	}
-	out.Level = editor.Warning
+	out.Level, out.Check = editor.Warning, phrase.Count(len(verdict.Errors), "new error")
 	out.Details = append(out.Details, fmt.Sprintf("It %s %s: %s.", verb, phrase.Count(len(verdict.Errors), "new error"), strings.Join(named, "; ")))
 	return out
 }
 
 // markErrors marks new errors for as long as their lines and the change that caused them stay, and returns the first one's Fix.
-func (t *Task) markErrors(verdict langserver.Verdict) editor.Offer {
+func (t *Task) markErrors(ctx context.Context, verdict langserver.Verdict) editor.Offer {
 	in := func(path string) document.Snapshot { return reviewedText(t.Target.Root, path, verdict.Texts[path]) }
 	var causes []document.Target
 	for _, c := range t.draft.Changes() {
@@ -177,9 +180,16 @@ func (t *Task) markErrors(verdict langserver.Verdict) editor.Offer {
 		}
 	}
 	var notes []*note
+	repeated := map[string]bool{} // by path
 	for _, p := range verdict.Errors[:min(maxFindings, len(verdict.Errors))] {
 		n := newFinding("", in(p.Path), finding{store.NewID(), p.Line + 1, editor.Error, phrase.Line(p.Message, 2000)})
 		n.Offers[0], n.causes = editor.Offer{Title: "Fix", Command: command.Action{Name: "fix", Finding: n.ID}}, append([]document.Target{n.at}, causes...)
+		if _, asked := repeated[p.Path]; !asked {
+			repeated[p.Path] = t.runner.Servers.EditorShowsErrors(ctx, p.Path)
+		}
+		if repeated[p.Path] {
+			n.blame = "This error came with " + t.Title + "."
+		}
 		notes = append(notes, n)
 	}
 	t.runner.update(func(b *books) { b.addNotes(notes) })

@@ -42,7 +42,7 @@ func (t *Task) conclude(ctx context.Context, rules agent.Rules, said string, ask
 		out.Details = t.stillWaiting()
 		return out
 	}
-	t.relayAccount(said)
+	t.said(said)
 	out := t.landAndCheck(ctx, change.Doubt(t.draft.Changes()))
 	if at := t.State().Target; out.Err == nil && at.Path != "" {
 		if after, err := t.draft.Peek(at.Path); err == nil {
@@ -65,13 +65,6 @@ func (t *Task) lastWord(said string, askAgain func(string) (string, error)) (str
 		err = errSilent
 	}
 	return said, err
-}
-
-// relayAccount shows what the agent says of its work, unless the user is reading the conversation.
-func (t *Task) relayAccount(said string) {
-	if !t.InChat && said != "" {
-		t.runner.Editor.Tell(editor.Done, "The agent says: "+phrase.Line(reply.WithoutReasoning(said), 500))
-	}
 }
 
 // changes returns the draft's changes, unless all they do is remove the "ai!" comment.
@@ -107,6 +100,7 @@ func (t *Task) land(ctx context.Context, hold string) editor.Outcome {
 	if hold == "" && t.earlierWasDecided() {
 		hold = "you decided on its earlier changes while it ran"
 	}
+	t.update(func(s *State) { s.Summary.hasResult = true })
 	out := t.runner.Changes.Land(ctx, t.origin(), t.draft.Changes(), hold)
 	if held := errors.Is(out.Err, change.ErrHeld); (held || out.Err == nil) && t.Action.Lane == prompt.ToolLane {
 		t.takeOver(held || t.runner.Changes.Preview)
@@ -163,6 +157,9 @@ func (t *Task) rewrite(ctx context.Context, rules agent.Rules, said string, askA
 		} else if second := target.Apply(again, false); err == nil && (second.Usable || !result.Usable && second.Doubt != reply.ErrEmpty) {
 			said, result = again, second
 		}
+	}
+	if result.Usable {
+		t.said(target.Remarks(said))
 	}
 	switch {
 	case !result.Usable:

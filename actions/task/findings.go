@@ -91,6 +91,7 @@ func (t *Task) showFindings(ctx context.Context, said string) editor.Outcome {
 		})
 	}
 	if len(findings) > 0 || t.Continues && len(t.standing()) > 0 {
+		t.said(said)
 		return t.keepFindings(findings)
 	}
 	out := t.showAnswer(ctx, said)

@@ -20,6 +20,7 @@ type note struct {
 	stored string // the name of a finding's file
 
 	causes []document.Target // of a new error, which is shown only while they are unchanged
+	blame  string            // what it says instead in an open file, where the editor's own language server shows it; or ""
 }
 
 func newNote(m editor.Mark, at document.Target, failed *Task) *note {
@@ -55,6 +56,7 @@ func (r *Runner) Unmended() (*Task, []editor.Offer) {
 // Dismiss removes a finding or a failure's mark: by its id, at the target's range, or all of them.
 func (r *Runner) Dismiss(at document.Target, id string) {
 	r.dropNotes(func(n *note) bool { return n.ID == id || id == "" && (at.Range == nil || n.at.Touches(at)) })
+	r.markRead(Query{ID: id, At: at}.matches)
 }
 
 // Saved takes the marks of failures off a file.
@@ -62,11 +64,11 @@ func (r *Runner) Saved(path string) {
 	r.dropNotes(func(n *note) bool { return n.failed != nil && n.at.Path == path })
 }
 
-// HasMarks reports whether a file has the mark of a task, a failure or a finding.
+// HasMarks reports whether a file has the mark of a task, its summary, a failure or a finding.
 func (r *Runner) HasMarks(path string) bool {
 	b := r.read()
 	return slices.ContainsFunc(b.active, func(t *Task) bool { return t.Target.Path == path }) ||
-		slices.ContainsFunc(b.notes, func(n *note) bool { return n.at.Path == path })
+		slices.ContainsFunc(b.notes, func(n *note) bool { return n.at.Path == path }) || len(r.unreadIn(path)) > 0
 }
 
 // WithFindings returns the files that have a finding, each once.
@@ -95,7 +97,11 @@ func (r *Runner) Marks(now document.Snapshot) (marks []editor.Mark) {
 	}
 	for _, n := range slices.Backward(b.notes) {
 		if n.at.Path == now.Path && !r.outdated(n) {
-			marks = append(marks, n.At(n.at, now))
+			mark := n.At(n.at, now)
+			if n.blame != "" && now.Open {
+				mark.Level, mark.Message = editor.Done, n.blame
+			}
+			marks = append(marks, mark)
 		}
 	}
 	return marks

@@ -59,7 +59,7 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 	case ctx.Err() != nil:
 		out.Err = ErrCancelled
 	case atLimit(err):
-		t.relayAccount(result.Text)
+		t.said(result.Text)
 		out.Err = err
 	case err != nil:
 		out.Err = err
@@ -133,7 +133,7 @@ func (t *Task) pinTarget(ctx context.Context, rules agent.Rules) (document.Targe
 	case err != nil:
 		return now, err
 	case now.Span.Empty() && !t.Target.Span.Empty() && !t.followsUp():
-		return now, phrase.Errorf("The target is no longer in %s; ask again where it is now.", now.File())
+		return now, phrase.Errorf("That code is no longer in %s; ask again where it is now.", now.File())
 	}
 	if t.update(func(s *State) { s.Target = now }); now.Path == "" {
 		return now, nil

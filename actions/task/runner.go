@@ -32,6 +32,8 @@ const keptTasks = 20
 // ErrCancelled is the error of a task that the user has stopped.
 const ErrCancelled = phrase.Error("Cancelled; nothing was changed.")
 
+const errRunning = phrase.Error("That is already running.")
+
 // Services are the other packages that a task works through.
 type Services struct {
 	Documents *document.Store
@@ -65,10 +67,11 @@ type Runner struct {
 
 // The books' slices are replaced and never changed, so a copy can be read without the lock.
 type books struct {
-	active []*Task // running, then waiting; oldest first
-	ended  []*Task // the latest few
-	notes  []*note
-	spent  float64 // by the tasks that have ended
+	active  []*Task // running, then waiting; oldest first
+	claimed []*Task // those, and the ones that are about to be
+	ended   []*Task // the latest few
+	notes   []*note
+	spent   float64 // by the tasks that have ended
 }
 
 func (r *Runner) read() books {
@@ -83,6 +86,17 @@ func (r *Runner) update(change func(*books)) {
 	r.mu.Unlock()
 	r.Admit()
 	r.Changed()
+}
+
+// claim reserves a new task's place in the books, unless it repeats one that has not ended.
+func (r *Runner) claim(t *Task) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if slices.ContainsFunc(r.books.claimed, t.repeats) {
+		return false
+	}
+	r.books.claimed = append(slices.Clip(r.books.claimed), t)
+	return true
 }
 
 // Admit lets waiting tasks run, in order, up to the maxTasks setting.

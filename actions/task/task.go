@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"opencode-lsp/actions/ask"
-	"opencode-lsp/actions/backend"
 	"opencode-lsp/actions/change"
-	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/prompt"
@@ -74,9 +71,13 @@ type Task struct {
 	admitted chan struct{} // closed by admit, when it may run
 	admit    func()
 
+	reporting sync.Mutex // orders the reports of its progress
+
 	mu       sync.Mutex // guards the fields below
 	state    State
 	findings []*note
+	asking   []string // what it waits for the user about, which is its activity meanwhile
+	doing    string   // its activity otherwise
 }
 
 // State is how far a task has come.
@@ -86,8 +87,9 @@ type State struct {
 	Session, Model string
 	Usage          agent.Usage
 	Left           Left
-	Sent           Sent // once the model has answered
-	Halfway        bool // it was stopped after doing some of its work
+	Sent           Sent    // once the model has answered
+	Summary        Summary // once it has ended
+	Halfway        bool    // it was stopped after doing some of its work
 }
 
 // State returns the task's state.
@@ -103,7 +105,7 @@ func (t *Task) update(change func(*State)) {
 	change(&t.state)
 }
 
-// New returns a task that has not started, or why there can be none.
+// New returns a task that the caller must Run, or why there can be none.
 func (r *Runner) New(s Spec) (*Task, error) {
 	t := &Task{
 		Spec: s, ID: store.NewID(), Log: NewLog(s.Message()), runner: r, settings: r.Settings.Get(s.Target.Root),
@@ -115,7 +117,11 @@ func (r *Runner) New(s Spec) (*Task, error) {
 	case t.plans() && s.Action.Edits():
 		return nil, change.ErrPlan
 	case s.Target.Span.End-s.Target.Span.Start > document.MaxTarget:
-		return nil, phrase.Errorf("The target is larger than %d KB; select a smaller part.", document.MaxTarget>>10)
+		return nil, phrase.Errorf("The selected code is larger than %d KB; select a smaller part.", document.MaxTarget>>10)
+	}
+	if !r.claim(t) {
+		r.Editor.Tell(editor.Done, t.Title+" is already running.")
+		return nil, editor.ShownError{Err: errRunning}
 	}
 	t.meter.limit = t.settings.Budget
 	t.admit = sync.OnceFunc(func() { close(t.admitted) })
@@ -138,6 +144,7 @@ func (t *Task) Run(ctx context.Context) error {
 		b.active = append(slices.Clip(b.active), t)
 		b.notes = xslices.Filter(b.notes, func(n *note) bool { return !t.supersedes(n.failed) })
 	})
+	t.runner.markRead(func(earlier *Task) bool { return earlier.Conversation == t.Conversation })
 	t.Progressed()
 	var out editor.Outcome
 	if err := safe.Do(func() { out = t.work(ctx) }); err != nil {
@@ -159,55 +166,30 @@ func (t *Task) supersedes(failed *Task) bool {
 		failed.Target.Path == t.Target.Path && failed.Target.Name == t.Target.Name && failed.Action.Name == t.Action.Name)
 }
 
-// finish takes a task off the books, and reports its outcome.
-func (t *Task) finish(out editor.Outcome, took time.Duration) {
-	r, state := t.runner, t.State()
-	bill := fmt.Sprintf("(%.1f s, %s)", took.Seconds(), phrase.Dollars(state.Usage.Cost))
-	out.Summary += " " + bill
-	if len(out.Details) > 0 {
-		out.Level = max(out.Level, editor.Info)
-	}
-	message, lead := out.String(), ""
-	var failure []*note
-	switch {
-	case errors.Is(out.Err, ErrCancelled):
-		message = strings.Join(append([]string{"Cancelled " + bill + "; nothing was changed."}, out.Details...), " ")
-	case out.Err != nil && !errors.Is(out.Err, change.ErrHeld):
-		message, lead, out.Level = strings.Join(append([]string{out.Err.Error()}, out.Details...), " "), "Failed "+bill+". ", editor.Error
-		out.Offers = t.remedies(out.Err, out.Offers)
-		mark := editor.Mark{ID: t.ID, Kind: editor.MarkFailure, Level: editor.Warning, Message: t.Title + " failed. " + out.Err.Error(), Offers: out.Offers}
-		failure = []*note{newNote(mark, state.Target, t)}
-	case t.Replaces != "" && !state.Halfway:
-		r.Changes.Discard(t.Replaces)
-		r.dropNotes(func(n *note) bool { return n.ID == t.Replaces })
-	}
-	t.update(func(s *State) { s.Activity = message })
-	t.Log.End(message)
-	r.update(func(b *books) {
-		b.active, b.ended = xslices.Without(b.active, t), slices.Concat(b.ended[max(0, len(b.ended)+1-keptTasks):], []*Task{t})
-		b.spent += state.Usage.Cost
-		b.addNotes(failure)
-	})
-	t.Ended(t.State(), out.Err)
-	t.answer.breakOff(message)
-	if t.progress.End(lead + message); r.Work.Err() == nil {
-		r.Editor.Tell(out.Level, t.Title+": "+message, out.Offers...)
-	}
-}
-
-// remedies returns what may mend a failure, the likeliest first, around the offers for the work that was done.
-func (t *Task) remedies(err error, forItsWork []editor.Offer) []editor.Offer {
-	offers := slices.Concat(backend.Remedy(err, t.ID), forItsWork, []editor.Offer{{Title: "Retry", Command: command.Retry{Task: t.ID}}})
-	if errors.Is(err, agent.ErrModel) {
-		offers = append(offers, editor.Offer{Title: "Change model", Command: command.Model{Retry: t.ID}})
-	}
-	return offers
+// repeats reports whether t asks for just what an earlier task does, as after a double click.
+func (t *Task) repeats(earlier *Task) bool {
+	was, is := earlier.Target, t.Target
+	return !t.followsUp() && !earlier.followsUp() && earlier.Action.Name == t.Action.Name && earlier.Action.Lane == t.Action.Lane &&
+		earlier.Instruction == t.Instruction && earlier.Replaces == t.Replaces && earlier.Choice == t.Choice &&
+		was.Root == is.Root && was.Path == is.Path && was.Text == is.Text && was.Span == is.Span
 }
 
 // report says what a task is doing now.
-func (t *Task) report(activity string) {
-	changed := false
-	if t.update(func(s *State) { changed, s.Activity = s.Activity != activity, activity }); changed {
+func (t *Task) report(activity string) { t.showActivity(func() { t.doing = activity }) }
+
+// showActivity shows what follows from a change, which is made under t.mu. A question hides all else, as events go on arriving.
+func (t *Task) showActivity(change func()) {
+	t.reporting.Lock()
+	defer t.reporting.Unlock()
+	changed, activity := false, ""
+	t.update(func(s *State) {
+		change()
+		activity = cmp.Or(cmp.Or(t.asking...), t.doing, "thinking")
+		if changed = s.Activity != activity && s.Summary.Verdict == ""; changed {
+			s.Activity = activity
+		}
+	})
+	if changed {
 		t.progress.Report(activity)
 		t.runner.Editor.Refresh()
 	}
@@ -217,14 +199,17 @@ func (t *Task) report(activity string) {
 // ask asks on a task's behalf: at its target, or in its conversation if the
 // user is reading that. Its progress says what it waits for meanwhile.
 func (t *Task) ask(ctx context.Context, wanted string, q editor.Question) []string {
-	before := t.State()
 	at, open := t.Input()
 	if !open || !t.InChat {
-		at = before.Target
+		at = t.State().Target
 	}
 	first, _, _ := strings.Cut(q.Message, "\n")
-	t.report("waiting for your " + wanted + ": " + phrase.Line(first, 100))
-	defer t.report(cmp.Or(before.Activity, "thinking"))
-	q.Unprompted = true
-	return t.runner.Questions.Ask(ctx, ask.Question{Question: q, At: at, Task: t.Title, Conversation: t.Conversation})
+	waiting := "waiting for your " + wanted + ": " + phrase.Line(first, 100)
+	t.showActivity(func() { t.asking = append(t.asking, waiting) })
+	defer t.showActivity(func() {
+		i := slices.Index(t.asking, waiting)
+		t.asking = slices.Delete(t.asking, i, i+1)
+	})
+	q.Unprompted, q.Task, q.Conversation = true, t.Title, t.Conversation
+	return t.runner.Questions.Ask(ctx, ask.Question{Question: q, At: at})
 }

@@ -50,8 +50,8 @@ func TestTasksWaitTheirTurnAndAPanicEndsOnlyItsOwn(t *testing.T) {
 			}
 			return agent.Result{Text: "It is empty."}, nil
 		}
-		for range 3 {
-			go func() { ended <- e.DoAt(path, 3, explain) }()
+		for _, question := range []string{"one", "two", "three"} {
+			go func() { ended <- e.DoAt(path, 3, command.Action{Name: "explain", Instruction: question}) }()
 			synctest.Wait()
 		}
 		require.Len(t, e.Seen().Requests, 1)

@@ -18,7 +18,8 @@ func (t *Task) withChecks(out editor.Outcome, set *tools.Set) editor.Outcome {
 		out.Summary = strings.Replace(out.Summary, "Changed nothing", "Made no edit", 1)
 		first = append(first, "Your own files changed while a command ran with no sandbox, and Revert does not undo that: "+phrase.List(r.Escaped)+".")
 	}
-	switch changed := t.Action.Has("shell") && len(t.draft.Changes()) > 0; {
+	changed := t.Action.Has("shell") && len(t.draft.Changes()) > 0
+	switch {
 	case len(r.Checks) > 0:
 		first = append(first, describeChecks(r.Checks))
 	case changed && r.Ran:
@@ -26,8 +27,35 @@ func (t *Task) withChecks(out editor.Outcome, set *tools.Set) editor.Outcome {
 	case changed:
 		first = append(first, "No command was run.")
 	}
+	if len(r.Checks) > 0 && r.Checks[0].Failed() || r.Escaped != nil {
+		out.Level = max(out.Level, editor.Warning)
+	}
+	out.Check = worstNews(r, out.Check, changed)
 	out.Details = slices.Concat(first, describeGaps(r), out.Details)
 	return out
+}
+
+// worstNews returns in a few words what matters most of a task's commands and of the new errors, if it has any.
+func worstNews(r tools.Report, newErrors string, changed bool) string {
+	name := func(c tools.Check) string { return "`" + phrase.Line(c.Command, 22) + "`" }
+	failed := slices.IndexFunc(r.Checks, func(c tools.Check) bool { return c.Failed() && !c.Stale })
+	switch unproved := slices.IndexFunc(r.Checks, func(c tools.Check) bool { return c.Failed() || c.Cut || doubtAbout(c) != "" }); {
+	case r.Escaped != nil:
+		return "a command changed your own files"
+	case failed >= 0:
+		return name(r.Checks[failed]) + " failed"
+	case newErrors != "":
+		return newErrors
+	case unproved >= 0:
+		return name(r.Checks[unproved]) + " is in doubt"
+	case len(r.Checks) == 1:
+		return name(r.Checks[0]) + " passed"
+	case len(r.Checks) > 1:
+		return phrase.Count(len(r.Checks), "check") + " passed"
+	case changed:
+		return "not tested"
+	}
+	return ""
 }
 
 // describeGaps says how the commands' files differed from the user's.
@@ -56,9 +84,8 @@ func describeChecks(checks []tools.Check) string {
 	return "Ran " + strings.Join(parts, "; ") + "."
 }
 
-// describeCheck says "passed" only of the result as the user gets it.
-func describeCheck(c tools.Check) string {
-	var doubt string
+// doubtAbout returns why a check may not be about the result as the user gets it, or "".
+func doubtAbout(c tools.Check) (doubt string) {
 	switch {
 	case c.Stale:
 		doubt = ", but on other text than the result"
@@ -71,7 +98,12 @@ func describeCheck(c tools.Check) string {
 	case c.Private && !c.Failed():
 		doubt = ", but with packages or files that you do not have"
 	}
-	verdict := "passed"
+	return doubt
+}
+
+// describeCheck says "passed" only of the result as the user gets it.
+func describeCheck(c tools.Check) string {
+	doubt, verdict := doubtAbout(c), "passed"
 	switch {
 	case c.TimedOut:
 		verdict = "timed out"

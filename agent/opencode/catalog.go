@@ -41,6 +41,21 @@ func (c *Client) Catalog(ctx context.Context, dir string) (agent.Catalog, error)
 	return inWorkspace(ctx, c, dir, func(_ context.Context, _ *connection, cat *catalog) (agent.Catalog, error) { return cat.Catalog, nil })
 }
 
+// Peek implements agent.Peeker.
+func (c *Client) Peek(ctx context.Context, dir string) agent.Catalog {
+	c.mu.Lock()
+	conn := c.conn
+	c.mu.Unlock()
+	if conn != nil {
+		_, _ = conn.catalog(ctx, dir) // if that fails, the last one will do
+	}
+	last, _ := c.lastCatalogs.Load(dir)
+	if cat, ok := last.(*catalog); ok {
+		return cat.withTerminalModel(c.stateDir()).Catalog
+	}
+	return agent.Catalog{}
+}
+
 // Check implements agent.Checker.
 func (c *Client) Check(ctx context.Context, req agent.Request) (string, error) {
 	return inWorkspace(ctx, c, req.Dir, func(_ context.Context, _ *connection, cat *catalog) (string, error) {
@@ -79,9 +94,11 @@ func (conn *connection) catalog(ctx context.Context, dir string) (*catalog, erro
 	cat.evaluator.Policies = cat.policiesOn("tool.use")
 	for _, p := range cat.profiles {
 		if !p.hidden {
+			p.Model = p.model
 			cat.Agents = append(cat.Agents, p.Profile)
 		}
 	}
+	conn.client.lastCatalogs.Store(dir, cat)
 	conn.mu.Lock()
 	defer conn.mu.Unlock()
 	cache[dir] = cat

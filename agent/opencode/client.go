@@ -53,6 +53,8 @@ type Client struct {
 	journal    *journal
 	toolServer tools.Server
 
+	lastCatalogs sync.Map // a *catalog by workspace
+
 	life     context.Context
 	end      context.CancelCauseFunc
 	active   *semaphore.Weighted // one for each call or job under way; Close takes all, for good

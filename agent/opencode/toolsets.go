@@ -267,7 +267,7 @@ func (c *Client) Bridge(ctx context.Context, dir string, list []agent.Tool) erro
 			return nil
 		}
 		if !conn.namesCallers {
-			return errors.New("The bridge needs OpenCode 2; install it with `npm install -g @opencode/cli`.")
+			return errors.New("That needs OpenCode 2; install it with `npm install -g @opencode/cli`.")
 		}
 		c.mu.Lock()
 		c.bridges[dir] = list

@@ -27,6 +27,9 @@ func (g *Gate) secret(file File, content string, ignored func() bool) (why strin
 	return ""
 }
 
+// Ignores reports whether git ignores a path in the workspace.
+func (g *Gate) Ignores(ctx context.Context, path string) bool { return g.ignores(ctx, g.Locate(path)) }
+
 func (g *Gate) ignores(ctx context.Context, file File) bool {
 	return file.inside && project.Ignored(ctx, g.Root, []string{file.Name})[file.Name]
 }

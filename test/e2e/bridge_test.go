@@ -37,7 +37,7 @@ func TestTheBridgeOpensTheEditorToATerminalSession(t *testing.T) {
 	b.At("Half").Run("explain", "")
 	u.AwaitEnd()
 	if shared.OpenCode.V1 {
-		u.AwaitTold("The bridge is off", "OpenCode 2")
+		u.AwaitTold("not shared with OpenCode's terminal", "OpenCode 2")
 		return
 	}
 	b.Select("n >> 1").WithError("shifts are odd").Actions()

@@ -74,7 +74,7 @@ func TestAQuickEditIsCheckedAndRepairedOnce(t *testing.T) {
 		require.Contains(t, end, "It brings 9 new errors: "+p.Caller(1)+":5: ")
 		require.NotContains(t, end, "no new errors")
 		b.AwaitText(swap(start, p.Header, p.Wider))
-		require.True(t, caller.AwaitMark("rgument").Actions().Has("Fix"))
+		require.True(t, caller.AwaitMark("This error came with").Actions().Has("Fix"))
 		u.Run("revert")
 		caller.AwaitNoMarks()
 		b.AwaitText(start)

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -45,7 +46,7 @@ func TestTasksPastTheLimitWaitTheirTurn(t *testing.T) {
 	reply, release := held(say("An answer."))
 	route := u.Script(reply)
 	for i := range 2 {
-		b.At("Total(").Run("explain", "")
+		b.At("Total(").Run("explain", fmt.Sprint("question ", i))
 		u.AwaitRequest(route, i)
 	}
 	b.At("Total(").Run("explain", "never asked")

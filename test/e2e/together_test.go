@@ -24,7 +24,7 @@ func TestEachAnswerNamesWhatItAnswers(t *testing.T) {
 	u, b := openShop(t, editor.Options{Profile: editor.Helix})
 	first := waitToRun(u, b, "Half", "one", shell("echo first"))
 	second := waitToRun(u, b, "Half", "two", shell("echo second"))
-	require.NotContains(t, u.AwaitTold("code actions", "echo second ↵ It runs"), "\n")
+	require.NotContains(t, u.AwaitTold("Space o y/n", "echo first ↵ It runs"), "\n")
 	menu := b.At("Half").Actions()
 	require.Equal(t, `OpenCode: Allow once — run: echo second · Agent "two"`, menu.Titles()[1])
 	require.Contains(t, menu.Titles(), `OpenCode: Allow once — run: echo first · Agent "one"`)
@@ -35,7 +35,7 @@ func TestEachAnswerNamesWhatItAnswers(t *testing.T) {
 	require.Contains(t, u.AwaitRequest(second, 1).Result(), "second")
 	require.Len(t, first.Requests(), 1)
 
-	u.AwaitTold(`Agent "two": Changed nothing`)
+	u.AwaitTold("Changed nothing", `Agent "two"`)
 	route := u.Script(model.Reply{Silent: true})
 	b.At("Total(").Run("agent", "three")
 	u.AwaitRequest(route, 0)
@@ -83,7 +83,7 @@ func TestACommandSeesWhatAnotherTaskHasLandedMeanwhile(t *testing.T) {
 			}
 			route := u.Handle(model.Sequence(replies...))
 			answer(t, u, b, "check.sh", "Allow once")
-			require.Regexp(t, c.ends, u.AwaitTold(`Agent "check":`, " s, $"))
+			require.Regexp(t, c.ends, u.AwaitTold(`Agent "check" (`, " s, $"))
 			require.Regexp(t, c.sees, route.Requests()[0].Result())
 			require.Contains(t, b.Text(), "func Halve(", "a write from the model's memory does not undo it")
 		})

@@ -211,7 +211,7 @@ func session(t *testing.T, e *editor.Editor, u *typist, tasks int) []editor.Task
 		switch n := u.intN(20); {
 		case n < 6:
 			started++
-			u.At(fmt.Sprint("F", u.intN(functions), "()")).Run("refactor", "")
+			u.At(fmt.Sprint("F", u.intN(functions), "()")).Run("refactor", fmt.Sprint("take ", started)) // or it might repeat one that is running
 		case n < 13:
 			u.key()
 		case n < 15:

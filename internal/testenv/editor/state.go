@@ -71,6 +71,8 @@ type Diff struct {
 type Status struct {
 	Running, Questions, Proposals int
 	Question, Activity, Model     string
+	QuestionID, Verdict           string
+	Options, OtherModels          []string
 	Cost                          float64
 }
 

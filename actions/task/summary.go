@@ -1,0 +1,116 @@
+package task
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"opencode-lsp/actions/command"
+	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/prompt"
+	"opencode-lsp/actions/reply"
+	"opencode-lsp/internal/markdown"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/xslices"
+)
+
+// maxShownWords is how many bytes of the model's words a mark holds. The page has them all.
+const maxShownWords = 2000
+
+// A Summary is how a task has ended, for the user.
+type Summary struct {
+	Verdict string // one line
+	Details string // whatever else the user must not miss
+	Words   string // what the model said of its work, as Markdown; "" if that is shown as an answer or in a conversation
+	Bill    string // its time and cost, in brackets
+
+	unread    bool // it has a mark
+	hasResult bool // so that mark goes with those of the result
+}
+
+// said notes what the model says of its work, unless the user is reading the conversation.
+func (t *Task) said(words string) {
+	if words = reply.WithoutReasoning(words); !t.InChat && words != "" {
+		t.update(func(s *State) { s.Summary.Words = strings.TrimSpace(s.Summary.Words + "\n\n" + words) })
+	}
+}
+
+// paragraphs joins the parts that are not empty.
+func paragraphs(gap string, parts ...string) string {
+	return strings.Join(xslices.Without(parts, ""), gap)
+}
+
+// showWords puts the model's words where they stay, and returns the message about the task's end.
+// An agent's get a page. A remark on a quick edit is not worth one, and none may take the keyboard.
+func (t *Task) showWords(ctx context.Context) (message string) {
+	r, state := t.runner, t.State()
+	s, quoted := state.Summary, ""
+	aside, _ := r.Editor.(editor.Aside)
+	onPage := s.Words != "" && !r.Batch && (state.Target.Path == "" || t.Action.Lane == prompt.ToolLane && aside != nil && aside.ShowsAside())
+	if s.Words != "" && (!onPage || r.Pages.Show(ctx, t.summaryPage(t.summaryText("#"))) != nil) {
+		quoted = "OpenCode says: " + s.Words
+		t.update(func(s *State) { s.Summary.unread = true })
+		r.Changed()
+	}
+	return paragraphs("\n", s.Verdict, s.Details, quoted, t.Title+" "+s.Bill)
+}
+
+func (t *Task) summaryPage(text string) editor.Page {
+	return editor.Page{ID: "summary-" + t.ID, Title: t.Title, Conversation: t.Conversation, Text: text}
+}
+
+// summaryText returns a task's summary as Markdown, under a heading of that rank.
+func (t *Task) summaryText(rank string) string {
+	s := t.State().Summary
+	return paragraphs("\n\n", rank+" "+inert(s.Verdict), markdown.Close(markdown.Inert(s.Words)), inert(s.Details), "*"+inert(t.Title+" "+s.Bill)+"*") + "\n"
+}
+
+// inert returns our own sentences as one line of Markdown. They quote commands in backticks, which stay code.
+func inert(sentences string) string {
+	return markdown.Inert(strings.Join(strings.Fields(sentences), " "))
+}
+
+// ShowSummary shows how a task has ended, and below that the ones before it, since the next message takes the place of each.
+func (r *Runner) ShowSummary(ctx context.Context, q Query) error {
+	ended := r.read().ended
+	t := xslices.Last(ended, q.matches)
+	if t == nil {
+		return phrase.Errorf("No task has ended%s yet.", q.Here())
+	}
+	parts := []string{t.summaryText("#")}
+	for _, earlier := range slices.Backward(ended[:slices.Index(ended, t)]) {
+		parts = append(parts, earlier.summaryText("## Earlier:"))
+	}
+	r.markRead(func(other *Task) bool { return other == t })
+	return r.Pages.Show(ctx, t.summaryPage(strings.Join(parts, "\n")))
+}
+
+func (r *Runner) markRead(match func(*Task) bool) {
+	for _, t := range r.read().ended {
+		if t.State().Summary.unread && match(t) {
+			t.update(func(s *State) { s.Summary.unread = false })
+			r.Changed()
+		}
+	}
+}
+
+func (r *Runner) unreadIn(path string) []*Task {
+	return xslices.Filter(r.read().ended, func(t *Task) bool { s := t.State(); return s.Summary.unread && s.Target.Path == path })
+}
+
+// SummaryMarks returns the marks that hold the model's unread words in a file, given those of its results.
+func (r *Runner) SummaryMarks(now document.Snapshot, ofResults []editor.Mark) (marks []editor.Mark) {
+	for _, t := range slices.Backward(r.unreadIn(now.Path)) {
+		state := t.State()
+		s := state.Summary
+		if s.hasResult && !slices.ContainsFunc(ofResults, func(m editor.Mark) bool { return m.ID == t.ID }) {
+			continue
+		}
+		marks = append(marks, editor.Mark{
+			ID: t.ID, Kind: editor.MarkSummary, Level: editor.Done, Message: s.Verdict + "\n" + phrase.Head(s.Words, maxShownWords),
+			Offers: []editor.Offer{{Title: "Read the summary", Command: command.Summary{Task: t.ID}}},
+		}.At(state.Target, now))
+	}
+	return marks
+}
