@@ -62,6 +62,11 @@ linters:
           list-mode: lax
           allow: [opencode-lsp/internal/, opencode-lsp/agent$, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/actions/ask, opencode-lsp/actions/backend]
           deny: [{ pkg: opencode-lsp/, desc: "setup knows no task" }]
+        suggest:
+          files: ["${base-path}/actions/suggest/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/agent$, opencode-lsp/agent/policy, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/actions/backend]
+          deny: [{ pkg: opencode-lsp/, desc: "suggest knows no task" }]
         task:
           files: ["${base-path}/actions/task/**", "!$test"]
           list-mode: lax

@@ -26,6 +26,9 @@ func Commands() []string { return append(prompt.Names(), xslices.Map(command.All
 // command and returns. Its outcome reaches the user through the editor.
 func (e *Engine) Execute(where document.Location, cmd command.Command) {
 	at, err := e.locate(where, cmd)
+	if cmd == (command.Suggest{}) { // before the request for completion that follows it
+		e.Suggestions.Invite()
+	}
 	e.Work.Go(func() {
 		if err == nil {
 			err = e.dispatch(e.Work, at, cmd)
@@ -148,6 +151,10 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 		return e.Chats.OpenLink(ctx, at.Root, c.Instruction)
 	case command.Sessions:
 		return e.Chats.PickSession(ctx, at)
+	case command.Suggestions:
+		return e.Suggestions.Toggle(at.Root, c.Instruction)
+	case command.Suggest:
+		return e.explainSuggest(at.Root)
 	case command.Status:
 		return e.showStatus(ctx, at.Root)
 	}

@@ -20,6 +20,7 @@ import (
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/actions/servers"
 	"opencode-lsp/actions/setup"
+	"opencode-lsp/actions/suggest"
 	"opencode-lsp/actions/task"
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/config"
@@ -42,7 +43,8 @@ type Options struct {
 // An Engine serves one editor. It is safe for concurrent use.
 type Engine struct {
 	task.Services
-	Chats *chat.Manager
+	Chats       *chat.Manager
+	Suggestions *suggest.Suggester
 	// Close interrupts every task, and returns when nothing of the engine's runs.
 	Close func()
 
@@ -77,11 +79,15 @@ func New(ed editor.Editor, opts Options) *Engine {
 	e.tasks.Servers.Editor, _ = ed.(editor.Servers)
 	e.Chats = &chat.Manager{Runner: e.tasks, Dir: opts.Cache.Sub("chats")}
 
+	e.Suggestions = &suggest.Suggester{
+		Documents: s.Documents, Settings: s.Settings, Backends: s.Backends, Symbols: e.tasks.Symbols,
+		Display: ed, Work: s.Work, Dir: opts.Cache.Sub("suggestions"), IsChat: chat.IsDocument,
+	}
 	e.setup = &setup.Guide{Backends: s.Backends, Questions: s.Questions, Editor: ed}
 
 	terminals := &bridge.Bridge{Services: *s}
 	prune := sync.OnceFunc(func() {
-		for _, dir := range []store.Dir{s.Changes.Dir, s.Pages.Dir, e.Chats.Dir, e.tasks.FindingsDir} {
+		for _, dir := range []store.Dir{s.Changes.Dir, s.Pages.Dir, e.Chats.Dir, e.tasks.FindingsDir, e.Suggestions.Dir} {
 			s.Work.Go(dir.Prune)
 		}
 	})
@@ -128,13 +134,19 @@ func (e *Engine) Opened(path, language string, version int32, content string) er
 // Edited records the next version of an open buffer. After an error the caller closes it.
 func (e *Engine) Edited(path string, version int32, changes []document.Change) error {
 	defer e.textChanged(path)
-	return e.Documents.Change(path, version, changes)
+	before, _ := e.Documents.Buffer(path)
+	err := e.Documents.Change(path, version, changes)
+	if after, open := e.Documents.Buffer(path); open && err == nil {
+		e.Suggestions.Edited(before, after)
+	}
+	return err
 }
 
 // Closed records that the editor has closed a buffer.
 func (e *Engine) Closed(path string) {
 	if e.Documents.IsOpen(path) {
 		e.Documents.Close(path)
+		e.Suggestions.Closed(path)
 		e.marks.Delete(path)
 		e.textChanged(path)
 	}
@@ -172,5 +184,6 @@ func (e *Engine) Reload() {
 
 func (e *Engine) settingsChanged() {
 	e.tasks.Admit()
+	e.Suggestions.SettingsChanged()
 	e.Changed()
 }

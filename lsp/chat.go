@@ -16,10 +16,12 @@ type positionParams struct {
 	Position position   `json:"position"`
 }
 
-func (s *server) completion(ctx context.Context, p positionParams) any {
+func (s *server) completion(ctx context.Context, id jsonrpc2.ID, p positionParams) any {
 	d, ok := s.snapshot(p.Document.URI)
-	if !ok || !chat.IsDocument(d.Path) {
+	if !ok {
 		return nil
+	} else if !chat.IsDocument(d.Path) {
+		return s.suggestedItem(ctx, id, d, s.encoding.offset(d.Text, p.Position))
 	}
 	jsonrpc2.Async(ctx) // it lists the project's files
 	list := protocol.CompletionList{IsIncomplete: true, Items: []protocol.CompletionItem{}}

@@ -31,13 +31,14 @@ const (
 
 // A client is the editor as the engine sees it: an editor.Editor.
 type client struct {
-	conn      jsonrpc2.Conn
-	ctx       context.Context // ends when the server does
-	engine    *actions.Engine
-	uris      uris
-	publisher publisher
-	pages     sync.Map // the text that the editor has of each unfinished page
-	unshared  sync.Map // the paths that the editor was asked to share, and did not
+	conn       jsonrpc2.Conn
+	ctx        context.Context // ends when the server does
+	engine     *actions.Engine
+	uris       uris
+	publisher  publisher
+	suggesting suggesting
+	pages      sync.Map // the text that the editor has of each unfinished page
+	unshared   sync.Map // the paths that the editor was asked to share, and did not
 
 	// Set by initialize, before anything else runs.
 	profile

@@ -59,10 +59,14 @@ func (s *server) initialize(p initializeParams) any {
 			offered[feature+"Provider"] = options
 		}
 	}
+	if s.inline && !s.registers["inlineCompletion"] {
+		offered["inlineCompletionProvider"] = true
+	}
 	return map[string]any{"capabilities": offered, "serverInfo": map[string]any{"name": Name, "version": s.version}}
 }
 
 func (s *server) register() {
+	s.engine.Suggestions.SettingsChanged()
 	var params protocol.RegistrationParams
 	for feature, options := range chatFeatures() {
 		if !s.registers[feature] {

@@ -16,7 +16,8 @@ type profile struct {
 	versionedEdits, deletes         bool
 	progress, lensRefresh, settings bool
 	showDocument                    bool
-	registers                       map[string]bool // the features that it lets us register for conversations only
+	inline                          bool            // it has textDocument/inlineCompletion
+	registers                       map[string]bool // the features that it lets us register when and where they are needed
 	extensions                      []string        // the optional messages that it takes
 }
 
@@ -82,9 +83,10 @@ type capabilities struct {
 		} `json:"codeLens"`
 	} `json:"workspace"`
 	TextDocument struct {
-		Completion     registrable `json:"completion"`
-		DocumentSymbol registrable `json:"documentSymbol"`
-		DocumentLink   registrable `json:"documentLink"`
+		Completion       registrable  `json:"completion"`
+		InlineCompletion *registrable `json:"inlineCompletion"`
+		DocumentSymbol   registrable  `json:"documentSymbol"`
+		DocumentLink     registrable  `json:"documentLink"`
 	} `json:"textDocument"`
 	Window struct {
 		WorkDoneProgress bool `json:"workDoneProgress"`
@@ -101,6 +103,7 @@ func newProfile(name string, c capabilities) profile {
 	}
 	_ = json.Unmarshal(c.Experimental, &experimental) // anything may stand there
 	edit, q := c.Workspace.WorkspaceEdit, quirksOf(name)
+	inline := c.TextDocument.InlineCompletion
 	return profile{
 		quirks: q,
 		// Neovim takes documentChanges without saying so; resource operations imply them.
@@ -110,9 +113,10 @@ func newProfile(name string, c capabilities) profile {
 		lensRefresh:    c.Workspace.CodeLens.RefreshSupport,
 		settings:       c.Workspace.Configuration,
 		showDocument:   c.Window.ShowDocument.Support || q.splits,
+		inline:         inline != nil,
 		registers: map[string]bool{
 			"completion": c.TextDocument.Completion.DynamicRegistration, "documentSymbol": c.TextDocument.DocumentSymbol.DynamicRegistration,
-			"documentLink": c.TextDocument.DocumentLink.DynamicRegistration,
+			"documentLink": c.TextDocument.DocumentLink.DynamicRegistration, "inlineCompletion": inline != nil && inline.DynamicRegistration,
 		},
 		extensions: experimental.Ours,
 	}

@@ -123,7 +123,11 @@ func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, erro
 	case protocol.MethodWindowWorkDoneProgressCancel:
 		return nil, notified(req, s.cancelProgress)
 	case protocol.MethodTextDocumentCompletion:
-		return answered(req, func(p positionParams) any { return s.completion(ctx, p) })
+		return answered(req, func(p positionParams) any { return s.completion(ctx, req.ID(), p) })
+	case methodInlineCompletion:
+		return answered(req, func(p inlineParams) any { return s.inlineCompletion(ctx, req.ID(), p) })
+	case protocol.MethodCancelRequest:
+		return nil, notified(req, s.cancelRequest)
 	case protocol.MethodTextDocumentDocumentLink:
 		return answered(req, func(p documentParams) any { return s.documentLink(ctx, p) })
 	case protocol.MethodTextDocumentDocumentSymbol:

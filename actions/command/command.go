@@ -190,6 +190,10 @@ type (
 	Open instructed
 	// Sessions lists the workspace's sessions, to resume one.
 	Sessions none
+	// Suggestions turns suggestions on or off in the user's settings, or sets them to the instruction: `off`, `manual` or `auto`.
+	Suggestions instructed
+	// Suggest has the next `textDocument/completion` wait for a suggestion, in an editor with no inline completion.
+	Suggest none
 	// Status shows tasks, spend and MCP servers.
 	Status none
 )
@@ -202,6 +206,7 @@ func All() []Command {
 		Answer{}, Dismiss{}, Model{}, PickAgent{}, Variant{},
 		Install{}, SignIn{}, Permissions{},
 		Chat{}, NewChat{}, FileChat{}, AddToChat{}, Send{}, Withdraw{}, RetryTurn{}, Export{}, HandOver{}, ApplyBlock{}, Open{}, Sessions{}, Status{},
+		Suggestions{}, Suggest{},
 	}
 }
 

@@ -120,19 +120,29 @@ func (a *api) open(ctx context.Context, method, path string, body any) (io.ReadC
 
 func refusal(resp *http.Response) error {
 	var body struct {
+		Tag     string `json:"_tag"`
 		Message string
 		Data    struct{ Message, Path string }
 	}
 	_ = json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&body) // without one, the status is the reason
 	reason := quote(cmp.Or(body.Message, body.Data.Message, body.Data.Path, resp.Status))
+	err := fail(errRefused, "OpenCode refused the request (%s); check its configuration and try again.", reason)
 	switch resp.StatusCode {
 	case http.StatusUnauthorized:
 		return errPassword
 	case http.StatusNotFound:
-		return fail(errNotFound, "OpenCode could not find what was asked for (%s); check that it still exists.", reason)
+		err = fail(errNotFound, "OpenCode could not find what was asked for (%s); check that it still exists.", reason)
 	}
-	return fail(errRefused, "OpenCode refused the request (%s); check its configuration and try again.", reason)
+	return refusedError{err, body.Tag, reason}
 }
+
+// A refusedError is a failure with OpenCode's own name and words for it.
+type refusedError struct {
+	error
+	tag, reason string
+}
+
+func (r refusedError) Unwrap() error { return r.error }
 
 // escape makes text one segment of a path.
 func escape(text string) string { return "/" + url.PathEscape(text) }

@@ -23,8 +23,9 @@ type catalog struct {
 	warms          bool          // OpenCode sends keep-alive requests for top-level sessions
 	policies       []policy.Rule // the last that matches wins
 	defaultVariant string
-	toolless       []string  // the models that cannot call tools
-	profiles       []profile // hidden ones too; the default comes first
+	toolless       []string               // the models that cannot call tools
+	prices         map[string]agent.Price // by model
+	profiles       []profile              // hidden ones too; the default comes first
 	evaluator      policy.Evaluator
 }
 
@@ -181,6 +182,10 @@ func (c *catalog) model(id string) (agent.Model, bool) {
 	return first(c.Models, func(m agent.Model) bool { return m.ID == id })
 }
 
+func forbidden(provider string) error {
+	return fail(agent.ErrModel, "A provider.use policy in OpenCode's settings forbids %s; choose another model.", provider)
+}
+
 // resolve checks a request's choices before anything is made or spent, and fills in the defaults.
 func (c *catalog) resolve(req agent.Request) (runSpec, error) {
 	p, err := c.profile(req.Agent)
@@ -200,7 +205,7 @@ func (c *catalog) resolve(req agent.Request) (runSpec, error) {
 	provider, _, _ := strings.Cut(spec.model, "/")
 	switch {
 	case provider != "" && c.forbids("provider.use", provider):
-		return spec, fail(agent.ErrModel, "A provider.use policy in OpenCode's settings forbids %s; choose another model.", provider)
+		return spec, forbidden(provider)
 	case len(c.Models) == 0:
 		return spec, errNoModel
 	case spec.model == "" && len(c.free) == len(c.Models):

@@ -184,6 +184,7 @@ func TestContract(t *testing.T) {
 		case v1:
 			asks = []*inputRequest{v.permission(f.dir, "per_missing", agent.Permission{}), v.questions(f.dir, "que_missing", nil)}
 		case v2:
+			_, _ = v.generate(ctx, conn.info.Version, modelRef{"test", "missing", "low"}, "text")
 			_, _ = v.steer(ctx, gone.sessionRef, newMessageID(), gone.prompt), v.unsteer(ctx, gone.sessionRef, newMessageID())
 			asks = []*inputRequest{v.permission(gone.session, "per_missing", agent.Permission{}), v.form(v2Form{ID: "frm_missing", SessionID: gone.session})}
 		}

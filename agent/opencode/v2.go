@@ -62,6 +62,7 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 		Settings             struct{ APIKey isPublic }
 		Variants             []struct{ ID string }
 		Limit                struct{ Context float64 }
+		Cost                 []agent.Price // the first is for short prompts
 	}]
 	var preferred data[struct{ ProviderID, ID string }]
 	var commands data[[]agent.Command]
@@ -78,7 +79,7 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	cat := &catalog{evaluator: policy.Evaluator{Shell: "shell", Bases: []string{""}}}
+	cat := &catalog{evaluator: policy.Evaluator{Shell: "shell", Bases: []string{""}}, prices: map[string]agent.Price{}}
 	cat.DefaultModel, cat.Commands = modelRef{ProviderID: preferred.Data.ProviderID, ID: preferred.Data.ID}.String(), commands.Data
 	for _, a := range agents.Data {
 		cat.profiles = append(cat.profiles, profile{agent.Profile{Name: a.ID, Description: a.Description, Subagent: a.Mode == "subagent"}, a.Hidden, a.Model.String(), a.Model.Variant, a.Permissions, int(a.Steps)})
@@ -88,6 +89,9 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 		model.Variants = convert(m.Variants, func(variant struct{ ID string }) string { return variant.ID })
 		if cat.Models = append(cat.Models, model); !m.Capabilities.Tools {
 			cat.toolless = append(cat.toolless, model.ID)
+		}
+		if len(m.Cost) > 0 {
+			cat.prices[model.ID] = m.Cost[0]
 		}
 		if m.ProviderID == "opencode" && m.Settings.APIKey {
 			cat.free = append(cat.free, model.ID)

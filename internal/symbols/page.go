@@ -152,7 +152,7 @@ func (q *query) siblings() []Excerpt {
 	q.index.mu.Unlock()
 	files = files[:min(len(files), 30)]
 	for n, f := range files {
-		content, share := q.text(f), q.size+(outlineBudget-q.size)/min(len(files)-n, 8)
+		content, share := q.text(f), q.size+(cmp.Or(q.Budget, outlineBudget)-q.size)/min(len(files)-n, 8)
 		if at := strings.Index("\n"+content, "\npackage "); at >= 0 {
 			q.pick(f, share, text.Span{Start: at, End: min(at+top, len(strings.TrimSuffix(content[:text.NextLine(content, at)], "\n")))})
 		}

@@ -33,6 +33,7 @@ type Query struct {
 	Shown  []text.Span // the parts of the file that the model gets anyway
 	Names  string      // prose that may name more, such as a diagnostic
 	Brief  bool        // only what the target uses is wanted
+	Budget int         // if set, the bytes for what the target uses and the members of its types, and no more is wanted
 	// Admits reports whether a file with that text may be shown.
 	Admits func(path, content string) bool
 }
@@ -115,6 +116,13 @@ func (x *Index) Context(ctx context.Context, asked Query) Context {
 		}
 	}
 	used, types := q.uses(around)
+	if q.Budget > 0 {
+		for _, s := range slices.Concat(around, used) {
+			q.add(s, q.Budget*2/3)
+		}
+		q.addMembers(types, q.Budget)
+		return Context{Declarations: q.excerpts()}
+	}
 	for _, s := range slices.Concat(around, used) {
 		q.add(s, usedBudget)
 	}
