@@ -3,10 +3,11 @@ import { DidChangeConfigurationNotification, LanguageClient, RevealOutputChannel
 import { ask } from "./ask";
 import { execute, shortcuts } from "./commands";
 import { commitBox } from "./commit";
+import { ConversationView } from "./conversation";
 import { followConversations, schemes, showDocument } from "./layout";
 import { pages } from "./pages";
 import { plainMessages } from "./plain";
-import { handled, name } from "./protocol";
+import { handled, name, type Question } from "./protocol";
 import { review } from "./review";
 import { servers } from "./servers";
 import { serverPath, settings } from "./settings";
@@ -19,17 +20,20 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const showPage = pages(context);
   const showStatus = statusBar(context);
   const changes = review(context);
+  const view = new ConversationView(context);
   const askServers = servers(context);
 
   async function restart(): Promise<void> {
     await deactivate();
-    const client = (running = newClient(context, output));
-    client.onRequest(`${name}/ask`, ask);
+    const client = (running = newClient(context, output, view));
+    // A question that the view shows is answered there.
+    client.onRequest(`${name}/ask`, (question: Question, token: vscode.CancellationToken) => (question.unprompted && view.shows(question.conversation) ? null : ask(question, token)));
     client.onRequest(`${name}/commitBox`, commitBox);
     client.onRequest(`${name}/servers`, askServers);
     client.onNotification(`${name}/page`, showPage);
     client.onNotification(`${name}/status`, showStatus);
     changes.listen(client);
+    view.listen(client);
     client.onDidChangeState(({ newState }) => {
       if (newState === State.Running) {
         showStatus(idle);
@@ -63,7 +67,7 @@ export async function deactivate(): Promise<void> {
   if (running?.isRunning()) await running.dispose(5000).catch(() => undefined);
 }
 
-function newClient(context: vscode.ExtensionContext, outputChannel: vscode.LogOutputChannel): LanguageClient {
+function newClient(context: vscode.ExtensionContext, outputChannel: vscode.LogOutputChannel, view: ConversationView): LanguageClient {
   const client: LanguageClient = new LanguageClient(
     name,
     "OpenCode LSP",
@@ -76,7 +80,7 @@ function newClient(context: vscode.ExtensionContext, outputChannel: vscode.LogOu
       outputChannel,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
       middleware: {
-        executeCommand: (command, args, next) => execute(client, command, args, next),
+        executeCommand: (command, args, next) => execute(client, command, args, view.around(next)),
         workspace: {
           configuration: ({ items }) => items.map(({ section }) => (section === name ? settings() : null)),
         },

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { sideColumn } from "./layout";
 import { name, type Page } from "./protocol";
+import { loadScript } from "./webview";
 
 const conversations = new Map<vscode.WebviewPanel, string>();
 
@@ -16,20 +17,9 @@ export function pages(context: vscode.ExtensionContext): (page: Page) => void {
   const panels = new Map<string, vscode.WebviewPanel>();
 
   function open({ id, title, conversation }: Page): void {
-    const file = (path: string) => vscode.Uri.joinPath(context.extensionUri, path);
-    const panel = vscode.window.createWebviewPanel(
-      `${name}.page`,
-      title,
-      { viewColumn: sideColumn(), preserveFocus: true },
-      { enableScripts: true, enableForms: false, enableFindWidget: true, localResourceRoots: [file("out"), file("media")] },
-    );
+    const panel = vscode.window.createWebviewPanel(`${name}.page`, title, { viewColumn: sideColumn(), preserveFocus: true }, { enableFindWidget: true });
     const { webview } = panel;
-    const url = (path: string) => webview.asWebviewUri(file(path)).toString();
-    webview.html = `<!DOCTYPE html>
-      <meta charset="utf-8">
-      <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src ${webview.cspSource}; style-src ${webview.cspSource}">
-      <link rel="stylesheet" href="${url("media/page.css")}">
-      <script defer src="${url("out/page.js")}"></script>`;
+    loadScript(webview, context.extensionUri, "page");
     // The view loads afresh each time that its tab comes to the front.
     webview.onDidReceiveMessage(() => webview.postMessage({ text: texts.get(id), replace: true }));
     panel.onDidDispose(() => {

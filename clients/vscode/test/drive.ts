@@ -74,12 +74,12 @@ function steps(page: Page): Record<string, Step> {
       // eslint-disable-next-line @typescript-eslint/no-implied-eval -- Playwright sends only its source
       return [String(await find(selector).first().evaluate(new Function("it", `return ${expression}`) as () => unknown))];
     },
-    async theme(theme) {
+    async theme(theme = "") {
       await page.emulateMedia({ colorScheme: theme === "light" ? "light" : "dark" });
       await page.locator(`.monaco-workbench.${theme === "light" ? "vs" : "vs-dark"}`).waitFor();
       for (const frame of page.frames()) {
         const themed = frame.locator("body[data-vscode-theme-kind]");
-        if (await themed.isVisible().catch(() => false)) await frame.locator(`body.vscode-${theme ?? ""}`).waitFor();
+        if (await themed.isVisible().catch(() => false)) await frame.locator(`body.vscode-${theme}`).waitFor();
       }
     },
     screenshot: (path) => page.screenshot({ path, animations: "disabled" }),

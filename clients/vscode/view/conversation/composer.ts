@@ -1,0 +1,154 @@
+import { withInserted } from "../../src/conversation/messages";
+import type { Header, Offer } from "../../src/conversation-protocol";
+import { h, icon, labelled, offerButton, patch, runs, spinner } from "../dom";
+import { Completions } from "./completions";
+import { consume, dollars, post } from "./host";
+
+const sendKeys = ["Enter", "Alt+Enter"];
+const isStop = ({ command }: Offer) => command.endsWith(".cancel");
+const compact = new Intl.NumberFormat("en", { notation: "compact" });
+
+function picker(what: string, name: string, offer: Offer, label = offer.title): HTMLElement {
+  return h("button.quiet.picker", { ...runs(offer), ...labelled(`${what}: ${offer.title}`), "aria-haspopup": "listbox" }, icon(name), h("span.title", {}, label));
+}
+
+function usage({ cost, context, contextLimit }: Header): HTMLElement {
+  const share = contextLimit > 0 ? `${Math.ceil((100 * context) / contextLimit)}%` : compact.format(context);
+  const tokens = `${context.toLocaleString("en")}${contextLimit > 0 ? ` of ${contextLimit.toLocaleString("en")}` : ""} tokens of context`;
+  return h("span.usage", { title: `${tokens}; ${dollars(cost)} spent in this conversation` }, `${share} context · ${dollars(cost)}`);
+}
+
+interface Neighbours {
+  sent(): void;
+  /** The up arrow in an empty box. It returns a message to edit, or "" if it has done something else. */
+  up(): string;
+}
+
+/** The input box, with all that must stay in sight around it. */
+export class Composer {
+  private readonly box = h("textarea", { rows: "1", "aria-label": "Message to OpenCode" }) as HTMLTextAreaElement;
+  readonly completions = new Completions(this.box);
+  private readonly status = h("div.status");
+  private readonly ways = h("div.ways");
+  private readonly choices = h("div.choices");
+  readonly element = h("div.composer", {}, this.status, h("div.field", {}, this.completions.element, this.box, this.ways), this.choices);
+  private id?: string;
+  private header?: Header;
+  private serverRuns = true;
+
+  constructor(private readonly neighbours: Neighbours) {
+    this.box.addEventListener("input", () => {
+      this.typed();
+    });
+    this.box.addEventListener("keydown", (event) => {
+      this.press(event);
+    });
+    // A conversation has a model, an agent and a mode, which the user may want to pick before sending.
+    this.box.addEventListener("focus", () => {
+      if (this.id === undefined) post({ type: "begin" });
+    });
+    window.addEventListener("resize", () => {
+      this.fit();
+    });
+    this.draw();
+  }
+
+  open(id: string | undefined, unsent: string): void {
+    // A key may still be on its way to the extension when the first conversation arrives.
+    const typedOn = this.id === undefined && this.box.value !== "" && this.box.value.startsWith(unsent);
+    [this.id, this.header] = [id, undefined];
+    if (typedOn) this.typed();
+    else this.set(unsent);
+    this.draw();
+  }
+
+  show(header: Header): void {
+    this.header = header;
+    this.draw();
+  }
+
+  showServer(running: boolean): void {
+    this.serverRuns = running;
+    this.draw();
+  }
+
+  focus(): void {
+    this.box.focus();
+  }
+
+  insert(text: string): void {
+    this.set(withInserted(this.box.value, text));
+  }
+
+  mention(): void {
+    const { value, selectionStart, selectionEnd } = this.box;
+    this.focus();
+    this.box.setRangeText(/\S/.test(value[selectionStart - 1] ?? "") ? " @" : "@", selectionStart, selectionEnd, "end");
+    this.box.dispatchEvent(new Event("input"));
+  }
+
+  /** Sends the box's text in one of the header's ways, or in the usual one. */
+  send(way = 0): void {
+    const text = this.box.value;
+    this.focus();
+    // A conversation whose header has not come would be taken for none.
+    if (text.trim() === "" || !this.serverRuns || (this.id !== undefined && !this.header)) return;
+    this.set("");
+    post({ type: "send", text, offer: this.header?.send[way] ?? this.header?.send[0] });
+    this.neighbours.sent();
+  }
+
+  private set(text: string): void {
+    this.box.value = text;
+    this.completions.show([]);
+    this.typed();
+  }
+
+  private typed(): void {
+    post({ type: "typed", id: this.id, text: this.box.value });
+    this.element.classList.toggle("written", this.box.value.trim() !== "");
+    this.fit();
+  }
+
+  private fit(): void {
+    this.box.style.height = "auto";
+    this.box.style.height = `${this.box.scrollHeight}px`;
+  }
+
+  private press(event: KeyboardEvent): void {
+    if (event.isComposing || this.completions.press(event)) return;
+    const stop = this.header?.offers?.find(isStop);
+    if (event.key === "Enter" && !event.shiftKey) this.send(event.altKey ? 1 : 0);
+    else if (event.key === "Escape" && stop && !event.repeat) post({ type: "run", offer: stop });
+    else if (event.key === "ArrowUp" && this.box.value === "") this.set(this.neighbours.up());
+    else return;
+    consume(event);
+  }
+
+  private draw(): void {
+    const { header } = this;
+    const busy = header !== undefined && header.state !== "idle";
+    const send = header?.send.map(({ title }) => title) ?? ["Send"];
+    this.box.placeholder = header?.state === "waiting" ? "Answer above, or write here" : busy ? "Add a message while it works" : "Ask, or describe a change";
+    patch(this.status, this.serverRuns
+      ? [
+          h("span.activity", {}, header?.state === "running" && spinner(), header?.state === "running" && h("span.title", {}, header.activity ?? "Working")),
+          ...(header?.offers ?? []).map((offer) => (isStop(offer)
+            ? h("button.secondary", { ...runs(offer), title: `${offer.title} (Escape)` }, icon("debug-stop"), offer.title)
+            : offerButton(offer))),
+        ]
+      : [h("span.activity", {}, "The server is not running."), h("button.secondary", { "data-do": "restart" }, "Restart")]);
+    patch(this.ways, [
+      h("button.quiet", { "data-do": "mention", ...labelled("Add a file or a symbol") }, icon("mention")),
+      ...send.map((title, i) => h(i === 0 ? "button.primary" : "button.quiet", { "data-do": "send", "data-item": String(i), title: sendKeys[i], "aria-keyshortcuts": sendKeys[i] }, title)).reverse(),
+    ]);
+    patch(this.choices, header
+      ? [
+          picker("Model", "sparkle", header.model, header.model.title.slice(header.model.title.lastIndexOf("/") + 1)),
+          picker("Agent", "hubot", header.agent),
+          picker("Mode", "shield", header.mode),
+          h("div.figures", {}, h("span.title", { title: `Tools: ${header.tools}` }, header.tools), usage(header)),
+        ]
+      : []);
+  }
+}
