@@ -18,6 +18,7 @@ type Command struct {
 	Level        sandbox.Level
 	Network      bool               // it asks for the network, which only a sandbox withholds
 	Changes      []workspace.Change // the task's, so far
+	Debugs       string             // for a debugger's line, the same run without it, which the rules hold for too
 }
 
 // MayRun says whether the mode lets a task run commands at all.
@@ -34,7 +35,9 @@ func (g *Gate) Command(ctx context.Context, rules agent.Rules, cmd Command) erro
 		return err
 	}
 	c := lineCheck{rules: rules, written: WrittenIn(ctx)}
-	c.script(cmd.Line, 0)
+	if c.script(cmd.Line, 0); cmd.Debugs != "" {
+		c.script(cmd.Debugs, 0)
+	}
 	sandboxed, reading := cmd.Level == sandbox.Bubblewrap, rules
 	if sandboxed {
 		reading = c.written.ownRules(rules)
@@ -60,6 +63,9 @@ func (g *Gate) Command(ctx context.Context, rules agent.Rules, cmd Command) erro
 	}
 
 	notes := []string{place(cmd), why, g.recipeWarning(recipes), warning(c.arguments...)}
+	if cmd.Debugs != "" {
+		notes = append(notes, "That is a debugger, in which the agent can run any code.")
+	}
 	if err := sandbox.CheckVariable(); err != nil {
 		notes = append(notes, "Warning: "+err.Error()+".")
 	}

@@ -50,6 +50,7 @@ type Set struct {
 	rules                 string   // the key of those for which denied was found
 	denied                []string // outside the workspace
 	toldOfSandbox, closed bool
+	own, users            *debuggee // the task's latest program under a debugger, and the user's
 
 	mu     sync.Mutex // guards the field below
 	record record
@@ -149,13 +150,18 @@ type page struct {
 
 // add appends a line, shortened to width bytes, and reports whether there was room.
 func (p *page) add(line string, width int) bool {
-	if len(line) > width {
-		line = phrase.Head(line, width) + "… [cut]"
-	}
-	if p.lines == maxResultLines || p.limit > 0 && p.lines == p.limit || p.Len()+len(line) > maxResultSize {
+	if line = cut(line, width); p.lines == maxResultLines || p.limit > 0 && p.lines == p.limit || p.Len()+len(line) > maxResultSize {
 		return false
 	}
 	p.lines++
 	p.WriteString(line + "\n")
 	return true
+}
+
+// cut shortens s to width bytes, and says so.
+func cut(s string, width int) string {
+	if len(s) > width {
+		return phrase.Head(s, width) + "… [cut]"
+	}
+	return s
 }

@@ -33,7 +33,7 @@ const sandboxLacks = "It ran in a sandbox, without the network (to ask the user 
 func (s *Set) Close() {
 	s.running.Lock()
 	defer s.running.Unlock()
-	if s.tree != nil {
+	if s.endDebugging(); s.tree != nil {
 		s.tree.Release()
 	}
 	s.tree, s.closed = nil, true
@@ -57,33 +57,15 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 	}
 	s.running.Lock()
 	defer s.running.Unlock()
-	if s.closed {
-		return "", errors.New("The task has ended.")
-	} else if s.tree == nil {
-		if s.tree, err = s.pool.Take(ctx, s.gate.Root); err != nil {
-			s.tree = nil
-			return "", fmt.Errorf("The command could not run: %w.", err)
-		}
-	}
-	level, _ := s.tree.Level()
-	request := policy.Command{Line: line, Folder: folder.Path, Level: level, Network: a.Network, Changes: s.draft.Changes()}
-	if err := s.gate.Command(ctx, rules, request); err != nil {
+	at, news, err := s.stage(ctx, rules, policy.Command{Line: line, Folder: folder.Path, Network: a.Network})
+	if err != nil {
 		return "", err
-	}
-	news := s.catchUp()
-	ranOn, view := s.draft.Changes(), s.commandView(ctx, rules)
-	if s.gate.Outdated(request, s.draft.Changes()) {
-		return "", errors.New("Another call changed what this command runs while it waited. Run it again.")
 	}
 	command := scratch.Command{Line: line, Dir: folder.Name, Timeout: defaultTimeout, Network: a.Network}
 	if a.Timeout > 0 {
 		command.Timeout = time.Duration(min(a.Timeout, maxTimeout.Milliseconds())) * time.Millisecond
 	}
-	missing, err := s.tree.Sync(ctx, view)
-	var result scratch.Result
-	if err == nil {
-		result, err = s.tree.Run(ctx, command)
-	}
+	result, err := s.tree.Run(ctx, command)
 	if err != nil {
 		return "", fmt.Errorf("The command could not run: %w.", err)
 	}
@@ -91,16 +73,46 @@ func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (s
 	if project.HoldsKey(result.Output) && !s.gate.Confirm(ctx, "send a command's output to the model.", "It holds a private key.") {
 		report[0] = "(The output holds a private key, and is withheld.)"
 	}
-	report = slices.Concat(report, news, s.account(ctx, rules, run{Result: result, on: ranOn, saw: &sight{view.Texts, s.tree.Moment(), missing}}))
+	report = slices.Concat(report, news, s.account(ctx, rules, run{Result: result, on: at.on, saw: at.saw}))
 	if result.ExitCode != 0 || slices.ContainsFunc(result.Steps, func(step scratch.Step) bool { return step.ExitCode != 0 }) {
-		if report = append(report, result.Notes...); missing != nil {
-			report = append(report, "Hidden from commands, as reading them is denied or takes the user's yes (read asks), or they lead outside: "+phrase.List(missing))
+		if report = append(report, result.Notes...); at.saw.hidden != nil {
+			report = append(report, "Hidden from commands, as reading them is denied or takes the user's yes (read asks), or they lead outside: "+phrase.List(at.saw.hidden))
 		}
-		if level == sandbox.Bubblewrap && !a.Network && !s.toldOfSandbox {
+		if level, _ := s.tree.Level(); level == sandbox.Bubblewrap && !a.Network && !s.toldOfSandbox {
 			report, s.toldOfSandbox = append(report, sandboxLacks), true
 		}
 	}
 	return strings.TrimLeft(strings.Join(report, "\n"), "\n"), nil
+}
+
+// stage asks whether a command may run, and lays out the project for it. It returns what the command
+// will see, and what the model should know. The caller holds running.
+func (s *Set) stage(ctx context.Context, rules agent.Rules, request policy.Command) (at recorded, news []string, err error) {
+	if s.closed {
+		return at, nil, errors.New("The task has ended.")
+	} else if s.tree == nil {
+		if s.tree, err = s.pool.Take(ctx, s.gate.Root); err != nil {
+			s.tree = nil
+			return at, nil, fmt.Errorf("The command could not run: %w.", err)
+		}
+	}
+	request.Level, _ = s.tree.Level()
+	request.Changes = s.draft.Changes()
+	if err := s.gate.Command(ctx, rules, request); err != nil {
+		return at, nil, err
+	}
+	if news = s.catchUp(); s.endProgram() && request.Debugs == "" {
+		news = append(news, "This command ended the program that you were debugging.")
+	}
+	on, view := s.draft.Changes(), s.commandView(ctx, rules)
+	if s.gate.Outdated(request, s.draft.Changes()) {
+		return at, nil, errors.New("Another call changed what this command runs while it waited. Run it again.")
+	}
+	missing, err := s.tree.Sync(ctx, view)
+	if err != nil {
+		return at, nil, fmt.Errorf("The command could not run: %w.", err)
+	}
+	return recorded{on: on, saw: &sight{view.Texts, s.tree.Moment(), missing}}, news, nil
 }
 
 // commandView returns the project as the task's commands should see it.

@@ -3,6 +3,7 @@ package scratch
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -145,7 +146,7 @@ func (t *Tree) neighbours() (paths []string) {
 }
 
 // runInCopy runs cmd in a folder of the copy, under Landlock if there is that.
-func (t *Tree) runInCopy(cmd *exec.Cmd, c Command, out *outputBuffer) error {
+func (t *Tree) runInCopy(cmd *exec.Cmd, c Command, out io.Writer) error {
 	dir := workspace.Resolve(t.path(t.prefix + c.Dir))
 	if _, inside := workspace.Rel(t.dir, dir); !inside || !stampOf(dir).mode.IsDir() {
 		return fmt.Errorf("the copy has no folder %s", c.Dir)

@@ -1,6 +1,7 @@
 package scratch
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"path"
@@ -45,15 +46,19 @@ func (t *Tree) isCovered(rel string) bool {
 }
 
 // runInSandbox runs cmd in a folder of the project, at the project's own path.
-func (t *Tree) runInSandbox(cmd *exec.Cmd, c Command, out *outputBuffer) error {
+func (t *Tree) runInSandbox(cmd *exec.Cmd, c Command, out io.Writer) error {
 	dir := workspace.ResolveIn(t.workspace, c.Dir)
 	cache, _ := store.Cache() // without one there is nothing to hide
 	cmd.Env, t.named = environ(dir), append(t.named, pathsIn(c.Line, dir)...)
+	mounts := append(slices.Clone(t.mounts), sandbox.Mount{From: t.own("steps"), To: stepsInSandbox, Writable: true})
+	if c.sockets != "" {
+		mounts = append(mounts, sandbox.Mount{From: c.sockets, To: socketsInSandbox})
+	}
 	return t.box.Run(cmd, sandbox.Spec{
 		Workdir: dir,
 		Network: c.Network,
 		Hidden:  slices.Concat(t.view.Hidden, t.covered, []string{t.index.skip, workspace.Resolve(string(cache))}),
-		Mounts:  append(slices.Clone(t.mounts), sandbox.Mount{From: t.own("steps"), To: stepsInSandbox, Writable: true}),
+		Mounts:  mounts,
 	}, out)
 }
 

@@ -18,6 +18,8 @@ type Command struct {
 	Dir     string // a name in the workspace
 	Timeout time.Duration
 	Network bool // a copy always has it
+
+	sockets string // a folder of the caller's, for Serve
 }
 
 // A Result is how a command ended.
@@ -40,10 +42,7 @@ const brokenPipe = 128 + 13
 
 // Run runs a command with no input and no terminal. All that it starts ends with it, with ctx, and with this process.
 func (t *Tree) Run(ctx context.Context, c Command) (Result, error) {
-	shell, err := findShell()
-	if err == nil {
-		err = errors.Join(removeAll(t.own("steps")), store.Dir(t.own("steps")).Make())
-	}
+	shell, err := t.prepare()
 	if err != nil {
 		return Result{}, err
 	}
@@ -77,6 +76,14 @@ func (t *Tree) Run(ctx context.Context, c Command) (Result, error) {
 		r.Escaped, r.Unsure = t.escaped(c.Line), t.mayReadProject(c.Line, python)
 	}
 	return r, nil
+}
+
+// prepare empties the folder that a command has to itself, and returns the shell to run it with.
+func (t *Tree) prepare() (shell string, err error) {
+	if shell, err = findShell(); err != nil {
+		return "", err
+	}
+	return shell, errors.Join(removeAll(t.own("steps")), store.Dir(t.own("steps")).Make())
 }
 
 // environ returns the environment of a command that starts in dir.

@@ -1,0 +1,282 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"opencode-lsp/agent"
+	"opencode-lsp/agent/policy"
+	"opencode-lsp/internal/dap"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/xslices"
+)
+
+const (
+	// stopWait is how long a program may run before it is paused, and pauseWait how long that may take.
+	stopWait, pauseWait = 30 * time.Second, 5 * time.Second
+	maxBreakpoints      = 50
+)
+
+// A UserSession is the debug session that the user has in their editor.
+type UserSession struct {
+	dap.Peer
+	ID, Name string
+}
+
+// Debug is what debuggers add to a Set. Its tools work on the task's own program once that has been started, and else on the user's.
+type Debug struct {
+	*Set
+	Debuggers dap.Debuggers
+	// User returns the user's session, if they have one now. It is nil if they cannot.
+	User func(context.Context) (UserSession, bool)
+}
+
+// A debuggee is a program under a debugger.
+type debuggee struct {
+	dap.Session
+	user        UserSession // zero for the task's own
+	own         *program    // nil for the user's
+	breakpoints map[string][]dap.Breakpoint
+	output      string // as the model has last had it
+}
+
+// Tools returns those of debug, debug_step and debug_inspect that can work.
+func (d Debug) Tools() []agent.Tool {
+	var all []agent.Tool
+	programs, whose := d.Debuggers.Programs(), "the debugged program"
+	if programs != "" {
+		all = append(all, textTool(d.Set, "debug", d.start, "Run a program ("+programs+") under a debugger, as shell would, to its first stop."))
+	} else if d.User == nil {
+		return nil
+	}
+	if d.User != nil {
+		whose = "the program that you debug, or else the user's"
+	}
+	return append(all,
+		textTool(d.Set, "debug_step", d.step, "Move "+whose+". Returns the place, source and locals."),
+		textTool(d.Set, "debug_inspect", d.inspect, "Get its stack, locals and output, or an expression's value."),
+	)
+}
+
+type moveArguments struct {
+	Breakpoints []string `json:"breakpoints,omitempty" jsonschema:"All of them: file:line [if condition]"`
+	Timeout     int64    `json:"timeout,omitempty" jsonschema:"ms"`
+}
+
+func (a moveArguments) wait() time.Duration {
+	if a.Timeout > 0 {
+		return time.Duration(min(a.Timeout, maxTimeout.Milliseconds())) * time.Millisecond
+	}
+	return stopWait
+}
+
+type stepArguments struct {
+	Action string `json:"action" jsonschema:"continue, over, into, out, pause or end"`
+	moveArguments
+}
+
+// moves are the protocol's command and the user's words for each action.
+var moves = map[string][2]string{
+	"continue": {"continue", "let your program continue"}, "pause": {"pause", "pause your program"},
+	"over": {"next", "step over"}, "into": {"stepIn", "step into"}, "out": {"stepOut", "step out"},
+}
+
+// current returns the program that the tools work on. The caller holds running.
+func (d Debug) current(ctx context.Context) (*debuggee, error) {
+	if d.closed {
+		return nil, errors.New("The task has ended.")
+	} else if d.own != nil {
+		return d.own, nil
+	}
+	if d.User != nil {
+		if now, ok := d.User(ctx); ok {
+			if d.users == nil || d.users.user.ID != now.ID {
+				d.leaveUsers()
+				d.users = &debuggee{Session: dap.Session{Peer: patient{now}}, user: now}
+			}
+			return d.users, nil
+		}
+	}
+	return nil, errors.New("No program is being debugged.")
+}
+
+func (d Debug) step(ctx context.Context, rules agent.Rules, a stepArguments) (string, error) {
+	move, known := moves[a.Action]
+	if !known && a.Action != "end" {
+		return "", errors.New("action must be continue, over, into, out, pause or end.")
+	}
+	wanted, conditions, err := d.breakpoints(ctx, rules, a.Breakpoints)
+	if err != nil {
+		return "", err
+	}
+	d.running.Lock()
+	defer d.running.Unlock()
+	p, err := d.current(ctx)
+	if err != nil {
+		return "", err
+	} else if a.Action == "end" {
+		if d.endDebugging(); p.own == nil {
+			return "Your breakpoints are gone. Only the user ends their session.", nil
+		}
+		return "Ended.", nil
+	}
+	if p.own == nil {
+		c := policy.Control{Session: p.user.Name, Verb: a.Action, Request: move[1] + ".", Code: conditions}
+		if len(wanted) > 0 {
+			c.Request = move[1] + ", with breakpoints at: " + strings.Join(a.Breakpoints, ", ")
+		}
+		err = d.gate.Control(ctx, rules, c)
+	}
+	state, unknown := p.State(ctx, 0)
+	if err = cmp.Or(err, d.gate.MayRun(), unknown); err != nil {
+		return "", err
+	} else if state.Ended || p.own != nil && p.own.stop == nil {
+		return "", errors.New("The program has ended.")
+	}
+	var notes []string
+	if a.Breakpoints != nil {
+		notes = d.setBreakpoints(ctx, p, wanted)
+	}
+	if state.Running() == (a.Action == "pause") { // otherwise it does that already
+		if err := p.Move(ctx, move[0], state); err != nil {
+			return "", p.failure(err)
+		}
+	}
+	return d.await(ctx, rules, p, a.wait(), notes)
+}
+
+// await describes where a program stops. The task's own is paused if it takes too long.
+func (d Debug) await(ctx context.Context, rules agent.Rules, p *debuggee, wait time.Duration, notes []string) (string, error) {
+	state, err := p.State(ctx, wait)
+	if err == nil && state.Running() && p.own != nil && p.Move(ctx, "pause", state) == nil {
+		notes = append(notes, fmt.Sprintf("It had not stopped after %s.", wait))
+		state, err = p.State(ctx, pauseWait)
+	}
+	if err != nil {
+		return "", p.failure(err)
+	}
+	if state.Ended && p.own != nil {
+		d.endProgram()
+	}
+	return d.describe(ctx, rules, p, state, detail{callers: fewFrames, notes: notes})
+}
+
+type inspectArguments struct {
+	Expression string `json:"expression,omitempty"`
+	Frame      int    `json:"frame,omitempty"`
+}
+
+func (d Debug) inspect(ctx context.Context, rules agent.Rules, a inspectArguments) (string, error) {
+	d.running.Lock()
+	defer d.running.Unlock()
+	p, err := d.current(ctx)
+	if err != nil {
+		return "", err
+	} else if len(a.Expression) > maxCommandSize {
+		return "", fmt.Errorf("expression must hold at most %d bytes.", maxCommandSize)
+	}
+	if a.Expression != "" && p.own == nil {
+		err = d.gate.Control(ctx, rules, policy.Control{Session: p.user.Name, Verb: "evaluate", Request: "evaluate: " + a.Expression, Code: a.Expression})
+	} else if a.Expression != "" {
+		err = d.gate.MayRun()
+	}
+	state, unknown := p.State(ctx, 0)
+	if err = cmp.Or(err, unknown); err != nil {
+		return "", err
+	} else if a.Expression != "" {
+		return d.evaluate(ctx, rules, p, state, a)
+	}
+	p.output = ""
+	return d.describe(ctx, rules, p, state, detail{frame: a.Frame, callers: maxFrames})
+}
+
+// DescribeUsers returns the state of a user's session, and changes nothing in it.
+func (d Debug) DescribeUsers(ctx context.Context, rules agent.Rules, s UserSession) (string, error) {
+	d.scanned.Do(func() { d.gate.FindSymlinks(ctx, true) })
+	p := &debuggee{Session: dap.Session{Peer: patient{s}}, user: s}
+	state, err := p.State(ctx, 0)
+	if err != nil {
+		return "", p.failure(err)
+	}
+	return d.describe(ctx, rules, p, state, detail{callers: maxFrames})
+}
+
+var breakpointPattern = regexp.MustCompile(`(?s)^\s*(.+?):([1-9]\d{0,8})(?:\s+if\s+(.+))?\s*$`)
+
+// breakpoints returns the ones that the model has named, by path, and all their conditions.
+func (d Debug) breakpoints(ctx context.Context, rules agent.Rules, given []string) (byPath map[string][]dap.Breakpoint, conditions string, err error) {
+	if len(given) > maxBreakpoints || len(strings.Join(given, "")) > maxCommandSize {
+		return nil, "", fmt.Errorf("Give at most %d short breakpoints.", maxBreakpoints)
+	}
+	byPath = map[string][]dap.Breakpoint{}
+	for _, one := range given {
+		parts := breakpointPattern.FindStringSubmatch(one)
+		if parts == nil {
+			return nil, "", fmt.Errorf("%q is no breakpoint. Write cart.go:12, or cart.go:12 if n > 3.", one)
+		}
+		file, err := d.gate.Confine(parts[1])
+		if err == nil {
+			_, err = d.view(ctx, rules, file)
+		}
+		if err != nil {
+			return nil, "", err
+		}
+		line, _ := strconv.Atoi(parts[2]) // it is digits
+		byPath[file.Path] = append(byPath[file.Path], dap.Breakpoint{Line: line, Condition: parts[3]})
+		conditions = strings.TrimSpace(conditions + " " + parts[3])
+	}
+	return byPath, conditions, nil
+}
+
+// setBreakpoints replaces the model's, and says which are not where it wanted them.
+func (s *Set) setBreakpoints(ctx context.Context, p *debuggee, wanted map[string][]dap.Breakpoint) (notes []string) {
+	for _, path := range union(slices.Collect(maps.Keys(p.breakpoints)), slices.Collect(maps.Keys(wanted))) {
+		got, err := p.SetBreakpoints(ctx, p.inward(path), wanted[path])
+		name := s.gate.Locate(path).Name
+		if err != nil {
+			notes = append(notes, fmt.Sprintf("The breakpoints in %s were not set: %s", name, phrase.Line(err.Error(), 300)))
+		}
+		for i, b := range got[:min(len(got), len(wanted[path]))] {
+			if line := wanted[path][i].Line; !b.Verified {
+				notes = append(notes, fmt.Sprintf("The breakpoint at %s:%d is not in effect. %s", name, line, phrase.Line(b.Message, 300)))
+			} else if b.Line != 0 && b.Line != line {
+				notes = append(notes, fmt.Sprintf("The breakpoint at %s:%d has moved to line %d.", name, line, b.Line))
+			}
+		}
+	}
+	p.breakpoints = wanted
+	return xslices.Map(notes, strings.TrimSpace)
+}
+
+// endDebugging ends the task's program, and takes its breakpoints out of the user's session. The caller holds running.
+func (s *Set) endDebugging() {
+	s.endProgram()
+	s.leaveUsers()
+	s.own = nil
+}
+
+func (s *Set) leaveUsers() {
+	if s.users != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		s.setBreakpoints(ctx, s.users, nil)
+		s.users = nil
+	}
+}
+
+// A patient is a Peer whose requests give up, as an expression may never end.
+type patient struct{ dap.Peer }
+
+func (p patient) Request(ctx context.Context, command string, arguments, body any) error {
+	ctx, cancel := context.WithTimeout(ctx, queryWait)
+	defer cancel()
+	return p.Peer.Request(ctx, command, arguments, body)
+}
