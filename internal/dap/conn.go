@@ -191,7 +191,7 @@ func (c *Conn) send(command string, arguments any) (seq int) {
 		seq, c.responses[c.seq] = c.seq, nil
 	})
 	content, _ := json.Marshal(object{"seq": seq, "type": "request", "command": command, "arguments": arguments}) // they are plain values
-	safe.Go(func() { // a debugger that does not read must not hold up a cancel
+	safe.Go(func() {                                                                                              // a debugger that does not read must not hold up a cancel
 		c.writing.Lock()
 		defer c.writing.Unlock()
 		_ = godap.WriteBaseMessage(c.out, content) // reading fails too
