@@ -88,6 +88,9 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 		}
 		return phrase.Errorf("There is no action named %q; use a built-in one, one from the actions setting, or /COMMAND.", c.Action)
 	case command.More:
+		if c.Lenses {
+			return e.moreLenses(ctx, at)
+		}
 		return e.more(ctx, at)
 	case command.Cancel:
 		if (c.Task != "" || at.Range == nil) && e.setup.Cancel(c.Task) {
@@ -105,11 +108,23 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 	case command.Summary:
 		return e.tasks.ShowSummary(ctx, query(c.Task))
 	case command.Keep:
-		return e.Changes.Decide(ctx, at, command.Hunks(c), true)
+		return e.Changes.Keep(ctx, at, e.hunksAt(at, command.Hunks(c)))
 	case command.Revert:
-		return e.Changes.Decide(ctx, at, command.Hunks(c), false)
+		return e.Changes.Revert(ctx, at, e.hunksAt(at, command.Hunks(c)))
+	case command.Redo:
+		return e.Changes.Redo(ctx, at)
 	case command.Diff:
-		return e.Changes.Diff(ctx, at, command.Hunks(c))
+		return e.Changes.Diff(ctx, at, e.hunksAt(at, command.Hunks(c)))
+	case command.Changes:
+		return e.showChanges(ctx, at.Root)
+	case command.Next:
+		return e.step(ctx, at, 1)
+	case command.Previous:
+		return e.step(ctx, at, -1)
+	case command.Comment:
+		return e.comment(ctx, at, c)
+	case command.SendComments:
+		return e.sendComments(ctx, at, c.Result)
 	case command.Answer:
 		return e.Questions.Answer(ctx, at, c)
 	case command.Dismiss:

@@ -148,6 +148,7 @@ func (e *Engine) Closed(path string) {
 		e.Documents.Close(path)
 		e.Suggestions.Closed(path)
 		e.marks.Delete(path)
+		e.Changes.Closed(path)
 		e.textChanged(path)
 	}
 }
@@ -162,11 +163,8 @@ func (e *Engine) textChanged(path string) {
 
 // Saved records that a file was written, by the editor or by anyone else.
 func (e *Engine) Saved(path string) {
-	if e.hasMarks(path) {
-		e.Work.Go(func() {
-			e.tasks.Saved(path)
-			e.Changes.Saved(path)
-		})
+	if e.Changes.Saved(); e.hasMarks(path) {
+		e.Work.Go(func() { e.tasks.Saved(path) })
 	}
 	if name := filepath.Base(path); name == "lsp.jsonc" || strings.HasPrefix(name, "opencode.json") || strings.Contains(path, "command") {
 		e.Work.Go(e.Reload)

@@ -17,7 +17,12 @@ type foundMarks struct {
 }
 
 func (e *Engine) hasMarks(path string) bool {
-	return e.tasks.HasMarks(path) || e.Changes.HasMarks(path) || slices.Contains(e.Questions.Marked(), path)
+	return !e.Steady(path) || e.Changes.HasMarks(path)
+}
+
+// Steady reports whether a file's marks depend on nothing but its text and the engine's Revision.
+func (e *Engine) Steady(path string) bool {
+	return !e.tasks.HasMarks(path) && !slices.Contains(e.Questions.Marked(), path)
 }
 
 // Marked returns the files that may have marks: open ones, and any with a finding.
@@ -26,7 +31,7 @@ func (e *Engine) Marked() []string {
 	return append(xslices.Filter(e.Documents.OpenPaths(), e.hasMarks), closed...)
 }
 
-// Marks finds a file's marks afresh, which may take a diff.
+// Marks finds a file's marks, which after more than typing takes a diff.
 func (e *Engine) Marks(now document.Snapshot) []editor.Mark {
 	found := foundMarks{in: now, revision: e.Revision()}
 	results := e.Changes.Marks(now)

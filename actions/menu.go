@@ -49,7 +49,7 @@ func (e *Engine) Menu(doc document.Snapshot, at document.Location, invoked bool)
 	case urgent:
 		return ofMarks, nil
 	case isPage:
-		return ofMarks, append(chat.LinkOffers(doc.Text, span), page...)
+		return ofMarks, slices.Concat(e.rowOffers(doc, span), chat.LinkOffers(doc.Text, span), page)
 	case isChat:
 		return ofMarks, e.Chats.Offers(doc, span)
 	}

@@ -3,7 +3,6 @@ package lsp
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -18,7 +17,6 @@ import (
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/safe"
-	"opencode-lsp/internal/workspace"
 	"opencode-lsp/internal/xslices"
 )
 
@@ -203,18 +201,5 @@ func (c *client) Page(p editor.Page) bool {
 	if more != "" {
 		c.notify(Name+"/page", map[string]any{"id": p.ID, "title": p.Title, "text": more, "replace": !started || !grown, "show": !started, "conversation": p.Conversation})
 	}
-	return true
-}
-
-// Diff sends a client changes for its own diff view.
-func (c *client) Diff(title string, changes []workspace.Change) bool {
-	if !c.takes("diff") {
-		return false
-	}
-	files := make([]map[string]any, len(changes))
-	for i, change := range changes {
-		files[i] = map[string]any{"uri": string(c.uris.of(change.Path)), "name": filepath.Base(change.Path), "before": change.Base, "after": change.Text}
-	}
-	c.notify(Name+"/diff", map[string]any{"title": title, "files": files})
 	return true
 }

@@ -54,6 +54,7 @@ func (s *server) initialize(p initializeParams) any {
 		"executeCommandProvider": map[string]any{"commands": commands},
 		"workspace":              map[string]any{"workspaceFolders": map[string]any{"supported": true, "changeNotifications": true}},
 	}
+	offered["hoverProvider"] = !s.takes("marks") // which shows the same in place
 	for feature, options := range chatFeatures() {
 		if !s.registers[feature] {
 			offered[feature+"Provider"] = options

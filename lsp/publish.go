@@ -8,13 +8,18 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
 
 	"opencode-lsp/actions"
+	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/xslices"
 )
 
 // publishDelay gathers a burst of changes into one update.
@@ -28,6 +33,7 @@ type publisher struct {
 	marks    map[string]published
 	status   actions.Status
 	revision int64
+	list     lister
 }
 
 // published is what the editor was last sent of one file's marks.
@@ -35,6 +41,8 @@ type published struct {
 	uri                uri.URI
 	diagnostics, marks string
 	count              int
+	in                 *text.Text // that they are for
+	version            *int32     // of that, if it is open
 }
 
 // Refresh schedules an update. It does not block.
@@ -54,8 +62,13 @@ func (c *client) publish() {
 	revision, marked, next := c.engine.Revision(), c.engine.Marked(), map[string]published{}
 	stale := revision != p.revision
 	for _, path := range marked {
-		next[path] = c.sendMarks(p.marks[path], c.describe(path))
-		stale = stale || next[path].count != p.marks[path].count // as after an undo
+		old := p.marks[path]
+		if doc, _ := c.engine.Documents.Buffer(path); revision == p.revision && doc.Text != nil && doc.Text == old.in && c.engine.Steady(path) {
+			next[path] = old // the user is typing in another file
+			continue
+		}
+		next[path] = c.sendMarks(old, c.describe(path))
+		stale = stale || next[path].count != old.count // as after an undo
 	}
 	for path, old := range p.marks {
 		if !slices.Contains(marked, path) {
@@ -63,6 +76,7 @@ func (c *client) publish() {
 		}
 	}
 	p.marks = next
+	c.scheduleList(stale)
 	if c.takes("status") {
 		if status := c.engine.Status(); !reflect.DeepEqual(status, p.status) {
 			p.status = status
@@ -75,55 +89,87 @@ func (c *client) publish() {
 	p.revision = revision
 }
 
+// A sentMark is one of opencode-lsp/marks.
+type sentMark struct {
+	Kind     string          `json:"kind"`
+	Range    jsontext.Value  `json:"range"`
+	Label    string          `json:"label"`
+	Lines    *int            `json:"lines,omitzero"`
+	Removed  *string         `json:"removed,omitzero"`
+	Added    *string         `json:"added,omitzero"`
+	Argument command.Command `json:"argument,omitzero"`
+	Comments []sentComment   `json:"comments,omitempty"`
+}
+
+type sentComment struct {
+	Text     string          `json:"text"`
+	Argument command.Comment `json:"argument"`
+}
+
+func (c *client) sentMark(in *text.Text, m editor.Mark) sentMark {
+	at := appendRange(nil, c.encoding.rangeOf(in, m.Span))[len(`"range":`):]
+	sent := sentMark{Kind: m.Kind, Range: at, Label: phrase.Line(m.Message, 300), Argument: m.Argument}
+	if h := m.Hunk; h != nil {
+		if sent.Lines, sent.Removed = &h.Lines, new(editor.Clip(h.Removed, shownLines)); h.Pending {
+			sent.Added = new(editor.Clip(h.Added, shownLines))
+		}
+		sent.Comments = xslices.Map(h.Comments, func(c editor.Comment) sentComment { return sentComment{c.Text, c.Remove} })
+	}
+	return sent
+}
+
+func (c *client) diagnostic(in *text.Text, m editor.Mark) protocol.Diagnostic {
+	if (m.Kind == editor.MarkQuestion || m.Kind == editor.MarkSummary) && c.noPrompts {
+		// Helix shows the text only under the cursor, and nobody should answer without having seen it.
+		m.Head = text.Span{Start: in.LineStart(in.Line(min(m.Span.Start, m.Head.Start))), End: in.LineStart(in.Line(max(m.Span.End, m.Head.End)) + 1)}
+	}
+	if m.Hunk != nil && !c.takes("marks") {
+		m.Message += " Hover to see how."
+	}
+	return protocol.Diagnostic{Range: c.encoding.rangeOf(in, m.Head), Source: protocol.NewOptional(Name), Message: protocol.String(m.Message), Severity: severity(m.Level)}
+}
+
 // describe encodes a file's marks; none is "".
 func (c *client) describe(path string) published {
 	var diagnostics []protocol.Diagnostic
-	type markRange struct {
-		Kind  string         `json:"kind"`
-		Range protocol.Range `json:"range"`
-	}
-	var ranges []markRange
+	var sent []sentMark
 	doc, err := c.engine.Documents.Snapshot(path)
 	now := published{uri: c.uris.of(path)}
 	if err != nil {
 		return now
+	} else if doc.Open {
+		now.in, now.version = doc.Text, &doc.Version
 	}
-	marks, in := c.engine.Marks(doc), doc.Text
+	marks, draws := c.engine.Marks(doc), c.takes("marks")
 	for _, m := range marks {
-		if c.takes("marks") {
-			ranges = append(ranges, markRange{m.Kind, c.encoding.rangeOf(in, m.Span)})
-			if m.Kind == editor.MarkChange {
-				continue
+		if draws {
+			sent = append(sent, c.sentMark(doc.Text, m))
+		}
+		if !draws || m.Kind != editor.MarkChange && (m.Hunk == nil || m.Kind == editor.MarkProposal) {
+			diagnostics = append(diagnostics, c.diagnostic(doc.Text, m))
+		}
+		if !draws && m.Hunk != nil {
+			for _, comment := range m.Hunk.Comments {
+				diagnostics = append(diagnostics, c.diagnostic(doc.Text, comment.Mark(m.Head)))
 			}
 		}
-		if (m.Kind == editor.MarkQuestion || m.Kind == editor.MarkSummary) && c.noPrompts {
-			// Helix shows the text only under the cursor, and nobody should answer without having seen it.
-			m.Head = text.Span{Start: in.LineStart(in.Line(min(m.Span.Start, m.Head.Start))), End: in.LineStart(in.Line(max(m.Span.End, m.Head.End)) + 1)}
-		}
-		diagnostics = append(diagnostics, protocol.Diagnostic{
-			Range: c.encoding.rangeOf(in, m.Head), Source: protocol.NewOptional(Name), Message: protocol.String(m.Message),
-			Severity: map[editor.Level]protocol.DiagnosticSeverity{
-				editor.Done: protocol.DiagnosticSeverityHint, editor.Info: protocol.DiagnosticSeverityInformation,
-				editor.Warning: protocol.DiagnosticSeverityWarning, editor.Error: protocol.DiagnosticSeverityError,
-			}[m.Level],
-		})
 	}
 	if now.count = len(marks); diagnostics != nil {
 		now.diagnostics = string(raw(diagnostics))
 	}
-	if ranges != nil {
-		now.marks = string(raw(ranges))
+	if sent != nil {
+		now.marks = string(encode(sent))
 	}
 	return now
 }
 
 func (c *client) sendMarks(old, now published) published {
-	send := func(method, field, was, is string) {
-		if was != is {
-			c.notify(method, map[string]any{"uri": string(now.uri), field: protocol.LSPAny(cmp.Or(is, "[]"))})
-		}
+	list := func(encoded string) protocol.LSPAny { return protocol.LSPAny(cmp.Or(encoded, "[]")) }
+	if old.diagnostics != now.diagnostics {
+		c.notify(protocol.MethodTextDocumentPublishDiagnostics, map[string]any{"uri": string(now.uri), "diagnostics": list(now.diagnostics)})
 	}
-	send(protocol.MethodTextDocumentPublishDiagnostics, "diagnostics", old.diagnostics, now.diagnostics)
-	send(Name+"/marks", "marks", old.marks, now.marks)
+	if old.marks != now.marks || now.marks != "" && old.in != now.in {
+		c.notify(Name+"/marks", jsonrpc2.RawMessage(encode(map[string]any{"uri": string(now.uri), "version": now.version, "marks": jsontext.Value(list(now.marks))})))
+	}
 	return now
 }

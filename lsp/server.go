@@ -116,6 +116,8 @@ func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, erro
 		return nil, notified(req, s.didClose)
 	case protocol.MethodTextDocumentCodeAction:
 		return answered(req, s.codeAction)
+	case protocol.MethodTextDocumentHover:
+		return answered(req, s.hover)
 	case protocol.MethodTextDocumentCodeLens:
 		return answered(req, s.codeLens)
 	case protocol.MethodWorkspaceExecuteCommand:

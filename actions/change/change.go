@@ -4,6 +4,7 @@
 package change
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -16,7 +17,6 @@ import (
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/store"
-	"opencode-lsp/internal/text"
 )
 
 // ErrHeld is the error of an outcome that waits as a proposal.
@@ -42,13 +42,20 @@ type Options struct {
 type Manager struct {
 	Options
 	history *history
+	commits *commits
 	// delivering is held while a result is merged, sent and recorded, so that two never merge against the same version.
 	delivering *semaphore.Weighted
 }
 
 // NewManager returns a manager that has read no stored result yet.
 func NewManager(o Options) *Manager {
-	return &Manager{Options: o, history: &history{dir: o.Dir, display: o.Editor, changed: o.Changed}, delivering: semaphore.NewWeighted(1)}
+	m := &Manager{Options: o, delivering: semaphore.NewWeighted(1)}
+	m.commits = &commits{m: m, watched: map[string]context.CancelFunc{}}
+	m.history = &history{dir: o.Dir, display: o.Editor, changed: func() {
+		m.commits.watch()
+		o.Changed()
+	}}
+	return m
 }
 
 // An Origin is what made a result, and enough to ask for it again after a restart.
@@ -61,6 +68,10 @@ type Origin struct {
 	Path        string `json:"path,omitempty"`
 	Target      [2]int `json:"target"`           // in the Base of that file
 	Branch      string `json:"branch,omitempty"` // that was checked out when its task began
+	// Conversation is the one that comments on it go to.
+	Conversation string `json:"conversation,omitempty"`
+	// Of is the proposal that it was applied from.
+	Of string `json:"of,omitempty"`
 	// Unfinished is the conversation that can continue it, if its task was stopped.
 	Unfinished string `json:"unfinished,omitempty"`
 
@@ -73,14 +84,6 @@ type Origin struct {
 
 // another returns the origin of a further result with the same cause.
 func (o Origin) another() Origin {
-	o.ID, o.HasLog, o.Unfinished = store.NewID(), false, ""
+	o.ID, o.HasLog, o.Unfinished, o.Of = store.NewID(), false, "", ""
 	return o
-}
-
-// target returns where the result was asked for, in a later snapshot of that file.
-func (o Origin) target(now document.Snapshot) text.Span {
-	if o.Asked.Text == nil {
-		return text.Span{Start: o.Target[0], End: o.Target[1]}
-	}
-	return o.Asked.Follow(now).Head
 }

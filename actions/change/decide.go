@@ -10,102 +10,110 @@ import (
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/phrase"
-	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 	"opencode-lsp/internal/xslices"
 )
 
-// find returns what a command means: the hunks that it names, the one at its
-// target, or the latest result that still matters.
-func (m *Manager) find(at document.Target, named command.Hunks) (*result, scope, error) {
-	m.Restore(at.Root)
-	results := m.history.all()
-	if named.Result != "" {
-		s := scope{named.File - 1, named.Hunk - 1}
-		if r := m.history.byID(named.Result); r != nil && len(r.changes(s)) > 0 {
-			return r, s, nil
-		}
-		return nil, s, phrase.Error("That change has been decided on already, or is too old to be offered.")
-	}
-	if at.Range != nil {
-		// A mark under the cursor comes first, then the latest result there or in the definition around it.
-		for _, marked := range []bool{true, false} {
-			for _, r := range slices.Backward(results) {
-				if s, ok := r.at(at.Snapshot, *at.Range); ok && (!marked || r.marksIn(at.Path)) {
-					return r, s, nil
-				}
-				if s, ok := r.at(at.Snapshot, at.Span); ok && !marked {
-					return r, s, nil
-				}
-			}
-		}
-	} else if r := xslices.Last(results, func(r *result) bool { return (at.Path == "" || r.Root == at.Root) && m.matters(r) }); r != nil {
-		return r, whole, nil
-	}
-	return nil, whole, phrase.Errorf("There is no change or proposal%s.", at.Here())
-}
-
-// at returns the hunk of r at a span, or its file if there are several.
-func (r *result) at(now document.Snapshot, span text.Span) (scope, bool) {
-	file := r.file(now.Path)
-	if file < 0 {
-		return whole, r.Path == now.Path && span.Touches(r.target(now))
-	}
-	hunks := xslices.Filter(r.Files[file].live(now.Text.String(), now.Revision), func(h liveHunk) bool { return span.Touches(h.span) })
-	if len(hunks) == 1 {
-		return scope{file, hunks[0].index}, true
-	}
-	return scope{file, -1}, len(hunks) > 0
-}
-
-// matters reports whether turning r round would change anything.
-func (m *Manager) matters(r *result) bool {
-	return slices.ContainsFunc(r.changes(whole), func(c workspace.Change) bool {
-		_, now, err := m.rebase(c)
-		return err != nil || !now.Idle()
-	})
-}
-
-// Offers returns what can be done with a workspace's latest proposal and latest change.
+// Offers returns what can be done with a workspace's latest result, and with all of them.
 func (m *Manager) Offers(root string) (offers []editor.Offer) {
 	m.Restore(root)
-	latest := func(proposed bool) *result {
-		return xslices.Last(m.history.all(), func(r *result) bool { return r.Root == root && r.proposed() == proposed && m.matters(r) })
+	at, comments := document.Target{Snapshot: document.Snapshot{Root: root, Path: root}}, 0
+	all := xslices.Filter(m.history.all(), func(r *result) bool { return r.Root == root })
+	if slices.ContainsFunc(all, (*result).shows) {
+		offers = []editor.Offer{{Title: "List the changes", Command: command.Changes{}}}
 	}
-	if r := latest(true); r != nil {
-		offers = []editor.Offer{{Title: "Show the proposal: " + r.Title, Command: command.Diff{Result: r.ID}}, {Title: "Apply the proposal: " + r.Title, Command: command.Keep{Result: r.ID}}}
+	if c, ok := m.present(xslices.Last(all, func(r *result) bool { return r.proposed() && r.shows() }), whole); ok {
+		offers = append(offers, editor.Offer{Title: "Show the proposal: " + c.Title, Command: command.Diff{Result: c.ID}}, editor.Offer{Title: "Apply the proposal: " + c.Title, Command: command.Keep{Result: c.ID}})
 	}
-	if r := latest(false); r != nil {
-		offers = append(offers, editor.Offer{Title: "Revert: " + r.Title, Command: command.Revert{Result: r.ID}})
+	if c, ok := m.present(xslices.Last(all, func(r *result) bool { return !r.proposed() }), whole); ok {
+		offers = append(offers, editor.Offer{Title: "Revert: " + c.Title, Command: command.Revert{Result: c.ID}})
+	}
+	if _, from := m.lastReverted(at); from != nil {
+		offers = append(offers, editor.Offer{Title: "Redo: " + from[0].Title, Command: command.Redo{}})
+	}
+	for _, r := range all {
+		comments += r.countComments()
+	}
+	if comments > 0 {
+		offers = append(offers, editor.Offer{Title: "Send " + phrase.Count(comments, "comment"), Command: command.SendComments{}})
 	}
 	return offers
 }
 
-// Decide keeps or reverts. Keeping a proposal applies it, and keeping a change takes its marks off.
-func (m *Manager) Decide(ctx context.Context, at document.Target, named command.Hunks, keep bool) error {
+// decide does something with each choice that a command means.
+func (m *Manager) decide(ctx context.Context, at document.Target, named command.Hunks, reverting bool, do func(choice) error) error {
 	if err := m.delivering.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer m.delivering.Release(1)
-	r, s, err := m.find(at, named)
-	switch {
-	case err != nil:
-		return err
-	case keep != r.proposed():
-		m.history.put(r.settled(s, false))
-		return nil
-	case m.Settings.Get(r.Root).Mode == config.Plan:
-		return ErrPlan
-	case keep:
-		return m.applyProposal(ctx, r, s)
+	defer m.updateDiff(named.View)
+	found, err := m.find(at, named, reverting)
+	for _, c := range found {
+		// Deciding on a newer result may have settled some of this one.
+		if c.result = m.history.byID(c.ID); err == nil && c.result != nil && len(c.changes(c.scope)) > 0 {
+			err = do(c)
+		}
 	}
-	return m.revertChange(ctx, r, s)
+	return err
+}
+
+// Keep takes the marks off changes, and applies proposals.
+func (m *Manager) Keep(ctx context.Context, at document.Target, named command.Hunks) error {
+	return m.decide(ctx, at, named, false, func(c choice) error {
+		if c.proposed() && m.Settings.Get(c.Root).Mode == config.Plan {
+			return ErrPlan
+		} else if c.proposed() {
+			return m.applyProposal(ctx, c.result, c.scope)
+		}
+		// Nothing is left to review of an older change whose lines these have all replaced.
+		m.settleUnder(c, func(_, _ editor.Hunk, at, olderAt text.Span) bool {
+			return !olderAt.Empty() && at.Start <= olderAt.Start && olderAt.End <= at.End
+		})
+		m.history.put(c.settled(c.scope, false, 0))
+		editor.Outcome{Summary: "Kept " + stat(c.Root, xslices.Map(c.changes(c.scope), inverse))}.Tell(m.Editor, c.Title)
+		return nil
+	})
+}
+
+// settleUnder keeps the hunks of older changes that one of a choice's hunks covers, by a test.
+func (m *Manager) settleUnder(c choice, covers func(own, older editor.Hunk, at, olderAt text.Span) bool) {
+	sides := func(f resultFile, i int) editor.Hunk {
+		return editor.Hunk{Removed: f.Base[f.Hunks[i].Start:f.Hunks[i].End], Added: f.Hunks[i].New}
+	}
+	for _, r := range m.history.all() {
+		if r.ID == c.ID {
+			return
+		}
+		next := r
+		for file, f := range r.Files {
+			own := c.fileAt(f.Path)
+			if own < 0 || r.proposed() || !f.open() || f.Quiet {
+				continue
+			}
+			now, places := m.look(c.result, own)
+			older, covered := m.places(r, file, now), map[int]bool{}
+			hunks := xslices.Filter(c.Files[own].live(places), func(i int) bool { return c.chosen(c.scope, own, i) })
+			for _, i := range f.live(older) {
+				at, _ := slices.BinarySearchFunc(hunks, older[i].span.End, func(h, end int) int { return places[h].span.End - end })
+				if at < len(hunks) && covers(sides(c.Files[own], hunks[at]), sides(f, i), places[hunks[at]].span, older[i].span) {
+					covered[i] = true
+				}
+			}
+			if len(covered) > 0 {
+				next = next.settled(scope{file, -1, func(in, hunk int) bool { return in != file || !covered[hunk] }}, false, 0)
+			}
+		}
+		if next != r {
+			m.history.put(next)
+		}
+	}
 }
 
 func (m *Manager) applyProposal(ctx context.Context, r *result, s scope) error {
 	done, err := m.deliver(ctx, m.overSeen(r, s, true))
 	from := r.another()
+	from.Of = r.ID
 	m.record(from, done.changes, err == nil)
 	if o, ok := errors.AsType[obstacle](err); ok {
 		return phrase.Errorf("The proposal still waits, as %v; look at its diff, then apply it again.", m.blame(o, r.Origin, r.changes(s)))
@@ -113,7 +121,7 @@ func (m *Manager) applyProposal(ctx context.Context, r *result, s scope) error {
 		return err
 	}
 	if len(done.unconfirmed) == 0 {
-		m.history.put(r.settled(s, true))
+		m.history.put(r.settled(s, true, 0))
 	}
 	m.summarise("Changed", from, done).Tell(m.Editor, r.Title)
 	return nil
@@ -136,56 +144,6 @@ func (m *Manager) overSeen(r *result, s scope, lazily bool) []workspace.Change {
 	return changes
 }
 
-func (m *Manager) revertChange(ctx context.Context, r *result, s scope) error {
-	var spared []string
-	changes := slices.DeleteFunc(r.changes(s), func(c workspace.Change) bool {
-		file, err := m.Documents.Read(c.Path)
-		changed := c.Deleted && err == nil && file.Text != c.Base
-		if changed {
-			spared = append(spared, c.Path)
-		}
-		return changed
-	})
-	from := Origin{ID: store.NewID(), Root: r.Root, Title: "Revert " + r.Title, Path: r.Path}
-	done, err := m.deliver(ctx, changes)
-	if err != nil && !errors.As(err, new(obstacle)) {
-		return err
-	}
-	if len(done.unconfirmed) == 0 || err != nil {
-		m.history.put(r.settled(s, err == nil))
-	}
-	out := m.summarise("Reverted", from, done)
-	if out.Offers = nil; err != nil {
-		out = m.undelivered(from, changes, done, err)
-		out.Summary = "Revert waits for your review"
-	}
-	if len(spared) > 0 {
-		out.Details = append(out.Details, "Kept "+Names(r.Root, spared)+", which you have changed.")
-	}
-	out.Tell(m.Editor, r.Title)
-	return nil
-}
-
-// Diff shows what a change did, or what a proposal would do to the current text.
-func (m *Manager) Diff(ctx context.Context, at document.Target, named command.Hunks) error {
-	if err := m.delivering.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	r, s, err := m.find(at, named)
-	if err == nil && r.proposed() {
-		r = m.seeing(r, s)
-		m.history.put(r)
-	}
-	if m.delivering.Release(1); err != nil {
-		return err
-	}
-	changes := xslices.Map(r.changes(s), inverse)
-	if r.proposed() {
-		changes = m.overSeen(r, s, false)
-	}
-	return m.Pages.ShowDiff(ctx, r.Title, r.Root, changes, r.offers(s, "")[:2]...)
-}
-
 // seeing returns a proposal with the current text noted as seen for a scope's hunks.
 func (m *Manager) seeing(r *result, s scope) *result {
 	return r.with(func(file int, f *resultFile) {
@@ -200,14 +158,14 @@ func (m *Manager) seeing(r *result, s scope) *result {
 
 // Discard drops the proposal with an id, if there is one.
 func (m *Manager) Discard(id string) {
-	if r := m.history.byID(id); r != nil && r.proposed() {
-		m.history.put(r.settled(whole, false))
+	if r := m.history.byID(id); r != nil && r.proposed() && r.open() {
+		m.history.put(r.settled(whole, false, 0))
 	}
 }
 
 // Proposal returns the origin of the proposal that an id or a target means, with the target that it was asked for.
 func (m *Manager) Proposal(at document.Target, id string) (from Origin, ok bool) {
-	r, _, err := m.find(at, command.Hunks{Result: id})
+	r, err := m.near(at, command.Hunks{Result: id})
 	if err != nil || !r.proposed() {
 		return from, false
 	}
@@ -215,7 +173,7 @@ func (m *Manager) Proposal(at document.Target, id string) (from Origin, ok bool)
 		from.Asked = document.Workspace(r.Root)
 	} else if from.Asked.Text == nil {
 		then, _ := m.Documents.Snapshot(r.Path) // the task will say if it cannot be read
-		if i := r.file(r.Path); i >= 0 {
+		if i := r.fileAt(r.Path); i >= 0 {
 			then = document.Snapshot{Path: r.Path, Language: then.Language, Text: text.New(r.Files[i].Base)}
 		}
 		span := text.Span{Start: min(r.Target[0], then.Text.Len()), End: min(r.Target[1], then.Text.Len())}

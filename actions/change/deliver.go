@@ -41,9 +41,11 @@ type delivery struct {
 func (m *Manager) deliver(ctx context.Context, changes []workspace.Change) (delivery, error) {
 	changes = carryTyping(changes, m.current, false)
 	for _, c := range changes {
-		if _, _, err := m.rebase(c); err != nil {
+		now, _, err := m.rebase(c)
+		if err != nil {
 			return delivery{}, err
 		}
+		m.Marks(now) // so that what the user has undone is known to be gone before other text takes its place
 	}
 	// An edit can be taken back exactly and a deletion only roughly, so deletions go last.
 	rank := func(c workspace.Change) int {

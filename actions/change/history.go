@@ -16,17 +16,18 @@ import (
 const (
 	// resultFormat is the version of a result's file.
 	resultFormat = 1
-	// keptChanges and keptProposals bound the results that are offered.
-	keptChanges, keptProposals = 50, 200
+	// keptWaiting bounds the proposals, and the changes that wait for review. keptOthers bounds the rest.
+	keptWaiting, keptOthers = 200, 50
 )
 
-// A history holds the results that have something left to decide, in memory and on disk.
+// A history holds the latest results. Those with something left to decide, redo or send are on disk too.
 type history struct {
 	dir      store.Dir
 	display  editor.Display
 	changed  func()
 	warned   sync.Once
-	restored sync.Map // a *sync.Once by root
+	restored sync.Map   // a *sync.Once by root
+	saving   sync.Mutex // orders the writes
 
 	mu      sync.Mutex // guards results
 	results []*result  // oldest first; replaced, never changed
@@ -50,27 +51,51 @@ func (h *history) update(change func([]*result) []*result) {
 	h.results = bounded(change(slices.Clone(h.results)))
 }
 
-// put makes r the latest result. With nothing left to decide, it is forgotten.
+// put adds r as the latest result, or replaces an earlier version of it.
 func (h *history) put(r *result) {
 	h.update(func(all []*result) []*result {
-		return append(slices.DeleteFunc(all, func(old *result) bool { return old.ID == r.ID }), r)
+		if i := slices.IndexFunc(all, func(old *result) bool { return old.ID == r.ID }); i >= 0 {
+			return slices.Replace(all, i, i+1, r)
+		}
+		return append(all, r)
 	})
+	h.save(r)
+}
+
+// save stores the present version of a result.
+func (h *history) save(r *result) {
+	h.saving.Lock()
+	defer h.saving.Unlock()
 	dir, name := h.dir.Sub(store.Key(r.Root)), r.ID+".json"
-	if !r.open() {
+	switch r = h.byID(r.ID); {
+	case r != nil && (r.open() || r.reverted() != 0 || r.countComments() > 0):
+		r = r.withGone()
+	case r != nil && slices.ContainsFunc(h.all(), func(old *result) bool { return old.Root == r.Root && old.open() && old.Time.Before(r.Time) }):
+		// Its name alone keeps "the latest" from meaning that older one after a restart.
+		r = &result{Format: resultFormat, Origin: Origin{ID: r.ID, Root: r.Root, Title: r.Title}, Time: r.Time}
+	default:
 		_ = os.Remove(dir.Path(name)) // it may never have been written
-	} else if err := dir.WriteJSON(name, r); err != nil {
+		return
+	}
+	if err := dir.WriteJSON(name, r); err != nil {
 		h.warned.Do(func() {
 			h.display.Tell(editor.Warning, "The cache folder cannot be written ("+err.Error()+"), so proposals and Revert will not outlast this session.")
 		})
 	}
 }
 
-// bounded drops the results that are settled, and the oldest past the limits.
+// bounded drops the oldest results past the limits.
 func bounded(results []*result) (kept []*result) {
-	room := map[bool]int{false: keptChanges, true: keptProposals}
+	proposals, changes, others := keptWaiting, keptWaiting, keptOthers
 	for _, r := range slices.Backward(results) {
-		if r.open() && room[r.proposed()] > 0 {
-			room[r.proposed()]--
+		room := &others
+		if r.proposed() && r.open() {
+			room = &proposals
+		} else if r.shows() || r.countComments() > 0 {
+			room = &changes
+		}
+		if *room > 0 {
+			*room--
 			kept = append(kept, r)
 		}
 	}
@@ -100,11 +125,8 @@ func readResults(dir store.Dir) (stored []*result) {
 			slog.Warn("a stored result cannot be read", "file", dir.Path(entry.Name()))
 		}
 		if ok && time.Since(r.Time) < store.MaxAge {
-			for i := range r.Files { // a change's marks go at a save or with the session; Revert stays
-				r.Files[i].Quiet = !r.proposed()
-			}
 			at, _ := slices.BinarySearchFunc(stored, &r, func(a, b *result) int { return a.Time.Compare(b.Time) })
-			stored = bounded(slices.Insert(stored, at, &r))
+			stored = bounded(slices.Insert(stored, at, r.tracked().withoutCommitMarks()))
 		}
 	}
 	return stored
@@ -114,6 +136,9 @@ func readResults(dir store.Dir) (stored []*result) {
 func (r result) Current() bool {
 	for _, f := range r.Files {
 		at := 0
+		if (f.Created || f.Deleted) && len(f.Hunks) == 0 {
+			return false
+		}
 		for _, h := range f.Hunks {
 			if h.Start < at || h.End < h.Start || h.End > len(f.Base) {
 				return false

@@ -70,7 +70,8 @@ func (m *Manager) undelivered(from Origin, changes []workspace.Change, left deli
 }
 
 func (m *Manager) preview(ctx context.Context, from Origin, changes []workspace.Change, hold string) editor.Outcome {
-	out := editor.Outcome{Summary: "Would change " + stat(from.Root, changes), Err: m.Pages.ShowDiff(ctx, from.Title, from.Root, changes)}
+	diff := editor.Diff{Title: from.Title, Files: xslices.Map(changes, func(c workspace.Change) editor.FileDiff { return editor.FileDiff{Change: c} })}
+	out := editor.Outcome{Summary: "Would change " + stat(from.Root, changes), Err: m.Pages.ShowDiff(ctx, from.Root, diff)}
 	if from.Keep {
 		m.history.put(newResult(from, changes, cmp.Or(hold, "the command line only printed it"), false))
 	}
@@ -82,8 +83,8 @@ func (m *Manager) preview(ctx context.Context, from Origin, changes []workspace.
 
 func (m *Manager) propose(from Origin, changes []workspace.Change, o obstacle, level editor.Level) editor.Outcome {
 	r := newResult(from, changes, m.blame(o, from, changes).why, false)
-	if file := r.file(o.path); file >= 0 && strings.HasPrefix(o.why, youChanged) {
-		r = m.seeing(r, scope{file, -1}) // the message tells of this conflict, and of no other
+	if file := r.fileAt(o.path); file >= 0 && strings.HasPrefix(o.why, youChanged) {
+		r = m.seeing(r, scope{file: file, hunk: -1}) // the message tells of this conflict, and of no other
 	}
 	m.history.put(r)
 	offers := r.offers(whole, "")
@@ -169,21 +170,14 @@ func (m *Manager) record(from Origin, changes []workspace.Change, quiet bool) {
 	if len(changes) == 0 {
 		return
 	}
-	// Earlier changes that the user had undone are settled, or making the same one again would bring their marks back.
-	for _, r := range m.history.all() {
-		next := r
-		for _, c := range changes {
-			if i := r.file(c.Path); i >= 0 && !r.proposed() && !r.Files[i].Quiet && r.Files[i].open() && len(r.Files[i].live(c.Base, c.Revision)) == 0 {
-				next = next.settled(scope{i, -1}, false)
-			}
-		}
-		if next != r {
-			m.history.put(next)
-		}
-	}
 	r := newResult(from, changes, "", quiet)
 	for i, c := range changes {
 		r.Files[i].revision = c.Landed
 	}
+	m.noteHead(r)
 	m.history.put(r)
+	// Making a change again that the user had undone would bring back the marks of the first.
+	m.settleUnder(choice{r, whole}, func(own, older editor.Hunk, at, olderAt text.Span) bool {
+		return at == olderAt && own.Removed == older.Removed && own.Added == older.Added
+	})
 }

@@ -8,7 +8,9 @@ import (
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/xslices"
 )
 
 // HasMarks reports whether a file may have marks.
@@ -16,12 +18,25 @@ func (m *Manager) HasMarks(path string) bool {
 	return slices.ContainsFunc(m.history.all(), func(r *result) bool { return r.marksIn(path) })
 }
 
-// Marks returns the marks of the results in a file, newest first. They are found by
-// comparing texts, not tracked, so they come out right after undo, a formatter or a restart.
+// Marked returns the files that may have marks, open or not, some more than once.
+func (m *Manager) Marked() (paths []string) {
+	for _, r := range m.history.all() {
+		for _, f := range r.Files {
+			if f.marked() {
+				paths = append(paths, f.Path, r.Path)
+			}
+		}
+	}
+	return xslices.Without(paths, "")
+}
+
+// Marks returns the marks of the results in a file, newest first.
 func (m *Manager) Marks(now document.Snapshot) (marks []editor.Mark) {
 	for _, r := range slices.Backward(m.history.all()) {
-		if r.marksIn(now.Path) {
-			marks = append(marks, r.marks(now)...)
+		if i := r.fileAt(now.Path); i >= 0 && r.Files[i].marked() {
+			marks = append(marks, m.marksOfFile(r, i, now)...)
+		} else if i < 0 && r.Path == now.Path && r.shows() {
+			marks = append(marks, r.markOfWhole(now))
 		}
 	}
 	return marks
@@ -31,7 +46,7 @@ func (m *Manager) Marks(now document.Snapshot) (marks []editor.Mark) {
 func (m *Manager) Proposals(marksOf func(document.Snapshot) []editor.Mark) (count int) {
 	for _, r := range m.history.all() {
 		if r.proposed() && slices.ContainsFunc(r.Files, func(f resultFile) bool {
-			if now, open := m.Documents.Buffer(f.Path); open {
+			if now, open := m.Documents.Buffer(f.Path); open && f.open() {
 				return slices.ContainsFunc(marksOf(now), func(mark editor.Mark) bool { return mark.ID == r.ID && mark.Kind == editor.MarkProposal })
 			}
 			return f.open()
@@ -42,66 +57,45 @@ func (m *Manager) Proposals(marksOf func(document.Snapshot) []editor.Mark) (coun
 	return count
 }
 
-// Saved takes the marks of changes off a file.
-func (m *Manager) Saved(path string) {
-	m.history.update(func(all []*result) []*result {
-		for i, r := range all {
-			if !r.proposed() && r.marksIn(path) {
-				all[i] = r.with(func(_ int, f *resultFile) { f.Quiet = f.Quiet || f.Path == path || r.file(path) < 0 && f.Created })
-			}
-		}
-		return all
-	})
+// Closed ends the review of a commit message, whose file will be another commit's next.
+func (m *Manager) Closed(path string) {
+	if project.IsCommitMessage(path) && m.HasMarks(path) {
+		m.history.update(func(all []*result) []*result { return xslices.Map(all, (*result).withoutCommitMarks) })
+	}
+}
+
+func (r *result) withoutCommitMarks() *result {
+	return r.with(func(_ int, f *resultFile) { f.Quiet = f.Quiet || !r.proposed() && project.IsCommitMessage(f.Path) })
+}
+
+func (f resultFile) marked() bool {
+	return slices.ContainsFunc(f.Hunks, func(h hunk) bool { return !h.Settled && !f.Quiet || h.Comments != nil })
 }
 
 func (r *result) marksIn(path string) bool {
-	return slices.ContainsFunc(r.Files, func(f resultFile) bool { return !f.Quiet && (f.Path == path || r.Path == path) })
+	return slices.ContainsFunc(r.Files, func(f resultFile) bool { return (f.Path == path || r.Path == path) && f.marked() })
 }
 
-// A liveHunk is an open hunk, at its place in a file's current text.
-type liveHunk struct {
-	index int
-	span  text.Span
+// shows reports whether a hunk of r waited for review when its file was last looked at.
+func (r *result) shows() bool {
+	return slices.ContainsFunc(r.Files, func(f resultFile) bool { return !f.Quiet && len(f.live(f.track.known())) > 0 })
 }
 
-// live finds a file's open hunks in its current text. It leaves out those that
-// the user has turned round by other means, such as undo.
-func (f resultFile) live(now string, at *text.Revision) (found []liveHunk) {
-	in := f.edits(asIs)
-	was := text.Apply(f.Base, in...)
-	typed, delta := text.Diff(was, now), text.Compare(was, f.revision, now, at)
-	shift := 0
+// live returns the hunks that are neither decided on nor gone.
+func (f resultFile) live(places []place) (hunks []int) {
 	for i, h := range f.Hunks {
-		span, other := text.Span{Start: h.Start + shift, End: h.End + shift}, h.New
-		if h.In {
-			span.End, other = span.Start+len(h.New), f.Base[h.Start:h.End]
-			shift += len(h.New) - (h.End - h.Start)
-		}
-		if h.Settled {
-			continue
-		}
-		if !turned(was, text.Edit{Span: span, New: other}, typed) {
-			found = append(found, liveHunk{i, withoutLineEnd(delta.Follow(span))})
+		if !h.Settled && !places[i].gone {
+			hunks = append(hunks, i)
 		}
 	}
-	return found
+	return hunks
 }
 
-// turned reports whether one of the edits typed into a text does what flip does.
-func turned(was string, flip text.Edit, typed []text.Edit) bool {
-	// Among repeated lines a diff may put it a little way off, but not past another edit.
-	i, _ := slices.BinarySearchFunc(typed, flip.Start, func(t text.Edit, start int) int { return t.Start - start })
-	return slices.ContainsFunc(typed[max(0, i-1):min(len(typed), i+1)], func(t text.Edit) bool {
-		if max(t.Start-flip.End, flip.Start-t.End) > 4<<10 || len(t.New)-(t.End-t.Start) != len(flip.New)-(flip.End-flip.Start) {
-			return false
-		}
-		start, end := min(t.Start, flip.Start), max(t.End, flip.End)
-		return was[start:t.Start]+t.New+was[t.End:end] == was[start:flip.Start]+flip.New+was[flip.End:end]
-	})
-}
-
-func withoutLineEnd(s text.Span) text.Span {
-	return text.Span{Start: s.Start, End: max(s.Start, s.End-1)}
+func (r *result) kind() string {
+	if r.proposed() {
+		return editor.MarkProposal
+	}
+	return editor.MarkChange
 }
 
 // offers returns Keep, Revert and Diff for a scope, with what after each title.
@@ -115,52 +109,87 @@ func (r *result) offers(s scope, what string) []editor.Offer {
 	}
 }
 
-// marks returns r's marks in a file. Those of files that no editor has open to
-// show them, new and deleted ones, go on the file that the task was asked in.
-func (r *result) marks(now document.Snapshot) (marks []editor.Mark) {
-	mark := editor.Mark{ID: r.ID, Kind: editor.MarkChange, Level: editor.Done, Message: r.Title + ": changed here."}
+// mark returns what r's marks have in common. ofFile are the offers for the file that they are in.
+func (r *result) mark(ofFile []editor.Offer) editor.Mark {
+	mark := editor.Mark{ID: r.ID, Kind: r.kind(), Level: editor.Done, Message: r.Title + ": changed here."}
 	if r.proposed() {
-		mark.Kind, mark.Level, mark.Message = editor.MarkProposal, editor.Warning, r.Title+": a proposal waits, as "+r.Why+"."
-	}
-	if len(r.Files) > 1 {
-		mark.Wider = r.offers(whole, " all "+phrase.Count(len(r.Files), "file"))
+		mark.Level, mark.Message = editor.Warning, r.Title+": a proposal waits, as "+r.Why+"."
 	}
 	if r.Unfinished != "" {
-		mark.Wider = slices.Insert(mark.Wider, 0, editor.Offer{Title: "Continue", Command: command.Continue{Task: r.ID}})
+		mark.Wider = []editor.Offer{{Title: "Continue", Command: command.Continue{Task: r.ID}}}
+	}
+	mark.Wider = append(mark.Wider, r.sendOffer()...)
+	if len(r.Files) > 1 {
+		what, renamed := " all", len(xslices.Filter(r.Files, func(f resultFile) bool { return f.From != "" && r.fileAt(f.From) >= 0 }))
+		if files := len(r.Files) - renamed; files > 1 {
+			what += " " + phrase.Count(files, "file")
+		}
+		mark.Wider, ofFile = append(mark.Wider, r.offers(whole, what)...), ofFile[:min(2, len(ofFile))]
+	}
+	mark.Wider = append(mark.Wider, ofFile...)
+	if r.proposed() && r.Action != "" {
+		mark.Wider = append(mark.Wider, editor.Offer{Title: "Retry", Command: command.Retry{Task: r.ID}})
 	}
 	if r.HasLog {
 		mark.Wider = append(mark.Wider, editor.Offer{Title: "Show log", Command: command.Log{Task: r.ID}})
 	}
-	if r.proposed() && r.Action != "" {
-		mark.Wider = append(mark.Wider, editor.Offer{Title: "Retry", Command: command.Retry{Task: r.ID}})
+	return mark
+}
+
+// markOfWhole stands for a result in the file that it was asked in, and has not changed.
+func (r *result) markOfWhole(now document.Snapshot) editor.Mark {
+	var ofFile []editor.Offer
+	name := filepath.Base(r.Files[0].Path)
+	if len(r.Files) == 1 {
+		ofFile = r.offers(whole, " "+name)
 	}
-	i := r.file(now.Path)
-	if i < 0 {
-		if now.Path != r.Path || !slices.ContainsFunc(r.Files, func(f resultFile) bool { return f.open() && !f.Quiet }) {
-			return nil
-		}
-		mark.Head = now.Text.FirstLine(now.Text.LineSpan(now.Text.Line(r.target(now).Start)))
-		if mark.Span = mark.Head; !r.proposed() {
-			mark.Message = r.Title + ": changed " + filepath.Base(r.Files[0].Path) + "."
-		}
-		if len(r.Files) == 1 {
-			mark.Wider = append(r.offers(whole, " "+filepath.Base(r.Files[0].Path)), mark.Wider...)
-		}
-		return []editor.Mark{mark}
+	mark := r.mark(ofFile)
+	mark.Head = now.Text.FirstLine(now.Text.LineSpan(now.Text.Line(r.target(now).Start)))
+	if mark.Span, mark.Argument = mark.Head, command.Keep(r.hunks(whole)); !r.proposed() {
+		mark.Message = r.Title + ": changed " + name + "."
 	}
-	if r.Files[i].Quiet {
-		return nil
+	return mark
+}
+
+func (m *Manager) marksOfFile(r *result, file int, now document.Snapshot) (marks []editor.Mark) {
+	f, places := r.Files[file], m.places(r, file, now)
+	var ofFile []editor.Offer
+	if len(f.live(places)) > 1 {
+		ofFile = r.offers(scope{file: file, hunk: -1}, " file")
 	}
-	hunks := r.Files[i].live(now.Text.String(), now.Revision)
-	if len(hunks) > 1 {
-		mark.Wider = append(r.offers(scope{i, -1}, " file"), mark.Wider...)
-	}
-	for _, h := range hunks {
-		if mark.Span = h.span; h.span.Empty() {
-			mark.Span = now.Text.LineSpan(now.Text.Line(h.span.Start))
+	common := r.mark(ofFile)
+	for i, h := range f.Hunks {
+		s, span := scope{file: file, hunk: i}, places[i].span
+		if h.Settled || f.Quiet || places[i].gone {
+			marks = append(marks, r.commentMarks(s, headOf(now.Text, span))...)
+			continue
 		}
-		mark.Head, mark.Offers = now.Text.FirstLine(mark.Span), r.offers(scope{i, h.index}, "")
+		mark := common
+		mark.Span, mark.Head, mark.Argument = withoutLineEnd(now.Text, span), headOf(now.Text, span), command.Keep(r.hunks(s))
+		mark.Hunk = &editor.Hunk{Pending: r.proposed(), Removed: f.Base[h.Start:h.End], Added: h.New, Comments: r.comments(s)}
+		if !span.Empty() {
+			mark.Hunk.Lines = now.Text.Line(span.End-1) - now.Text.Line(span.Start) + 1
+		} else if lines := text.CountLines(mark.Hunk.Removed); lines > 0 && !r.proposed() {
+			mark.Message = r.Title + ": removed " + phrase.Count(lines, "line") + " here."
+		}
+		mark.Offers = append(r.offers(s, ""), m.commentOffers(r, s)...)
 		marks = append(marks, mark)
 	}
 	return marks
+}
+
+func withoutLineEnd(in *text.Text, s text.Span) text.Span {
+	if !s.Empty() && in.Slice(s.End-1, s.End) == "\n" {
+		s.End--
+	}
+	return s
+}
+
+// headOf returns where a hunk's mark is shown. That of one with no lines covers no text, and is on a line that the file has.
+func headOf(in *text.Text, lines text.Span) text.Span {
+	if lines.Empty() && lines.Start == in.Len() {
+		end := withoutLineEnd(in, text.Span{End: in.Len()}).End
+		return text.Span{Start: end, End: end}
+	}
+	return in.FirstLine(lines)
 }

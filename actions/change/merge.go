@@ -95,7 +95,7 @@ func (m *Manager) combine(changes []workspace.Change, began time.Time) (_ []work
 	changes = slices.Clone(changes)
 	for i, c := range changes {
 		if c.Deleted || c.From != "" || began.IsZero() || !slices.ContainsFunc(m.history.all(), func(r *result) bool {
-			return !r.proposed() && r.Time.After(began) && r.file(c.Path) >= 0
+			return !r.proposed() && r.Time.After(began) && r.fileAt(c.Path) >= 0
 		}) {
 			continue
 		}
@@ -116,7 +116,7 @@ func (m *Manager) blame(o obstacle, from Origin, changes []workspace.Change) obs
 		return c.Deleted && with != c.Base || !c.Deleted && err != nil
 	}
 	for _, r := range m.history.all() {
-		if i := r.file(c.Path); i >= 0 && !r.proposed() && r.Time.After(from.Began) {
+		if i := r.fileAt(c.Path); i >= 0 && !r.proposed() && r.Time.After(from.Began) {
 			if f := r.Files[i]; !conflicts(f.Base) && conflicts(text.Apply(f.Base, f.edits(asIs)...)) {
 				other := "another task (" + r.Title + ")"
 				o.why = strings.NewReplacer(youChanged, other+" changed ", "your change", "the change of "+other).Replace(o.why)

@@ -19,6 +19,8 @@ type result struct {
 	Time   time.Time    `json:"time"`
 	Why    string       `json:"why,omitempty"` // it is a proposal
 	Files  []resultFile `json:"files"`
+
+	anchor *anchor
 }
 
 type resultFile struct {
@@ -32,7 +34,10 @@ type resultFile struct {
 	OldMode fs.FileMode `json:"oldMode,omitempty"` // with it, the first hunk is empty and stands for the permissions
 	Like    string      `json:"like,omitempty"`
 	Quiet   bool        `json:"quiet,omitempty"` // it shows no marks, but can be reverted
+	Head    string      `json:"head,omitempty"`  // stands for what the last commit had of it when it landed
 
+	track      *track
+	repository string // the work tree in which a commit ends its review, if any
 	// revision is that of the buffer when it had just the hunks that are In, if that is known.
 	revision *text.Revision
 }
@@ -44,6 +49,10 @@ type hunk struct {
 	New     string `json:"new"`
 	In      bool   `json:"in,omitempty"`      // it has been put in the file, and not reverted
 	Settled bool   `json:"settled,omitempty"` // the user has decided on it
+	Gone    bool   `json:"gone,omitempty"`    // as its track had it when it was stored
+	// Reverted says which Revert settled it, for Redo. A later one has a higher number.
+	Reverted int64     `json:"reverted,omitempty"`
+	Comments []comment `json:"comments,omitempty"`
 
 	// seen is the file's text when the user was last told or shown what this
 	// hunk of a proposal would overwrite. It may overwrite that, and nothing typed later.
@@ -53,6 +62,9 @@ type hunk struct {
 func (h hunk) edit() text.Edit {
 	return text.Edit{Span: text.Span{Start: h.Start, End: h.End}, New: h.New}
 }
+
+// wanted reports whether it matters where the hunk is.
+func (h hunk) wanted() bool { return !h.Settled || h.Comments != nil }
 
 func (r *result) proposed() bool { return r.Why != "" }
 
@@ -75,20 +87,49 @@ func newResult(from Origin, changes []workspace.Change, why string, quiet bool) 
 		}
 		r.Files = append(r.Files, f)
 	}
+	return r.tracked()
+}
+
+// tracked readies a result that has just been made or read.
+func (r *result) tracked() *result {
+	r.anchor = new(anchor)
+	for i, f := range r.Files {
+		r.Files[i].track, r.Files[i].repository = newTrack(f.Hunks), repositoryOf(f.Path)
+	}
 	return r
 }
 
-// A scope is all of a result, one of its files, or one hunk of that. -1 means all.
-type scope struct{ file, hunk int }
+// withGone returns r with what its tracks know.
+func (r *result) withGone() *result {
+	return r.with(func(_ int, f *resultFile) {
+		for i, p := range f.track.known() {
+			f.Hunks[i].Gone = p.gone
+		}
+	})
+}
 
-var whole = scope{-1, -1}
+func (f resultFile) indexes() []int {
+	all := make([]int, len(f.Hunks))
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+// A scope is all of a result, one of its files, or one hunk of that. -1 means all.
+type scope struct {
+	file, hunk int
+	except     func(file, hunk int) bool // may leave some of those out
+}
+
+var whole = scope{file: -1, hunk: -1}
 
 func (r *result) hunks(s scope) command.Hunks {
 	return command.Hunks{Result: r.ID, File: s.file + 1, Hunk: s.hunk + 1}
 }
 
-// file returns the index of r's file at path, or -1.
-func (r *result) file(path string) int {
+// fileAt returns the index of r's file at path, or -1.
+func (r *result) fileAt(path string) int {
 	return slices.IndexFunc(r.Files, func(f resultFile) bool { return f.Path == path })
 }
 
@@ -96,10 +137,17 @@ func (r *result) file(path string) int {
 // halves of a rename go together.
 func (r *result) chosen(s scope, file, index int) bool {
 	f := r.Files[file]
+	if s.except != nil && s.except(file, index) {
+		return false
+	}
 	if s.file >= 0 && s.file != file {
 		return s.file < len(r.Files) && (r.Files[s.file].From == f.Path || f.From == r.Files[s.file].Path) && !f.Hunks[index].Settled
 	}
 	return (s.hunk < 0 || s.hunk == index) && !f.Hunks[index].Settled
+}
+
+func (r *result) chosenIn(s scope, file int) bool {
+	return slices.ContainsFunc(r.Files[file].indexes(), func(i int) bool { return r.chosen(s, file, i) })
 }
 
 // edits returns the hunks that are In, and those for which flip is true the other way round.
@@ -138,7 +186,7 @@ func (r *result) changes(s scope) (changes []workspace.Change) {
 
 // seen returns the text of a file that the user has seen with all of a scope's hunks in it.
 func (r *result) seen(s scope, path string) (seen workspace.File, ok bool) {
-	file := r.file(path)
+	file := r.fileAt(path)
 	for i, h := range r.Files[file].Hunks {
 		if r.chosen(s, file, i) {
 			if h.seen == nil || ok && h.seen.Text != seen.Text {
@@ -161,12 +209,12 @@ func (r *result) with(change func(file int, f *resultFile)) *result {
 	return &next
 }
 
-// settled returns r with a scope decided on, and turned round if flipped.
-func (r *result) settled(s scope, flipped bool) *result {
+// settled returns r with a scope decided on, and turned round if flipped. reverted is the stamp of the Revert that does so, or 0.
+func (r *result) settled(s scope, flipped bool, reverted int64) *result {
 	return r.with(func(file int, f *resultFile) {
 		for i := range f.Hunks {
 			if r.chosen(s, file, i) {
-				f.Hunks[i].Settled, f.Hunks[i].In = true, f.Hunks[i].In != flipped
+				f.Hunks[i].Settled, f.Hunks[i].In, f.Hunks[i].Reverted = true, f.Hunks[i].In != flipped, reverted
 				if flipped {
 					f.revision = nil
 				}

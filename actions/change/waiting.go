@@ -22,11 +22,11 @@ func (m *Manager) Waiting(root, id string) (w Waiting) {
 	r := m.history.byID(id)
 	if r == nil { // another server, or the command line, may have made it since
 		if stored, ok := store.ReadJSON[result](m.Dir.Sub(store.Key(root)), filepath.Base(id)+".json"); ok {
-			r = &stored
+			r = stored.tracked()
 			m.history.put(r)
 		}
 	}
-	if r == nil || !r.proposed() {
+	if r == nil || !r.proposed() || !r.open() {
 		return w
 	}
 	for _, f := range r.Files {

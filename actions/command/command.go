@@ -80,7 +80,10 @@ type (
 		Instruction string `json:"instruction,omitempty"`
 	}
 	// More offers everything that the code action menu leaves out.
-	More none
+	More struct {
+		marker
+		Lenses bool `json:"lenses,omitempty"` // offer what the lenses on the range's line leave out instead
+	}
 	// Cancel stops the task at the range, or the latest.
 	Cancel onTask
 	// Retry runs the task at the range again, or the latest; with `agent`, a quick action gets tools.

@@ -9,7 +9,6 @@ import (
 
 	"opencode-lsp/actions/document"
 	"opencode-lsp/internal/text"
-	"opencode-lsp/internal/workspace"
 )
 
 // An Editor is all of the user's side. Its methods may block, so none is called
@@ -41,7 +40,7 @@ type Display interface {
 	// Page shows a page, or its latest text, and reports whether it could.
 	Page(p Page) bool
 	// Diff shows changes, and reports whether it could.
-	Diff(title string, changes []workspace.Change) bool
+	Diff(d Diff) bool
 	// Refresh says that marks, lenses or the status may have changed.
 	Refresh()
 }

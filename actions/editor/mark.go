@@ -17,6 +17,7 @@ type Offer struct {
 type Lens struct {
 	Span       text.Span
 	Definition string // the name of the one that it stands on
+	About      string // the message of the mark that it is from
 	Offers     []Offer
 }
 
@@ -29,6 +30,7 @@ const (
 	MarkFailure  = "failure"
 	MarkFinding  = "finding"
 	MarkSummary  = "summary"
+	MarkComment  = "comment"
 )
 
 // A Mark is a place where something runs or waits.
@@ -41,13 +43,14 @@ type Mark struct {
 	Head    text.Span // where it is shown
 	Offers  []Offer
 	Wider   []Offer // for all of the file or the task; repeated on each of their marks
-	Hunk    *Hunk   // if it stands for lines that have changed, or would
+	// Argument is what Keep, Revert and the like take for it, if they apply.
+	Argument command.Command
+	Hunk     *Hunk // if it stands for lines that have changed, or would
 }
 
 // A Hunk is what a mark shows of changed lines. They are those of the mark's Span.
 type Hunk struct {
-	Argument command.Command // what Keep, Revert and the like take for it
-	Pending  bool            // the buffer still has Removed, and not yet Added
+	Pending bool // the buffer still has Removed, and not yet Added
 	// Removed and Added are whole lines, with their line ends.
 	Removed, Added string
 	Lines          int // how many the mark covers; with none, it stands before the line of its Span

@@ -13,25 +13,15 @@ import (
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/store"
-	"opencode-lsp/internal/workspace"
-	"opencode-lsp/internal/xslices"
 )
-
-// keptDiffs bounds how many diffs' files remember their offers.
-const keptDiffs = 200
 
 // A Viewer shows pages. It is safe for concurrent use.
 type Viewer struct {
 	Display editor.Display
 	Dir     store.Dir
 
-	mu    sync.Mutex // guards diffs
-	diffs []diffFile // oldest first
-}
-
-type diffFile struct {
-	path   string
-	offers []editor.Offer
+	mu     sync.Mutex  // guards sheets
+	sheets []sheetFile // oldest first
 }
 
 // Show opens a page. Its file is in a folder named after its conversation, so that a follow-up finds that after a restart too.
@@ -44,21 +34,6 @@ func (v *Viewer) Show(ctx context.Context, p editor.Page) error {
 	if err != nil {
 		return err
 	}
-	return v.Reveal(ctx, path, editor.Beside)
-}
-
-// ShowDiff is Show for changes in a workspace, with offers.
-func (v *Viewer) ShowDiff(ctx context.Context, title, root string, changes []workspace.Change, offers ...editor.Offer) error {
-	if v.Display.Diff(title, changes) {
-		return nil
-	}
-	path, err := write(v.Dir, title, ".diff", workspace.Unified(root, changes))
-	if err != nil {
-		return err
-	}
-	v.mu.Lock()
-	v.diffs = append(v.diffs[max(0, len(v.diffs)+1-keptDiffs):], diffFile{path, offers})
-	v.mu.Unlock()
 	return v.Reveal(ctx, path, editor.Beside)
 }
 
@@ -95,7 +70,5 @@ func (v *Viewer) Offers(path string) ([]editor.Offer, bool) {
 	if id := v.Conversation(path); id != "" {
 		return []editor.Offer{{Title: "Follow up", Command: command.Chat{Conversation: id}}}, true
 	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return xslices.Last(v.diffs, func(d diffFile) bool { return d.path == path }).offers, filepath.Dir(path) == string(v.Dir)
+	return nil, filepath.Dir(path) == string(v.Dir)
 }

@@ -83,7 +83,7 @@ func (t *Task) origin() change.Origin {
 	state := t.State()
 	target := state.Target
 	from := change.Origin{
-		ID: t.ID, Root: target.Root, Title: t.Title, Instruction: t.Instruction, Path: target.Path,
+		ID: t.ID, Conversation: t.Conversation, Root: target.Root, Title: t.Title, Instruction: t.Instruction, Path: target.Path,
 		Target: [2]int{target.Span.Start, target.Span.End}, Asked: target, Began: t.began, Branch: cmp.Or(t.earlier.Branch, t.branch), HasLog: t.Action.Lane == prompt.ToolLane,
 	}
 	if from.Keep = t.keepsWork(); !t.followsUp() {

@@ -24,7 +24,9 @@ type note struct {
 }
 
 func newNote(m editor.Mark, at document.Target, failed *Task) *note {
-	m.Offers = append(slices.Clip(m.Offers), editor.Offer{Title: "Dismiss", Command: command.Dismiss{Mark: m.ID}})
+	// A fix that fails leaves its mark on the line of its finding.
+	title := map[bool]string{false: "Dismiss", true: "Dismiss finding"}[failed == nil]
+	m.Offers = append(slices.Clip(m.Offers), editor.Offer{Title: title, Command: command.Dismiss{Mark: m.ID}})
 	return &note{Mark: m, at: at, failed: failed}
 }
 

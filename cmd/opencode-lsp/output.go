@@ -37,10 +37,10 @@ func (t *terminal) SetCommitText(_ context.Context, _, _, message string) bool {
 	return t.Page(editor.Page{Text: message})
 }
 
-func (t *terminal) Diff(_ string, changes []workspace.Change) bool {
+func (t *terminal) Diff(d editor.Diff) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.output.changes = changes
+	t.output.changes = d.Changes()
 	return true
 }
 

@@ -92,17 +92,22 @@ func Repository(path string) (string, bool) {
 	return "", false
 }
 
+// GitDir returns the folder that has the HEAD of the work tree at top.
+func GitDir(top string) string {
+	dir := filepath.Join(top, ".git")
+	if link, err := ReadDisk(dir); err == nil { // a worktree's or a submodule's
+		return ResolveIn(top, strings.TrimSpace(strings.TrimPrefix(link, "gitdir:")))
+	}
+	return dir
+}
+
 // Branch returns the branch or commit that is checked out in the repository that path is in, or "".
 func Branch(path string) string {
 	top, ok := Repository(path)
 	if !ok {
 		return ""
 	}
-	dir := filepath.Join(top, ".git")
-	if link, err := ReadDisk(dir); err == nil { // a worktree's or a submodule's
-		dir = ResolveIn(top, strings.TrimSpace(strings.TrimPrefix(link, "gitdir:")))
-	}
-	head, _ := ReadDisk(filepath.Join(dir, "HEAD"))
+	head, _ := ReadDisk(filepath.Join(GitDir(top), "HEAD"))
 	return strings.TrimPrefix(strings.TrimSpace(head), "ref: refs/heads/")
 }
 

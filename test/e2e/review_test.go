@@ -61,7 +61,6 @@ func TestRevertKeepsLaterTypingAfterASaveAndARestart(t *testing.T) {
 	b.AwaitMark("changed")
 	b.Append("// later\n")
 	b.Save()
-	b.AwaitNoMarks()
 	require.NoError(t, u.Close())
 
 	stored, err := filepath.Glob(filepath.Join(u.Home, "cache", "opencode-lsp", "results", "*", "*"))
@@ -70,8 +69,7 @@ func TestRevertKeepsLaterTypingAfterASaveAndARestart(t *testing.T) {
 	requirePrivate(t, u, stored[0])
 
 	b = u.Launch().Open("shop.go")
-	b.At("Total(").Actions().Click("More")
-	answer(t, u, b, "OpenCode", "Revert: Refactor Total in shop.go")
+	b.AwaitMark("changed").Actions().Click("Revert")
 	b.AwaitText(source + "// later\n")
 }
 

@@ -23,7 +23,7 @@ end
 
 vim.lsp.config(name, {
   capabilities = {
-    experimental = { opencodeLsp = { 'ask', 'page', 'diff', 'status', 'marks', 'servers' } },
+    experimental = { opencodeLsp = { 'ask', 'page', 'diff', 'status', 'marks', 'changes', 'servers' } },
     workspace = { codeLens = { refreshSupport = true } },
   },
   on_exit = vim.schedule_wrap(function(_, _, id)
@@ -35,6 +35,7 @@ vim.lsp.config(name, {
     ['opencode-lsp/diff'] = handler('diff', 'show'),
     ['opencode-lsp/status'] = handler('status', 'update'),
     ['opencode-lsp/marks'] = handler('marks', 'update'),
+    ['opencode-lsp/changes'] = handler('changes', 'update'),
     ['opencode-lsp/servers'] = handler('servers', 'ask'),
     ['window/showDocument'] = handler('side', 'document'),
     ['window/showMessage'] = handler('ask', 'tell'),
@@ -72,20 +73,23 @@ vim.api.nvim_create_user_command('OpenCode', function(opts)
   require('opencode-lsp').run(command ~= '' and command or 'more', {
     instruction = instruction ~= '' and instruction or nil,
     lines = opts.range > 0 and { opts.line1, opts.line2 } or nil,
+    argument = opts.bang and {} or nil,
   })
 end, {
   desc = 'Run an OpenCode command on the range, or at the cursor',
   nargs = '*',
   range = true,
+  bang = true,
   complete = function(lead, line, column)
-    local first_word = line:sub(1, column):match('Op%a*%s+%S*$')
+    local first_word = line:sub(1, column):match('Op%a*!?%s+%S*$')
     return first_word and require('opencode-lsp').commands(lead) or {}
   end,
 })
 
 for _, command in ipairs({
   'explain', 'refactor', 'fix', 'document', 'edit', 'tests', 'agent', 'review', 'commit', 'more',
-  'cancel', 'continue', 'keep', 'revert', 'diff', 'answer', 'chat', 'addToChat', 'send',
+  'cancel', 'continue', 'keep', 'revert', 'redo', 'diff', 'changes', 'next', 'previous', 'comment', 'sendComments',
+  'answer', 'chat', 'addToChat', 'send',
 }) do
   local keys = (':OpenCode %s<CR>'):format(command)
   vim.keymap.set({ 'n', 'x' }, ('<Plug>(opencode-%s)'):format(command), keys, { silent = true, desc = 'OpenCode: ' .. command })

@@ -164,7 +164,7 @@ func (fakeEditor) Report(string)                                                
 func (fakeEditor) End(string)                                                   {}
 func (fakeEditor) Refresh()                                                     {}
 func (fakeEditor) CanType() bool                                                { return false }
-func (fakeEditor) Diff(string, []workspace.Change) bool                         { return true }
+func (fakeEditor) Diff(editor.Diff) bool                                        { return true }
 func (fakeEditor) Open(context.Context, string, int) error                      { return nil }
 
 type fakeAgent struct {

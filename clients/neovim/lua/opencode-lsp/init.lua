@@ -6,7 +6,10 @@ local M = {}
 local prefix = util.name .. '.'
 
 ---These act on the mark at the cursor and, away from any, on the latest.
-local on_marks = { cancel = true, keep = true, revert = true, diff = true, retry = true, continue = true, log = true }
+local on_marks = { cancel = true, diff = true, retry = true, continue = true, log = true }
+
+---These act on the hunk at the cursor, or on nothing.
+local on_hunks = { keep = true, revert = true, comment = true }
 
 ---Returns the range of whole lines or, if they are those of the last Visual selection, of its characters.
 ---@param client vim.lsp.Client
@@ -25,15 +28,18 @@ end
 ---@param client vim.lsp.Client
 ---@param command string
 ---@param lines? [integer, integer]
----@return { id?: string, uri?: string, range?: lsp.Range, diagnostics?: lsp.Diagnostic[] }
+---@return table? argument Nothing, if the command has nothing here to act on.
 local function place(client, command, lines)
   local buf = vim.api.nvim_get_current_buf()
   local row, column = unpack(vim.api.nvim_win_get_cursor(0))
-  if command == 'chat' and vim.b[buf].opencode_lsp_conversation then
+  local in_view = require('opencode-lsp.diff').argument() or require('opencode-lsp.changes').argument(command)
+  if in_view and (on_hunks[command] or command == 'diff' or vim.bo.buftype == 'quickfix') then
+    return in_view
+  elseif command == 'chat' and vim.b[buf].opencode_lsp_conversation then
     return { id = vim.b[buf].opencode_lsp_conversation }
   elseif not vim.lsp.buf_is_attached(buf, client.id) then
-    return {}
-  elseif on_marks[command] and not lines and not require('opencode-lsp.marks').at(buf, row - 1) then
+    return not on_hunks[command] and {} or nil
+  elseif on_marks[command] and not lines and #require('opencode-lsp.marks').at(buf, row - 1) == 0 then
     return {}
   elseif command == 'review' and not lines then
     return { uri = vim.uri_from_bufnr(buf) }
@@ -89,6 +95,7 @@ end
 ---@class opencode_lsp.RunOpts
 ---@field instruction? string Where one is needed and missing, the server asks.
 ---@field lines? [integer, integer] The first and the last, counted from 1. By default, the cursor.
+---@field argument? table What to act on instead. With an empty one, keep and revert take all of the latest task's change.
 
 ---Runs one of the server's commands, such as 'explain', in the current buffer.
 ---@param command string
@@ -101,7 +108,11 @@ function M.run(command, opts)
   elseif not vim.list_contains(M.commands(), command) then
     return vim.notify(('OpenCode: there is no command %q. See :help :OpenCode.'):format(command), vim.log.levels.ERROR)
   end
-  local argument = vim.tbl_extend('error', place(client, command, opts.lines), { instruction = opts.instruction })
+  local argument = opts.argument or place(client, command, opts.lines)
+  if not argument then
+    return vim.notify('OpenCode: there is no change on this line, so nothing was done.', vim.log.levels.WARN)
+  end
+  argument = vim.tbl_extend('error', argument, { instruction = opts.instruction })
   util.flush(client)
   client:exec_cmd({ title = command, command = prefix .. command, arguments = next(argument) and { argument } })
 end

@@ -10,9 +10,14 @@ local namespace = vim.api.nvim_create_namespace('opencode-lsp.lenses')
 ---@param lenses lsp.CodeLens[]
 local function draw(buf, lenses)
   local rows = {} ---@type table<integer, string[]>
+  local keys = { [util.name .. '.keep'] = '<CR>', [util.name .. '.revert'] = '<BS>' }
   for _, lens in ipairs(lenses) do
-    local row = lens.range.start.line
-    rows[row] = vim.list_extend(rows[row] or {}, { lens.command.title })
+    local row, title, key = lens.range.start.line, lens.command.title, keys[lens.command.command]
+    -- The first hunk's lenses teach the keys.
+    if key and vim.tbl_get(lens.command, 'arguments', 1, 'hunk') and require('opencode-lsp.keys').has(buf, key) then
+      title, keys[lens.command.command] = title .. ' ' .. key, nil
+    end
+    rows[row] = vim.list_extend(rows[row] or {}, { title })
   end
   for row, titles in pairs(rows) do
     -- A conversation's window is narrow, and would cut off the end of a line.
