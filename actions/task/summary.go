@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -74,9 +75,9 @@ func inert(sentences string) string {
 // ShowSummary shows how a task has ended, and below that the ones before it, since the next message takes the place of each.
 func (r *Runner) ShowSummary(ctx context.Context, q Query) error {
 	ended := r.read().ended
-	t := xslices.Last(ended, q.matches)
+	t := cmp.Or(xslices.Last(ended, q.matches), xslices.Last(ended, Query{}.matches))
 	if t == nil {
-		return phrase.Errorf("No task has ended%s yet.", q.Here())
+		return phrase.Error("No task has ended yet.")
 	}
 	parts := []string{t.summaryText("#")}
 	for _, earlier := range slices.Backward(ended[:slices.Index(ended, t)]) {
@@ -100,11 +101,13 @@ func (r *Runner) unreadIn(path string) []*Task {
 }
 
 // SummaryMarks returns the marks that hold the model's unread words in a file, given those of its results.
+// Words go when the user has dealt with the change or the findings that they are about.
 func (r *Runner) SummaryMarks(now document.Snapshot, ofResults []editor.Mark) (marks []editor.Mark) {
 	for _, t := range slices.Backward(r.unreadIn(now.Path)) {
 		state := t.State()
 		s := state.Summary
-		if s.hasResult && !slices.ContainsFunc(ofResults, func(m editor.Mark) bool { return m.ID == t.ID }) {
+		decided := s.hasResult && !slices.ContainsFunc(ofResults, func(m editor.Mark) bool { return m.ID == t.ID })
+		if found := t.found(); decided || len(found) > 0 && !slices.ContainsFunc(found, func(n *note) bool { return r.note(n.ID) != nil }) {
 			continue
 		}
 		marks = append(marks, editor.Mark{

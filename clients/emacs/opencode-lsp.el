@@ -152,16 +152,50 @@
 
 ;;;; What the server shows
 
+(defvar opencode-lsp--told nil "The latest message, which progress must not replace.")
+(defvar opencode-lsp--activity "" "The latest progress.")
+(defvar opencode-lsp--asker nil "The server whose question is on screen.")
+(defvar opencode-lsp--answer-keys (make-sparse-keymap) "The keys that answer that question.")
+(add-to-list 'minor-mode-map-alist (cons 'opencode-lsp--asker opencode-lsp--answer-keys))
+
 (cl-defmethod eglot-handle-notification ((_ opencode-lsp-server) (_ (eql window/showMessage)) &key message &allow-other-keys)
   "Show MESSAGE in the echo area."
-  (message "%s" message))
+  (setq opencode-lsp--told (message "%s" message)))
 
-(cl-defmethod eglot-handle-notification ((_ opencode-lsp-server) (_ (eql opencode-lsp/status)) &key activity questions &allow-other-keys)
-  "Show ACTIVITY in the echo area, or that there are QUESTIONS."
-  (unless (or (string-empty-p activity) (active-minibuffer-window))
+(defun opencode-lsp--show-question (server id question options)
+  "Show SERVER's QUESTION below the other windows, with a key for each of OPTIONS.
+ID is the question's."
+  (setq opencode-lsp--asker server)
+  (setcdr opencode-lsp--answer-keys nil)
+  (with-current-buffer (get-buffer-create "*OpenCode asks*")
+    (special-mode)
+    (visual-line-mode)
+    (let ((inhibit-read-only t)
+          (number 0))
+      (erase-buffer)
+      (insert question "\n")
+      (seq-doseq (option (seq-take options 9))
+        (let ((key (format "C-c %d" (cl-incf number)))
+              (argument (list :id id :option number)))
+          (keymap-set opencode-lsp--answer-keys key (lambda () (interactive) (opencode-lsp--execute server "answer" argument)))
+          (insert (propertize key 'face 'help-key-binding) "  " option "\n")))
+      (insert (substitute-command-keys "\\[opencode-lsp] answer  takes any answer"))
+      (goto-char (point-min)))
+    (display-buffer (current-buffer) '(display-buffer-in-side-window (side . bottom) (window-height . fit-window-to-buffer)))))
+
+(cl-defmethod eglot-handle-notification ((server opencode-lsp-server) (_ (eql opencode-lsp/status))
+                                         &key activity questions question questionId options &allow-other-keys)
+  "Show SERVER's ACTIVITY in the echo area.
+If there are QUESTIONS, show the QUESTION with QUESTIONID and its OPTIONS."
+  (cond ((> questions 0) (opencode-lsp--show-question server questionId question options))
+        ((eq opencode-lsp--asker server)
+         (setq opencode-lsp--asker nil)
+         (kill-buffer (get-buffer-create "*OpenCode asks*"))))
+  (unless (or (equal activity opencode-lsp--activity) (active-minibuffer-window)
+              (and (current-message) (equal (current-message) opencode-lsp--told)))
     (let (message-log-max)
-      (message "OpenCode: %s" (if (zerop questions) activity
-                                (substitute-command-keys "a question is waiting; reply with \\[opencode-lsp] answer"))))))
+      (message "%s" activity)))
+  (setq opencode-lsp--activity activity))
 
 (cl-defmethod eglot-handle-notification ((_ opencode-lsp-server) (_ (eql textDocument/publishDiagnostics))
                                          &key uri diagnostics &allow-other-keys)
@@ -271,6 +305,12 @@ If WHOLE, point counts for nothing."
   (mapcar (lambda (id) (string-remove-prefix "opencode-lsp." id))
           (map-nested-elt (eglot--capabilities (opencode-lsp--server)) '(:executeCommandProvider :commands))))
 
+(defun opencode-lsp--execute (server command argument)
+  "Have SERVER run COMMAND with ARGUMENT, a plist or nil."
+  (jsonrpc-async-request server :workspace/executeCommand
+                         (list :command (concat "opencode-lsp." command) :arguments (if argument (vector argument) []))
+                         :error-fn (lambda (err) (message "OpenCode: %s" (plist-get err :message)))))
+
 ;;;###autoload
 (defun opencode-lsp (command &optional instruction)
   "Run COMMAND, such as \"explain\", on the region or the definition at point.
@@ -283,9 +323,7 @@ With a prefix argument, read an INSTRUCTION too.  A command that needs one asks.
                            (and instruction (list :instruction instruction)))))
     (deactivate-mark)
     (opencode-lsp--sync)
-    (jsonrpc-async-request server :workspace/executeCommand
-                           (list :command (concat "opencode-lsp." command) :arguments (if argument (vector argument) []))
-                           :error-fn (lambda (err) (message "OpenCode: %s" (plist-get err :message))))))
+    (opencode-lsp--execute server command argument)))
 
 (provide 'opencode-lsp)
 ;;; opencode-lsp.el ends here

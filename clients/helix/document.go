@@ -3,16 +3,19 @@ package helix
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"opencode-lsp/internal/xslices"
 )
 
-// A document is TOML text that only ever gains text, so its comments and layout
-// stay. It has LF line ends, and a final one unless it is empty.
+// A document is TOML text that only gains text or has a string replaced, so its comments
+// and layout stay. It has LF line ends, and a final one unless it is empty.
 //
 // A path is a list of keys, with an index for an element of an array.
 type document struct {
@@ -20,6 +23,13 @@ type document struct {
 	values map[string]any
 	tables []table
 	arrays []array
+	texts  []stringValue
+}
+
+// A stringValue is where a key's string stands, with its quotes.
+type stringValue struct {
+	path       []string
+	start, end int
 }
 
 // A table is one that was written with a header or with braces, or the root.
@@ -86,6 +96,8 @@ func (d *document) noteKeyValue(owner int, node *unstable.Node) {
 	last := d.noteValue(path, value)
 	if value.Kind == unstable.Array {
 		d.arrays = append(d.arrays, array{path: path, last: last, close: end(node) - 1})
+	} else if value.Kind == unstable.String {
+		d.texts = append(d.texts, stringValue{path, int(value.Raw.Offset), end(value)})
 	}
 }
 
@@ -121,8 +133,10 @@ func (d *document) get(path ...string) any {
 }
 
 // insert adds text, unless the result would not be TOML.
-func (d *document) insert(at int, text string) error {
-	changed, err := parse(d.text[:at] + text + d.text[at:])
+func (d *document) insert(at int, text string) error { return d.replace(at, at, text) }
+
+func (d *document) replace(start, end int, text string) error {
+	changed, err := parse(d.text[:start] + text + d.text[end:])
 	if err == nil {
 		*d = *changed
 	}
@@ -158,10 +172,12 @@ func (d *document) add(path []string, line string) error {
 		}
 	}
 	rest := path[len(nearest.path):]
-	if len(rest) > 0 && !nearest.inline && d.appendBlock("["+strings.Join(path, ".")+"]", line) == nil {
+	if len(rest) > 0 && !nearest.inline && d.appendBlock("["+dotted(path)+"]", line) == nil {
 		return nil
 	}
-	line = strings.Join(append(slices.Clone(rest), line), ".")
+	if len(rest) > 0 {
+		line = dotted(rest) + "." + line
+	}
 	switch {
 	case nearest.inline && nearest.empty:
 		return d.insert(nearest.end, line)
@@ -172,6 +188,30 @@ func (d *document) add(path []string, line string) error {
 	default:
 		return d.insert(d.lineEnd(nearest.end), d.indent(nearest.end)+line+"\n")
 	}
+}
+
+// set gives a string to a key, which may be dotted, in the table at path.
+func (d *document) set(path, key []string, value string) error {
+	whole := slices.Concat(path, key)
+	switch i := slices.IndexFunc(d.texts, func(s stringValue) bool { return slices.Equal(s.path, whole) }); {
+	case i < 0:
+		return d.add(path, dotted(key)+" = "+strconv.Quote(value))
+	case d.get(whole...) != value:
+		return d.replace(d.texts[i].start, d.texts[i].end, strconv.Quote(value))
+	}
+	return nil
+}
+
+var bareKey = regexp.MustCompile(`^[\w-]+$`)
+
+// dotted returns a path as TOML writes it.
+func dotted(path []string) string {
+	return strings.Join(xslices.Map(path, func(key string) string {
+		if bareKey.MatchString(key) {
+			return key
+		}
+		return strconv.Quote(key)
+	}), ".")
 }
 
 // push adds an element to the array at path. It is element where the array has

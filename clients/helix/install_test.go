@@ -62,7 +62,7 @@ var languageFiles = []userFile{
 	{"CRLF", "[[language]]\r\nname = \"go\"\r\n", []string{"name = \"go\"\r\n" + goDefaults + "\r\n\r\n"}},
 }
 
-const explainKey = `e = ':lsp-workspace-command opencode-lsp.explain`
+const explainKey = `e = "@\u00a0Explain"`
 
 var configFiles = []userFile{
 	{"none", "", []string{"[editor.lsp]\ndisplay-progress-messages = true\n", "[keys.normal.space.o]\n" + explainKey, "[keys.select.space.o]\n" + explainKey}},

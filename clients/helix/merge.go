@@ -12,15 +12,10 @@ import (
 const (
 	server     = "opencode-lsp"
 	serversKey = "language-servers"
-	keysHeader = "[keys.normal.space.o]"
 )
 
-var (
-	//go:embed languages.toml
-	shippedLanguages string
-	//go:embed config.toml
-	shippedConfig string
-)
+//go:embed languages.toml
+var shippedLanguages string
 
 // Languages returns a languages.toml that starts the server with command.
 func Languages(command string) string {
@@ -31,8 +26,10 @@ func commandLine(command string) string { return "command = " + strconv.Quote(co
 
 // Config returns a config.toml with the key bindings, for normal and select mode.
 func Config() string {
-	_, bindings, _ := strings.Cut(shippedConfig, keysHeader)
-	return shippedConfig + "\n" + strings.Replace(keysHeader, "normal", "select", 1) + bindings
+	d, _ := parse("# Helix's config.toml. `opencode-lsp setup helix --write` merges this into yours.\n" +
+		"# Helix has no labels for keys, so each one types its label, which is bound to the command.\n")
+	_, _ = mergeConfig(d) // nothing of the user's is in the way
+	return d.text
 }
 
 // mergeLanguages adds the server to each language that the user has a list of
@@ -120,25 +117,27 @@ func mergeConfig(d *document) (notes []string, err error) {
 	case false:
 		notes = append(notes, progress+" stays off, so only a spinner and a diagnostic show that a task is running.")
 	}
-	_, bindings, _ := strings.Cut(shippedConfig, keysHeader)
 	for _, mode := range []string{"normal", "select"} {
 		path := []string{"keys", mode, "space", "o"}
 		space := d.get(path[:3]...)
 		_, isMenu := space.(map[string]any)
-		switch bound := d.get(path...); {
-		case strings.Contains(fmt.Sprint(bound), server):
-		case bound != nil || space != nil && !isMenu:
+		bound := d.get(path...)
+		if _, isTable := bound.(map[string]any); bound != nil && (!isTable || !isSetUp(bound)) || space != nil && !isMenu {
 			notes = append(notes, "Space o is taken in "+mode+" mode, so no keys were bound there. `opencode-lsp setup helix --keys` prints them.")
-		default:
-			for line := range strings.SplitSeq(bindings, "\n") {
-				if line == "" || line[0] == '#' {
-					continue
-				}
-				if err := d.add(path, line); err != nil {
-					return nil, err
-				}
-			}
+			continue
+		}
+		taken, err := bind(d, mode)
+		if err != nil {
+			return nil, err
+		} else if taken != nil {
+			notes = append(notes, "In "+mode+" mode, these keep your own binding after Space o: "+strings.Join(taken, " "))
 		}
 	}
 	return notes, nil
+}
+
+// isSetUp reports whether a table of keys has any of ours.
+func isSetUp(table any) bool {
+	text := fmt.Sprint(table)
+	return strings.Contains(text, server) || strings.Contains(text, "@"+hidden)
 }

@@ -378,5 +378,5 @@ func TestTheUsersOwnCommitActionWins(t *testing.T) {
 		require.NotContains(t, request.Prompt(), "notes")
 	}
 	require.False(t, startCommit(t, u, ".", "commit").Lenses().Has(writeMessage))
-	require.Empty(t, u.State().Messages, "the setting is no problem")
+	require.NotContains(t, strings.Join(u.State().Told(), "\n"), "actions", "the setting is no problem")
 }

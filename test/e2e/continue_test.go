@@ -212,6 +212,7 @@ func TestAStoppedReviewKeepsItsFindingsAcrossARestart(t *testing.T) {
 	u.Handle(model.Sequence(found(6, "It may overflow."), found(13, "It rounds down."), say("That is all.")))
 	u.Run("continue")
 	require.Contains(t, u.AwaitEnd().End, "2 findings")
+	b.AwaitMark("That is all.").Actions().Click("Read the summary")
 	b.AwaitMark("rounds down")
 	awaitMarks(u, b, 2)
 

@@ -121,7 +121,7 @@ func TestWithNoTerminalTheCommandLineNamesTheStepAndRunsNothing(t *testing.T) {
 	u, _ := freshUser(t, editor.Options{})
 	for range 2 {
 		_, said := cli(t, u, 1, "run", "refactor", "shop.go:5")
-		require.Contains(t, said, "not installed, or not on PATH; run `npm install -g @opencode/cli`")
+		require.Contains(t, said, "not installed, or not on PATH.\nRun `npm install -g @opencode/cli`")
 	}
 }
 

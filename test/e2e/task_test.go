@@ -165,7 +165,7 @@ func requireFailure(t *testing.T, u *testenv.User, words ...string) {
 	b.At("Total(").Run("refactor", "")
 	require.Contains(t, u.AwaitEnd().End, "Failed")
 	sentence := u.AwaitTold(words...)
-	require.NotContains(t, sentence, "\n")
+	require.Regexp(t, `^Failed\. .{1,59}\n`, sentence, "the verdict comes first, and fits a line")
 	require.Less(t, len(sentence), 300, sentence)
 	require.Equal(t, source, b.Text())
 }

@@ -1,10 +1,14 @@
 import * as vscode from "vscode";
 import { plain } from "./plain";
-import type { Question } from "./protocol";
+import { name, type Question } from "./protocol";
 
 // VS Code cuts off what is longer, and nobody should allow a command that they have only half seen.
-const fits = { notification: 300, quickPick: 80, buttons: 4 };
+const fits = { notification: 1000, quickPick: 80, buttons: 4 };
 const proceed = "Answer…";
+/** Runs with a choice's number. Its links and keys work only while a question is on screen. */
+const choose = `${name}.chooseAnswer`;
+/** The second half of a double click must not answer the next question. */
+const unseenMs = 500;
 
 /** Puts the server's question to the user; null means that they dismissed it. */
 export async function ask(question: Question, token: vscode.CancellationToken): Promise<string[] | null> {
@@ -16,10 +20,13 @@ export async function ask(question: Question, token: vscode.CancellationToken): 
 
   // A notification leaves the keyboard to someone who is typing.
   if (question.unprompted) {
-    const whole = buttonsDo && line.length <= fits.notification;
-    const picked = await vscode.window.showWarningMessage(line, ...(whole ? options : [proceed]));
-    if (picked === undefined || token.isCancellationRequested) return null;
-    if (whole) return [picked];
+    const direct = question.multiple ? [] : options;
+    const all = question.freeText || direct.length === 0 ? [...direct, proceed] : direct;
+    const whole = all.length <= fits.buttons && withLinks(line, all).length <= fits.notification;
+    const index = await notify(whole ? line : `${line.slice(0, 300)}…`, whole ? all : [proceed], token);
+    if (index === undefined) return [];
+    const picked = whole ? direct[index] : undefined;
+    if (picked !== undefined) return [picked];
   }
   if (options.length === 0) {
     const typed = await vscode.window.showInputBox({ title: "OpenCode", prompt: line, password: question.secret, ignoreFocusOut: true }, token);
@@ -31,6 +38,38 @@ export async function ask(question: Question, token: vscode.CancellationToken): 
     if (buttonsDo) return [picked];
   }
   return pick(question, line, options, token);
+}
+
+// The brackets around a key also keep an open one in the message from reaching into a link.
+function withLinks(message: string, choices: string[]): string {
+  const link = (choice: string, index: number) => `[Ctrl+K ${index + 1}] [${choice.replace(/[[\]\s]/g, " ")}](command:${choose}?${index + 1})`.replaceAll(" ", "\u00a0");
+  return [message, ...choices.map(link)].join(" \u2003");
+}
+
+/**
+ * Returns the index of the user's choice, or nothing if they cancel or the question is withdrawn.
+ * It is shown as progress, the one kind of notification that stays in sight and that an extension can take back.
+ */
+function notify(message: string, choices: string[], withdrawn: vscode.CancellationToken): Thenable<number | undefined> {
+  const shown = Date.now();
+  const listeners: vscode.Disposable[] = [];
+  const asking = (value: boolean) => void vscode.commands.executeCommand("setContext", `${name}.asking`, value);
+  asking(true);
+  const options = { location: vscode.ProgressLocation.Notification, title: withLinks(message, choices), cancellable: true };
+  return vscode.window.withProgress(options, (_, cancelled) => new Promise<number | undefined>((resolve) => {
+    function end(index?: number): void {
+      for (const listener of listeners) listener.dispose();
+      asking(false);
+      resolve(index);
+    }
+    const chosen = (number: number) => {
+      if (number - 1 in choices && Date.now() - shown > unseenMs) end(number - 1);
+    };
+    const givenUp = () => {
+      end();
+    };
+    listeners.push(vscode.commands.registerCommand(choose, chosen), withdrawn.onCancellationRequested(givenUp), cancelled.onCancellationRequested(givenUp));
+  }));
 }
 
 function pick(question: Question, title: string, options: string[], token: vscode.CancellationToken): Promise<string[] | null> {

@@ -3,12 +3,13 @@
 import * as vscode from "vscode";
 import type { ExecuteCommandSignature, LanguageClient } from "vscode-languageclient/node";
 import { commitPlace } from "./commit";
+import { isSecondClick } from "./double-click";
 import { codeEditor } from "./layout";
 import { conversationInFocus } from "./pages";
 import { type Arguments, name } from "./protocol";
 
 const onSelection = ["explain", "refactor", "fix", "document", "edit", "tests", "agent", "review", "run", "more", "addToChat", "next", "previous", "nextEdit"];
-const onLatest = ["cancel", "keep", "revert", "redo", "diff", "changes", "sendComments", "retry", "continue", "log", "answer", "dismiss", "chat"];
+const onLatest = ["cancel", "keep", "revert", "redo", "diff", "changes", "sendComments", "retry", "continue", "log", "summary", "answer", "dismiss", "chat"];
 const onDiagnostics = ["fix", "addToChat"];
 
 export async function execute(client: LanguageClient, command: string, [first]: unknown[], next: ExecuteCommandSignature): Promise<unknown> {
@@ -21,7 +22,7 @@ export async function execute(client: LanguageClient, command: string, [first]: 
   const resource = first instanceof vscode.Uri ? first : undefined;
   const given: Arguments = typeof first === "object" && !resource ? { ...first } : {};
   if (action === "chat" && given.uri === undefined) given.id ??= conversationInFocus();
-  if (given.uri !== undefined || given.id !== undefined) return next(command, [given]);
+  if (given.uri !== undefined || given.id !== undefined) return isSecondClick(command, given) ? undefined : next(command, [given]);
   if (onLatest.includes(action)) return next(command, given.instruction ? [given] : []);
   if (action === "send") return next(command, [{ uri: (resource ?? vscode.window.activeTextEditor?.document.uri)?.toString() }]);
 
@@ -43,10 +44,7 @@ function diagnosticsAt({ document, selection }: vscode.TextEditor): vscode.Diagn
 export function shortcuts(): vscode.Disposable[] {
   const run = (action: string, args: Arguments) => vscode.commands.executeCommand(`${name}.${action}`, args);
   return [
-    vscode.commands.registerCommand(`${name}.askQuestion`, async () => {
-      const instruction = await vscode.window.showInputBox({ title: "OpenCode", prompt: "What do you want to know about this code?" });
-      if (instruction) await run("explain", { instruction });
-    }),
+    vscode.commands.registerCommand(`${name}.askQuestion`, () => run("explain", { question: true })),
     vscode.commands.registerCommand(`${name}.reviewChanges`, () =>
       run("review", { uri: (codeEditor()?.document ?? vscode.workspace.workspaceFolders?.[0])?.uri.toString() ?? "" }),
     ),

@@ -10,6 +10,7 @@ export interface Arguments {
   uri?: string;
   range?: Range;
   instruction?: string;
+  question?: boolean;
   diagnostics?: Diagnostic[];
   id?: string;
 }
@@ -45,7 +46,9 @@ export interface Status {
   question?: string;
   proposals: number;
   activity: string;
+  verdict: string;
   model: string;
+  otherModels: string[];
   cost: number;
 }
 

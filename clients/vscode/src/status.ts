@@ -2,13 +2,17 @@ import * as vscode from "vscode";
 import { plain } from "./plain";
 import { name, type Status } from "./protocol";
 
-export const idle: Status = { running: 0, questions: 0, proposals: 0, activity: "", model: "", cost: 0 };
+export const idle: Status = { running: 0, questions: 0, proposals: 0, activity: "", verdict: "", model: "", otherModels: [], cost: 0 };
 
 /** Returns the handler that shows the server's status, or its absence, in the status bar. */
 export function statusBar(context: vscode.ExtensionContext): (status: Status | "stopped") => void {
   const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Right, 200);
   item.name = "OpenCode";
-  context.subscriptions.push(item);
+  // The verdict stays until the next task, as a notification does not.
+  const outcome = vscode.window.createStatusBarItem("verdict", vscode.StatusBarAlignment.Left, -1);
+  outcome.name = "OpenCode's Latest Task";
+  outcome.command = `${name}.summary`;
+  context.subscriptions.push(item, outcome);
 
   // A click leads to whatever needs the user most.
   function show(text: string, tooltip: string, command: string): void {
@@ -20,19 +24,26 @@ export function statusBar(context: vscode.ExtensionContext): (status: Status | "
   }
 
   return (status) => {
+    if (status === "stopped" || !status.verdict) {
+      outcome.hide();
+    } else {
+      outcome.text = `$(comment) ${plain(status.verdict.replaceAll("`", ""))}`;
+      outcome.tooltip = `${status.activity}\nClick to read the summary.`;
+      outcome.show();
+    }
     if (status === "stopped") {
       show("$(circle-slash) OpenCode", "The server is not running. Click to start it.", "restart");
       return;
     }
-    const { running, questions, proposals, activity, model, cost } = status;
+    const { running, questions, proposals, activity, model, otherModels, cost } = status;
     const parts = [
       running ? `$(loading~spin) ${running} running` : "$(sparkle) OpenCode",
       counted(questions, "question"),
       counted(proposals, "proposal"),
-      model && plain(model.slice(model.lastIndexOf("/") + 1)),
+      model && plain(model.slice(model.lastIndexOf("/") + 1)) + (otherModels.length > 0 ? ` +${otherModels.length}` : ""),
       cost && `$${cost.toFixed(cost < 0.01 ? 4 : 2)}`,
     ];
-    show(parts.filter(Boolean).join(" · "), [activity, model].filter(Boolean).join("\n") || "Show OpenCode's status", questions ? "answer" : "status");
+    show(parts.filter(Boolean).join(" · "), [activity, model && `Model: ${model}`, ...otherModels].filter(Boolean).join("\n") || "Show OpenCode's status", questions ? "answer" : "status");
   };
 }
 

@@ -81,6 +81,7 @@ local function pick(question, chosen, reply)
       return item.label
     end,
   }, function(item)
+    vim.cmd.redraw()
     if item then
       return item.run()
     end
@@ -101,6 +102,8 @@ function M.ask(question)
   vim.schedule(function()
     util.when_idle(function()
       pick(question, {}, function(answer)
+        vim.api.nvim_echo({ { '' } }, false, {})
+        vim.cmd.redraw() -- or what is left of the prompt would ask for a key
         coroutine.resume(request, answer)
       end)
     end)
@@ -108,30 +111,32 @@ function M.ask(question)
   return coroutine.yield()
 end
 
----Returns whether a message would end in a hit-enter prompt. A plugin that takes over vim.notify() makes its own room.
+---Neovim's own vim.notify() asks for a key after a long message, and after two at once. So there the
+---command line gets only a first line that fits, :messages has it all, and the corner shows what is more.
 ---@param message string
----@return boolean
-local function overflows(message)
-  local built_in = debug.getinfo(vim.notify, 'S').source:find('vim/_[%w/]*editor') ~= nil
-  return built_in and (message:find('\n') ~= nil or vim.fn.strdisplaywidth(message) > vim.v.echospace)
+---@param level integer
+local function notify(message, level)
+  if not debug.getinfo(vim.notify, 'S').source:find('vim/_[%w/]*editor') then
+    return vim.notify(message, level, { title = 'OpenCode' }) -- a plugin makes its own room
+  end
+  local before, first = vim.o.messagesopt, message:match('[^\n]*')
+  vim.o.messagesopt = 'wait:0,' .. before:match('history:%d+')
+  vim.notify(message, level)
+  vim.cmd.redraw()
+  local line = vim.fn.strdisplaywidth(first) <= vim.v.echospace and first or ''
+  vim.api.nvim_echo({ { line, ({ [vim.log.levels.ERROR] = 'ErrorMsg', [vim.log.levels.WARN] = 'WarningMsg' })[level] } }, false, {})
+  vim.o.messagesopt = before
+  if line ~= message then
+    require('opencode-lsp.status').show(message)
+  end
 end
 
----A message waits for Normal mode. One that the command line has no room for goes to :messages and the corner.
+---A message waits for Normal mode.
 ---@param params lsp.ShowMessageParams
 function M.tell(params)
   local levels = { vim.log.levels.ERROR, vim.log.levels.WARN }
   util.when_idle(function()
-    local long, before = overflows(params.message), vim.o.messagesopt
-    if long then
-      vim.o.messagesopt = 'wait:0,' .. before:match('history:%d+')
-    end
-    vim.notify(params.message, levels[params.type] or vim.log.levels.INFO, { title = 'OpenCode' })
-    if long then
-      vim.cmd.redraw()
-      vim.api.nvim_echo({ { '' } }, false, {})
-      vim.o.messagesopt = before
-      require('opencode-lsp.status').show(params.message)
-    end
+    notify(params.message, levels[params.type] or vim.log.levels.INFO)
   end)
 end
 

@@ -104,9 +104,9 @@ function M.run(command, opts)
   opts = opts or {}
   local client = started_client()
   if not client then
-    return vim.notify('OpenCode: the server did not start. See :checkhealth opencode-lsp.', vim.log.levels.ERROR)
+    return require('opencode-lsp.ask').tell({ type = 1, message = 'OpenCode: the server did not start. See :checkhealth opencode-lsp.' })
   elseif not vim.list_contains(M.commands(), command) then
-    return vim.notify(('OpenCode: there is no command %q. See :help :OpenCode.'):format(command), vim.log.levels.ERROR)
+    return require('opencode-lsp.ask').tell({ type = 1, message = ('OpenCode: there is no command %q. See :help :OpenCode.'):format(command) })
   end
   local argument = opts.argument or place(client, command, opts.lines)
   if not argument then

@@ -1,4 +1,5 @@
 -- What OpenCode is doing: in the statusline, and in a corner window that never takes focus.
+local keys = require('opencode-lsp.answer_keys')
 local util = require('opencode-lsp.util')
 
 local M = {}
@@ -7,16 +8,19 @@ local M = {}
 ---@field running integer
 ---@field questions integer
 ---@field question string
+---@field questionId string
+---@field options string[]
 ---@field proposals integer
 ---@field activity string
+---@field verdict string
 ---@field model string
+---@field otherModels string[]
 ---@field cost number
 
 ---How long the end of a task stays in the corner, in milliseconds.
 local linger = 4000
 
 local status ---@type opencode_lsp.Status?
-local question ---@type string? The oldest that is open, which :OpenCode answer brings up.
 local messages = {} ---@type string[] Those too long for the command line, newest first.
 local read = 0 -- how many of them have lingered
 local win ---@type integer?
@@ -25,6 +29,7 @@ local timer = assert(vim.uv.new_timer())
 vim.api.nvim_set_hl(0, 'OpenCodeProgress', { link = 'NormalFloat', default = true })
 
 local function close()
+  keys.unmap()
   if win and vim.api.nvim_win_is_valid(win) then
     vim.api.nvim_win_close(win, true)
   end
@@ -33,14 +38,34 @@ end
 
 ---@return string[]
 local function notice()
-  if question then
-    return vim.split(question, '\n+')
-  end
   local lines = vim.split(table.concat(messages, '\n'), '\n+', { trimempty = true })
-  if status and status.activity ~= '' and util.enabled('progress') and (status.running > 0 or timer:is_active() and messages[1] ~= status.activity) then
+  if not status or status.activity == '' or not util.enabled('progress') then
+    return lines
+  elseif status.running > 0 then
     table.insert(lines, 1, status.activity:gsub('%s+', ' ') .. (status.running > 1 and (' (+%d)'):format(status.running - 1) or ''))
+  elseif timer:is_active() and not vim.list_contains(lines, status.verdict) then
+    lines = vim.list_extend({ status.verdict, vim.trim(status.activity:sub(#status.verdict + 1)) }, lines)
   end
   return lines
+end
+
+---'linebreak' would also break at the dot in "$0.02", so lines are broken here, at spaces.
+---@param lines string[]
+---@param width integer
+---@return string[]
+local function wrap(lines, width)
+  local rows = {} ---@type string[]
+  for _, line in ipairs(lines) do
+    table.insert(rows, '')
+    for space, word in line:gmatch('(%s*)(%S+)') do
+      if rows[#rows] ~= '' and vim.fn.strdisplaywidth(rows[#rows] .. space .. word) > width then
+        table.insert(rows, word)
+      else
+        rows[#rows] = rows[#rows] .. space .. word
+      end
+    end
+  end
+  return rows
 end
 
 ---Returns the first window that shows code: the bottom of a conversation is where the user writes.
@@ -56,28 +81,19 @@ local function draw()
     return util.when_idle(draw)
   end
   close()
-  local lines = notice()
+  local asking = status and status.questions > 0 and status or nil
+  local lines = asking and vim.split(asking.question, '\n+') or notice()
   if #lines == 0 then
     return
   end
   local buf = vim.api.nvim_create_buf(false, true)
   vim.bo[buf].bufhidden = 'wipe'
-  local title = question and ' OpenCode asks: reply with :OpenCode answer ' or ' OpenCode '
-  local width = math.max(#title, unpack(vim.tbl_map(vim.fn.strdisplaywidth, lines)))
+  local title = asking and ' OpenCode asks: reply with :OpenCode answer ' or ' OpenCode '
+  vim.list_extend(lines, asking and keys.legend(asking.options) or {})
   local over = host()
+  local width = math.max(#title, unpack(vim.tbl_map(vim.fn.strdisplaywidth, vim.list_slice(lines, 1, 100))))
   width = math.max(1, math.min(width, 70, vim.api.nvim_win_get_width(over) - 2))
-  -- 'linebreak' would also break at the dot in "$0.02", so lines are broken here, at spaces.
-  local rows = {} ---@type string[]
-  for _, line in ipairs(lines) do
-    table.insert(rows, '')
-    for space, word in line:gmatch('(%s*)(%S+)') do
-      if rows[#rows] ~= '' and vim.fn.strdisplaywidth(rows[#rows] .. space .. word) > width then
-        table.insert(rows, word)
-      else
-        rows[#rows] = rows[#rows] .. space .. word
-      end
-    end
-  end
+  local rows = wrap(lines, width)
   vim.api.nvim_buf_set_lines(buf, 0, -1, true, rows)
   local top, left = unpack(vim.api.nvim_win_get_position(over))
   win = vim.api.nvim_open_win(buf, false, {
@@ -95,7 +111,16 @@ local function draw()
   })
   vim.wo[win].wrap = true
   vim.wo[win].winhighlight = 'NormalFloat:OpenCodeProgress'
-  vim.api.nvim_win_set_height(win, math.min(vim.api.nvim_win_text_height(win, {}).all, 12))
+  local height, room = vim.api.nvim_win_text_height(win, {}).all, math.max(1, math.min(16, top + vim.api.nvim_win_get_height(over) - 2))
+  vim.api.nvim_win_set_height(win, math.min(height, room))
+  if height > room then
+    vim.api.nvim_win_set_config(win, { footer = asking and ' :OpenCode answer has the rest ' or ' :messages has the rest ', footer_pos = 'right' })
+  elseif asking then -- one key must not allow what is only half seen
+    keys.map(asking.questionId, asking.options)
+    vim.api.nvim_win_call(win, function()
+      vim.fn.matchadd('Special', [[^g\d\ze ]])
+    end)
+  end
 end
 
 local group = vim.api.nvim_create_augroup('opencode-lsp.status', {})
@@ -135,7 +160,7 @@ function M.exited(id)
     return
   end
   local was_running = status and status.running > 0
-  status, question = nil, nil
+  status = nil
   require('opencode-lsp.marks').clear()
   if was_running then
     M.show('The server stopped during a task. :OpenCode continue starts it again, and goes on.')
@@ -150,7 +175,6 @@ function M.update(params)
     timer:start(linger, 0, vim.schedule_wrap(draw))
   end
   status = params
-  question = status.questions > 0 and status.question or nil
   draw()
   vim.cmd.redrawstatus({ bang = true })
 end
@@ -167,7 +191,7 @@ function M.line()
     end
   end
   if status.model ~= '' then
-    parts[#parts + 1] = status.model
+    parts[#parts + 1] = status.model .. (#status.otherModels > 0 and (' +%d'):format(#status.otherModels) or '')
   end
   parts[#parts + 1] = ('$%.2f'):format(status.cost)
   return table.concat(parts, ' · ')
