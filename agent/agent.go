@@ -193,7 +193,10 @@ type Event struct {
 	Subagent string // its name, if the event is a subagent's
 	Text     string
 	Tool     string
+	Call     string // the id of a tool's call, which no other unended one of its session has
+	Parent   string // of a subagent's event: the Call that started it, once that is known
 	Failed   bool
+	Refused  bool // the call Failed with nothing done, as the user or their rules said no
 	More     bool
 	Usage    Usage
 }
@@ -324,6 +327,6 @@ type Message struct {
 	Time      time.Time // when a user's message was sent
 	Text      string
 	Reasoning string
-	Tools     []Event // a ToolStarted for each call, with Failed set
+	Tools     []Event // a ToolStarted for each call, with Failed and Refused set
 	Usage     Usage   // of this message alone
 }

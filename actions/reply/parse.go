@@ -13,9 +13,10 @@ import (
 
 var replyTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`</?(?:replacement|find|replace)>`) })
 
+const reasoningNames = `(think|thinking|thought|reasoning|reflection|analysis|scratchpad)`
+
 var reasoningTag = sync.OnceValue(func() *regexp.Regexp {
-	const name = `(think|thinking|thought|reasoning|reflection|analysis|scratchpad)`
-	return regexp.MustCompile(`(?m)^[ \t]*<` + name + `>|(?:^|[^"'\x60])</` + name + `>(?:$|[^"'\x60])`)
+	return regexp.MustCompile(`(?m)^[ \t]*<` + reasoningNames + `>|(?:^|[^"'\x60])</` + reasoningNames + `>(?:$|[^"'\x60])`)
 })
 
 // WithoutReasoning returns a reply without the reasoning that some models write into it: in

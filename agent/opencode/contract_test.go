@@ -168,7 +168,8 @@ func TestContract(t *testing.T) {
 	require.NoError(t, f.do(f.ctx, func(ctx context.Context, conn *connection) error {
 		v := conn.protocol
 		_, _ = v.templates(ctx, f.dir, "plain")
-		_, _ = v.sessions(ctx, f.dir)
+		_, _ = v.sessions(ctx, f.dir, "word")
+		_, _ = v.fork(ctx, gone.sessionRef, newMessageID())
 		_, _ = v.session(ctx, ref)
 		_, _ = v.history(ctx, ref)
 		_, _ = v.busy(ctx, ref)
@@ -193,6 +194,8 @@ func TestContract(t *testing.T) {
 		}
 		return nil
 	}))
+	require.NoError(t, f.Rename(f.ctx, f.dir, ref.session, "Named"))
+	require.NoError(t, f.Delete(f.ctx, f.dir, ref.session))
 	f.Close()
 	if f.oc.V1 { // 2.x's spec does not describe its events
 		events := s.Paths["/global/event"]["get"].Responses["200"].Content["text/event-stream"].Schema

@@ -208,7 +208,7 @@ func (job *task) seen(kind agent.EventKind) []agent.Event {
 	defer job.mu.Unlock()
 	var events []agent.Event
 	for _, e := range job.events {
-		if e.Kind == kind {
+		if e.Call, e.Parent = "", ""; e.Kind == kind { // ids differ from run to run
 			events = append(events, e)
 		}
 	}

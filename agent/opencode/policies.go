@@ -56,7 +56,7 @@ const coldTitle = "Editor actions"
 // coldParent returns a session that never runs. OpenCode buys keep-alive requests for no child
 // session, and a one-off action would otherwise cost several times its own price.
 func (conn *connection) coldParent(ctx context.Context, spec runSpec) (string, error) {
-	sessions, err := conn.protocol.sessions(ctx, spec.dir)
+	sessions, err := conn.protocol.sessions(ctx, spec.dir, "")
 	if parent, ok := first(sessions, func(s sessionInfo) bool { return s.Title == coldTitle }); ok || err != nil {
 		return parent.ID, err
 	}

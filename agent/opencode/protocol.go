@@ -32,8 +32,13 @@ type protocol interface {
 	saveKey(ctx context.Context, dir, provider, key string, answers object) error
 	authorize(ctx context.Context, dir, provider, method string, answers object) (authorization, error)
 
-	sessions(ctx context.Context, dir string) ([]sessionInfo, error)
+	// sessions returns those whose title holds search.
+	sessions(ctx context.Context, dir, search string) ([]sessionInfo, error)
 	session(ctx context.Context, ref sessionRef) (sessionInfo, error)
+	// address returns the path at which a session is changed and deleted.
+	address(ref sessionRef) string
+	// fork copies a session up to a message or, with "", whole.
+	fork(ctx context.Context, ref sessionRef, before string) (session string, err error)
 	history(ctx context.Context, ref sessionRef) ([]storedMessage, error)
 	busy(ctx context.Context, ref sessionRef) (bool, error)
 	// record returns the events that a session's messages since a time stand for. The last is a
@@ -102,6 +107,7 @@ type sessionInfo struct {
 type storedMessage struct {
 	agent.Message
 	model string
+	id    string // of a user's message
 }
 
 // An eventKind says what an event is, and which of its fields are set.
@@ -112,7 +118,7 @@ const (
 	toolsChanged                    // an MCP server in dir came or went
 	reloaded                        // both of those
 
-	childStarted     // session is a new child of the session id, for the agent name
+	childStarted     // session is a new child of the session id, for the agent name; text is the call that started it, if known
 	sessionBusy      // the session is at work
 	sessionIdle      // it is idle; err if it did not succeed
 	stepFailed       // err, which ends the run unless a later step succeeds

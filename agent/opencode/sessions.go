@@ -12,15 +12,8 @@ import (
 )
 
 // Sessions implements agent.SessionStore.
-func (c *Client) Sessions(ctx context.Context, dir string) (sessions []agent.Session, err error) {
-	err = c.do(ctx, func(ctx context.Context, conn *connection) error {
-		infos, err := conn.protocol.sessions(ctx, dir)
-		infos = slices.DeleteFunc(infos, func(info sessionInfo) bool { return info.Title == coldTitle })
-		sessions = convert(infos, func(info sessionInfo) agent.Session { return info.Session })
-		return err
-	})
-	slices.SortStableFunc(sessions, func(a, b agent.Session) int { return b.Updated.Compare(a.Updated) })
-	return sessions, err
+func (c *Client) Sessions(ctx context.Context, dir string) ([]agent.Session, error) {
+	return c.Search(ctx, dir, nil)
 }
 
 // History implements agent.SessionStore.
@@ -54,7 +47,7 @@ func storedKind(kind string, commentary bool) string {
 }
 
 // add puts one part of a stored step into its message.
-func (s *storedMessage) add(kind, text, tool string, state toolState) {
+func (s *storedMessage) add(kind, text, tool string, state toolState, failure string) {
 	switch kind {
 	case "text":
 		s.Text += text
@@ -62,7 +55,7 @@ func (s *storedMessage) add(kind, text, tool string, state toolState) {
 		s.Reasoning += text
 	case "tool":
 		call := toolStarted(tool, state.Input)
-		call.Failed = state.Status == "error"
+		call.Failed, call.Refused = state.Status != "completed", policy.IsRefusal(failure)
 		s.Tools = append(s.Tools, call)
 	}
 }

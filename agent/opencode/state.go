@@ -49,6 +49,7 @@ type sessionState struct {
 	id           string
 	parent       *sessionState
 	subagent     string   // "" for the main one
+	startedBy    string   // the call of its parent's
 	agents       []string // all that it has run as
 	agent, model string   // of its latest step
 	busy         bool
@@ -138,8 +139,11 @@ func (s *runState) track(e event) error {
 			return nil
 		}
 		return s.conclude()
-	case sess == nil && e.kind == childStarted && s.sessions[e.id] != nil:
-		s.addSession(e.session, s.sessions[e.id], e.name)
+	case e.kind == childStarted && s.sessions[e.id] != nil:
+		if sess == nil {
+			sess = s.addSession(e.session, s.sessions[e.id], e.name)
+		}
+		sess.startedBy = cmp.Or(e.text, sess.startedBy)
 		return nil
 	case sess == nil:
 		return nil
@@ -363,7 +367,7 @@ func (sess *sessionState) runAs(agentName string) {
 
 func (s *runState) observe(sess *sessionState, e agent.Event) {
 	if s.req.Observe != nil {
-		e.Subagent = sess.subagent
+		e.Subagent, e.Parent = sess.subagent, sess.startedBy
 		s.req.Observe(e)
 	}
 }

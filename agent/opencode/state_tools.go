@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/policy"
 )
 
 // A toolCall is a call to any tool, as OpenCode's events report it.
@@ -26,6 +27,10 @@ func (s *runState) isOurs(tool string) bool {
 
 func (s *runState) trackTool(sess *sessionState, e event) error {
 	call := sess.tools[e.id]
+	observe := func(about agent.Event) {
+		about.Call = e.id
+		s.observe(sess, about)
+	}
 	switch {
 	case call == nil && e.kind == toolNamed:
 		sess.tools[e.id] = &toolCall{name: e.name}
@@ -33,7 +38,7 @@ func (s *runState) trackTool(sess *sessionState, e event) error {
 		s.reply.closed = s.reply.closed || sess == s.main
 	case call != nil && e.kind == toolBegan && !call.running:
 		call.running, call.input = true, e.input
-		s.observe(sess, toolStarted(call.name, e.input))
+		observe(toolStarted(call.name, e.input))
 		if call.name == "todowrite" {
 			s.observe(sess, agent.Event{Kind: agent.Planned, Text: todoList(e.input)})
 		}
@@ -50,9 +55,9 @@ func (s *runState) trackTool(sess *sessionState, e event) error {
 			s.reports++
 		}
 		if !call.running {
-			s.observe(sess, toolStarted(call.name, nil))
+			observe(toolStarted(call.name, nil))
 		}
-		s.observe(sess, agent.Event{Kind: agent.ToolEnded, Tool: shortName(call.name), Text: e.text, Failed: e.err != nil})
+		observe(agent.Event{Kind: agent.ToolEnded, Tool: shortName(call.name), Text: e.text, Failed: e.err != nil, Refused: e.err != nil && policy.IsRefusal(e.text)})
 		if _, offered := findTool(s.req.Tools, shortName(call.name)); offered && s.isOurs(call.name) && !call.matched && errors.Is(e.err, errNoTools) {
 			return errNoTools
 		}

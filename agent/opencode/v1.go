@@ -179,9 +179,9 @@ type v1Session struct {
 	Permission []v1Rule
 }
 
-func (v v1) sessions(ctx context.Context, dir string) ([]sessionInfo, error) {
+func (v v1) sessions(ctx context.Context, dir, search string) ([]sessionInfo, error) {
 	var list []v1Session
-	err := v.get(ctx, "/session"+v.dirQuery(dir)+"&roots=true&limit="+maxPage, &list)
+	err := v.get(ctx, "/session"+v.dirQuery(dir)+"&roots=true&limit="+maxPage+searchQuery(search), &list)
 	return convert(list, func(s v1Session) sessionInfo { return s.info(fromV1(s.Permission)) }), err
 }
 

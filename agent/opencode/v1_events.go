@@ -207,7 +207,7 @@ func (p *v1Part) translateTool(e event) []event {
 	var subagent struct{ SessionID string }
 	if e.name == "subagent" && json.Unmarshal(p.State.Metadata, &subagent) == nil && subagent.SessionID != "" {
 		// It may be a subagent of an earlier run, taken up again.
-		all = append(all, event{kind: childStarted, session: subagent.SessionID, id: e.session})
+		all = append(all, event{kind: childStarted, session: subagent.SessionID, id: e.session, text: e.id})
 	}
 	switch p.State.Status {
 	case "running":

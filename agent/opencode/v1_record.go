@@ -22,9 +22,9 @@ func (v v1) history(ctx context.Context, ref sessionRef) ([]storedMessage, error
 	err := v.get(ctx, v.sessionPath(ref, "/message"), &messages)
 	var history []storedMessage
 	for _, m := range messages {
-		blank := storedMessage{Message: agent.Message{User: true, Time: time.UnixMilli(m.Info.Time.Created)}}
+		blank := storedMessage{Message: agent.Message{User: true, Time: time.UnixMilli(m.Info.Time.Created)}, id: m.Info.ID}
 		if m.Info.Role == "assistant" {
-			blank = storedMessage{agent.Message{Usage: m.Info.usage()}, m.Info.v1Model.String()}
+			blank = storedMessage{Message: agent.Message{Usage: m.Info.usage()}, model: m.Info.v1Model.String()}
 		}
 		message := blank
 		for _, part := range m.Parts {
@@ -34,7 +34,7 @@ func (v v1) history(ctx context.Context, ref sessionRef) ([]storedMessage, error
 			case part.Type == "subtask":
 				message.Text = part.Prompt
 			case !part.Synthetic:
-				message.add(storedKind(part.Type, part.Metadata.commentary()), part.Text, v1Name(part.Tool), part.State.toolState)
+				message.add(storedKind(part.Type, part.Metadata.commentary()), part.Text, v1Name(part.Tool), part.State.toolState, part.State.Error)
 			}
 		}
 		if m.Info.Agent != "compaction" && (message.Text != "" || !message.User) {

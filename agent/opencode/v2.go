@@ -175,9 +175,9 @@ type v2Session struct {
 	Permissions []policy.Rule
 }
 
-func (v v2) sessions(ctx context.Context, dir string) ([]sessionInfo, error) {
+func (v v2) sessions(ctx context.Context, dir, search string) ([]sessionInfo, error) {
 	var list data[[]v2Session]
-	err := v.get(ctx, "/api/session?"+url.Values{"directory": {dir}, "parentID": {"null"}, "order": {"desc"}, "limit": {maxPage}}.Encode(), &list)
+	err := v.get(ctx, "/api/session?"+url.Values{"directory": {dir}, "parentID": {"null"}, "order": {"desc"}, "limit": {maxPage}}.Encode()+searchQuery(search), &list)
 	return convert(list.Data, func(s v2Session) sessionInfo { return s.info(s.Permissions) }), err
 }
 

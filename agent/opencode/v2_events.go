@@ -73,7 +73,7 @@ func (v v2) interpret(raw v2Event) []event {
 			return nil
 		}
 		// A subagent of an earlier run is taken up again.
-		e.kind, e.session, e.id = childStarted, d.Metadata.SessionID, d.SessionID
+		e.kind, e.session, e.id, e.text = childStarted, d.Metadata.SessionID, d.SessionID, d.ID
 	case "session.execution.started":
 		e.kind = sessionBusy
 	case "session.execution.succeeded":

@@ -61,11 +61,13 @@ func (v v2) history(ctx context.Context, ref sessionRef) (history []storedMessag
 	for _, m := range messages {
 		switch m.Type {
 		case "user":
-			history = append(history, storedMessage{Message: agent.Message{User: true, Time: time.UnixMilli(m.Time.Created), Text: m.Text}})
+			history = append(history, storedMessage{Message: agent.Message{User: true, Time: time.UnixMilli(m.Time.Created), Text: m.Text}, id: m.ID})
 		case "assistant":
-			step := storedMessage{agent.Message{Usage: m.usage()}, m.Model.String()}
+			step := storedMessage{Message: agent.Message{Usage: m.usage()}, model: m.Model.String()}
 			for _, part := range m.Content {
-				step.add(storedKind(part.Type, part.Native.commentary()), part.Text, part.Name, part.State.toolState)
+				var failure modelError
+				_ = json.Unmarshal(part.State.Error, &failure) // most have none
+				step.add(storedKind(part.Type, part.Native.commentary()), part.Text, part.Name, part.State.toolState, failure.Message)
 			}
 			history = append(history, step)
 		}

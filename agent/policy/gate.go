@@ -164,7 +164,7 @@ const rulesAsk = "Your OpenCode rules ask about this."
 func (g *Gate) Approve(ctx context.Context, verb, why string, names ...string) error {
 	list := strings.Join(names, ", ")
 	if why != "" && !g.Confirm(ctx, verb+" "+escapeHidden(list)+".", why, warning(names...)) {
-		return fmt.Errorf("The user did not agree to %s %s.", verb, list)
+		return fmt.Errorf(disagreedLead+"%s %s.", verb, list)
 	}
 	return nil
 }
@@ -194,9 +194,9 @@ func (g *Gate) prompt(ctx context.Context, p Prompt, request string, notes ...st
 	return reply
 }
 
-func denied(what string) error { return fmt.Errorf("The user's OpenCode rules deny %s.", what) }
+func denied(what string) error { return fmt.Errorf(deniedLead+"%s.", what) }
 
-func refused(what string) error { return fmt.Errorf("The user did not allow %s.", what) }
+func refused(what string) error { return fmt.Errorf(refusedLead+"%s.", what) }
 
 // escapeHidden spells out the characters with which text could hide a part of itself.
 func escapeHidden(s string) string {

@@ -4,13 +4,14 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 // Inert returns doc with its images and HTML turned into text. A preview would
 // fetch an image at once, and its address can carry what the model has read.
 // Code is left alone only where every renderer takes it for code.
 func Inert(doc string) string {
-	doc = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(doc)
+	doc = strings.ReplaceAll(strings.ReplaceAll(doc, "\r\n", "\n"), "\r", "\n")
 	return rewrite(doc, inertProse, func(b Block) string {
 		whole, plain := doc[b.Start:b.End], width(b.Indent) < 4
 		fences := 0
@@ -24,11 +25,11 @@ func Inert(doc string) string {
 			return whole
 		}
 		// Where such a block ends depends on the list that it is in, so it leaves the list.
-		return Fenced(b.Language, strings.ReplaceAll("\n"+b.Code, "\n"+b.Indent, "\n")[1:])
+		return Fenced(b.Language, b.Unindented())
 	})
 }
 
-type patterns struct{ autolink, tag, plainLink, table *regexp.Regexp }
+type patterns struct{ autolink, tag, plainLink, table, element, word, markup, code *regexp.Regexp }
 
 var syntax = sync.OnceValue(func() patterns {
 	return patterns{
@@ -36,17 +37,42 @@ var syntax = sync.OnceValue(func() patterns {
 		tag:       regexp.MustCompile(`^<[A-Za-z/!?]`),
 		plainLink: regexp.MustCompile(`^\]\([\w./?=&%#~+:@-]*\)`),
 		table:     regexp.MustCompile(`-[ :]*\||\|[ :]*-`),
+		element:   regexp.MustCompile(`^(?:<[^\n\x60|$>]*>+|<[\w/!?]+|!\[[^\n\x60|$\]]*\](?:\([^\n\x60|$)]*\))?)+`),
+		word:      regexp.MustCompile(`\x60[^\x60]+\x60[.,;:]?(?: |$)|[^ ]+`),
+		markup:    regexp.MustCompile(`[\x60*]|~~|<[A-Za-z/!?]|!\[|\][(\[:]|\\(?:$|[[:punct:]])|(?:^|[^\pL\d])_|_(?:$|[^\pL\d])`),
+		code:      regexp.MustCompile(`^\x60[^\x60]+\x60$`),
 	}
 })
 
+// maxMarkup bounds the tag or the image that is shown as inline code.
+const maxMarkup = 300
+
+// asCode returns the tag or the image at i, with the word that it is part of, if backticks
+// around that would surely make it code. That reads better in the source than a backslash.
+// The word starts at from or later.
+func asCode(prose string, from, i int) (start, end int, ok bool) {
+	start = from + len(strings.TrimRightFunc(prose[from:i], func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }))
+	end = i + len(syntax().element.FindString(prose[i:min(len(prose), i+maxMarkup)]))
+	return start, end, end > i && !strings.HasPrefix(prose[end:], "`") && (start == 0 || start > from && !strings.Contains("`\\", prose[start-1:start]) || prose[start-1] == ' ')
+}
+
 func inertProse(prose string) string {
 	var b strings.Builder
+	written := 0 // of prose
 	p := syntax()
-	table := p.table.MatchString(prose)
+	table := strings.Contains(prose, "|") && p.table.MatchString(prose)
 	// A link's address or label, or a table's cell, can take a backtick from what looks like inline code.
 	inLink, inAddress := false, false
 	for i := 0; i < len(prose); {
 		c, rest, size, escape := prose[i], prose[i:], 1, false
+		live := strings.HasPrefix(rest, "![") || c == '<' && p.tag.MatchString(rest) && !p.autolink.MatchString(rest)
+		if live && !inLink && !inAddress {
+			if start, end, ok := asCode(prose, written, i); ok {
+				b.WriteString(prose[written:start] + "`" + prose[start:end] + "`")
+				i, written = end, end
+				continue
+			}
+		}
 		switch {
 		case c == '\\' && len(rest) > 1:
 			size = 2
@@ -56,13 +82,15 @@ func inertProse(prose string) string {
 			doubt := inLink || inAddress || table && strings.Contains(span, "|")
 			if size = whole; whole == 0 || doubt && (strings.Contains(span, "<") || strings.Contains(span, "![") || opening > 2) {
 				size, escape = opening, true
+			} else if doubt {
+				inLink = true // its closing backtick may pair with the next one
 			}
 		case strings.HasPrefix(rest, "~~~"):
 			escape = true
 		case c == '[':
 			escape = i > 0 && prose[i-1] == '!'
 		case c == '<':
-			escape, inAddress = p.tag.MatchString(rest) && !p.autolink.MatchString(rest), true
+			escape, inAddress = live, true
 		case strings.HasPrefix(rest, "]:"), strings.HasPrefix(rest, "]["), strings.HasPrefix(rest, "](") && !p.plainLink.MatchString(rest):
 			inLink = true
 		case strings.HasPrefix(rest, "://"), strings.HasPrefix(rest, "www."):
@@ -71,13 +99,12 @@ func inertProse(prose string) string {
 			inAddress, inLink = false, inLink && !strings.HasPrefix(rest, "\n\n")
 		}
 		if escape {
-			b.WriteString(strings.Repeat(`\`+rest[:1], size))
-		} else {
-			b.WriteString(rest[:size])
+			b.WriteString(prose[written:i] + strings.Repeat(`\`+rest[:1], size))
+			written = i + size
 		}
 		i += size
 	}
-	return b.String()
+	return b.String() + prose[written:]
 }
 
 // codeSpan returns the number of backticks that s starts with, and the size of

@@ -23,12 +23,11 @@ func Blocks(doc string) []Block {
 	var open *Block
 	at, code := 0, 0
 	for line := range strings.Lines(doc) {
-		indent, fence, rest := splitFence(line)
-		switch {
-		case open == nil && fence != "" && !strings.Contains(rest, "`"):
-			language, _, _ := strings.Cut(rest, " ")
-			open, code = &Block{Span: text.Span{Start: at}, Fence: fence, Indent: indent, Language: language}, at+len(line)
-		case open != nil && rest == "" && strings.HasPrefix(fence, open.Fence) && width(indent) < width(open.Indent)+4:
+		if open == nil {
+			if b, ok := Opens(line); ok {
+				open, b.Start, code = &b, at, at+len(line)
+			}
+		} else if open.ClosedBy(line) {
 			open.End, open.Code, open.Closed = at+len(line), doc[code:at], true
 			blocks, open = append(blocks, *open), nil
 		}
@@ -39,6 +38,24 @@ func Blocks(doc string) []Block {
 		blocks = append(blocks, *open)
 	}
 	return blocks
+}
+
+// Opens returns the block that a line outside any block begins, if it does.
+func Opens(line string) (Block, bool) {
+	indent, fence, rest := splitFence(line)
+	language, _, _ := strings.Cut(rest, " ")
+	return Block{Fence: fence, Indent: indent, Language: language}, fence != "" && !strings.Contains(rest, "`")
+}
+
+// ClosedBy reports whether a line inside the block ends it.
+func (b *Block) ClosedBy(line string) bool {
+	indent, fence, rest := splitFence(line)
+	return rest == "" && strings.HasPrefix(fence, b.Fence) && width(indent) < width(b.Indent)+4
+}
+
+// Unindented returns the block's code without the indentation of its fence.
+func (b *Block) Unindented() string {
+	return strings.ReplaceAll("\n"+b.Code, "\n"+b.Indent, "\n")[1:]
 }
 
 func splitFence(line string) (indent, fence, rest string) {
@@ -86,16 +103,31 @@ func Fenced(language, code string) string {
 	return fence + language + "\n" + strings.TrimSuffix(code, "\n") + "\n" + fence + "\n"
 }
 
-// Line returns s as literal text on one line.
-func Line(s string) string {
-	var b strings.Builder
-	for _, r := range strings.Join(strings.Fields(s), " ") {
-		if strings.ContainsRune("\\`*_[]<|~", r) {
-			b.WriteByte('\\')
-		}
-		b.WriteRune(r)
+// Code returns s as inline code.
+func Code(s string) string {
+	ticks := "`"
+	for strings.Contains(s, ticks) {
+		ticks += "`"
 	}
-	return b.String()
+	if s = strings.Join(strings.Fields(s), " "); s == "" {
+		return ""
+	} else if ticks != "`" {
+		s = " " + s + " "
+	}
+	return ticks + s + ticks
+}
+
+// Line returns s as literal text on one line. People read the source too, so
+// a word that would be taken for markup becomes inline code, and nothing gets a backslash.
+func Line(s string) string {
+	p := syntax()
+	return p.word.ReplaceAllStringFunc(strings.Join(strings.Fields(s), " "), func(word string) string {
+		core := strings.TrimRight(word, ".,;: ")
+		if !p.markup.MatchString(word) || p.code.MatchString(core) {
+			return word
+		}
+		return Code(core) + word[len(core):]
+	})
 }
 
 // Quote returns s as a block quote.

@@ -16,15 +16,18 @@ var (
 		"```go\nif a <b {",
 	}
 	live = map[string]string{
-		"![a](u) <img src=u>":                 `!\[a](u) \<img src=u>`,
-		"`a\n` ![a](u) `":                     "\\`a\n` ![a](u) `",
-		"    ```\n![a](u)":                    "```\n![a](u)\n```\n",
-		"> ```\n![a](u)":                      "> \\`\\`\\`\n!\\[a](u)",
-		"- ~~~\n  a":                          "- \\~~~\n  a",
-		"```\ra\r```\r<b>":                    "```\na\n```\n\\<b>",
-		"[a](`) ![a](u) `":                    "[a](\\`) !\\[a](u) \\`",
-		"|a|b|\n|-|-|\n|`|![a](u)`|":          "|a|b|\n|-|-|\n|\\`|!\\[a](u)\\`|",
-		"```\n\t```\n![a](u)\n```\n<script>a": "``````\n\t```\n![a](u)\n``````\n\\<script>a",
+		"![a](u) <img src=u>":                   "`![a](u)` `<img src=u>`",
+		"A Map<K, List<V>> or vec![1], if a<b.": "A `Map<K, List<V>>` or `vec![1]`, if `a<b`.",
+		"\\a<b> `c`<d> <e>`f` www.a.b/<g>":      "\\a\\<b> `c`\\<d> \\<e>`f` www.a.b/\\<g>",
+		"`a\n` ![a](u) `":                       "\\`a\n` ![a](u) `",
+		"    ```\n![a](u)":                      "```\n![a](u)\n```\n",
+		"> ```\n![a](u)":                        "> \\`\\`\\`\n`![a](u)`",
+		"|a|b|\n|-|-|\n|`a|b` <i>|":             "|a|b|\n|-|-|\n|`a|b` \\<i>|",
+		"- ~~~\n  a":                            "- \\~~~\n  a",
+		"```\ra\r```\r<b>":                      "```\na\n```\n`<b>`",
+		"[a](`) ![a](u) `":                      "[a](\\`) !\\[a](u) \\`",
+		"|a|b|\n|-|-|\n|`|![a](u)`|":            "|a|b|\n|-|-|\n|\\`|!\\[a](u)\\`|",
+		"```\n\t```\n![a](u)\n```\n<script>a":   "``````\n\t```\n![a](u)\n``````\n`<script>`a",
 	}
 )
 
@@ -46,8 +49,8 @@ func TestBlocks(t *testing.T) {
 }
 
 func TestOtherPeoplesTextStaysText(t *testing.T) {
-	require.Equal(t, `a\_b \<i> \[c\]`, Line("a_b\n<i>  [c]"))
-	require.Equal(t, "> a\n> \\<i>\n", Quote("a\n<i>\n"))
+	require.Equal(t, "a_b `<i>` [c] `__init__.py`, `go test` `` `![a](u) `` `*.go`.", Line("a_b\n<i>  [c] __init__.py, `go test` `![a](u) *.go."))
+	require.Equal(t, "> a\n> `<i>`\n", Quote("a\n<i>\n"))
 }
 
 func FuzzMarkdown(f *testing.F) {
