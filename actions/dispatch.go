@@ -149,23 +149,31 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 	case command.FileChat:
 		return e.Chats.OpenForFile(ctx, at, c.Instruction)
 	case command.AddToChat:
-		return e.Chats.Add(ctx, at)
+		return e.Chats.Add(ctx, at, c.Conversation)
 	case command.Send:
 		return e.Chats.Send(ctx, at, c)
 	case command.Withdraw:
-		return e.Chats.Withdraw(ctx, at)
+		return e.Chats.Withdraw(ctx, at, c)
 	case command.RetryTurn:
-		return e.Chats.RetryTurn(ctx, at)
+		return e.Chats.RetryTurn(ctx, at, c.Conversation)
 	case command.Export:
-		return e.Chats.Export(ctx, at)
+		return e.Chats.Export(ctx, at, c.Conversation)
 	case command.HandOver:
-		return e.Chats.HandOver(ctx, at)
+		return e.Chats.HandOver(ctx, at, c.Conversation)
 	case command.ApplyBlock:
 		return e.Chats.ApplyBlock(ctx, at, c)
 	case command.Open:
-		return e.Chats.OpenLink(ctx, at.Root, c.Instruction)
+		return e.Chats.OpenLink(ctx, at.Root, c)
 	case command.Sessions:
-		return e.Chats.PickSession(ctx, at)
+		return e.Chats.PickSession(ctx, at, c.Instruction)
+	case command.RenameSession:
+		return e.Chats.Rename(ctx, at, c)
+	case command.DeleteSession:
+		return e.Chats.Delete(ctx, at, c.Conversation)
+	case command.Fork:
+		return e.Chats.Fork(ctx, at, c)
+	case command.Choose:
+		return e.Chats.Choose(ctx, at, c)
 	case command.Suggestions:
 		return e.Suggestions.Toggle(at.Root, c.Instruction)
 	case command.Suggest:

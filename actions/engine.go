@@ -62,6 +62,7 @@ func New(ed editor.Editor, opts Options) *Engine {
 	s.Work = safe.NewScope(func(err error) { ed.Tell(editor.Error, err.Error()) })
 	s.Changed = func() {
 		e.revision.Add(1)
+		e.Chats.Refresh()
 		ed.Refresh()
 	}
 	s.Settings = config.NewStore(prompt.Configurable(), func(p config.Problem) { s.Work.Go(func() { ed.Tell(editor.Warning, p.String()) }) })
@@ -127,6 +128,7 @@ func (e *Engine) Opened(path, language string, version int32, content string) er
 			e.tasks.Restore(now.Root)
 		})
 	}
+	e.Chats.DocumentOpened(path)
 	e.textChanged(path)
 	return nil
 }

@@ -54,12 +54,10 @@ func (e *Engine) groups(at document.Target) []group {
 	groups := append(ungrouped(slices.Concat(remedy, e.Chats.ContinueOffers(at.Root))...), group{"Cancel a task", cancel})
 	conversations := []editor.Offer{offer("New chat", command.NewChat{}), offer("Earlier conversations…", command.Sessions{})}
 	if chat.IsDocument(at.Path) {
-		groups = append(groups, group{"This conversation", []editor.Offer{
-			offer("Retry the last turn", command.RetryTurn{}), offer("Export to Markdown", command.Export{}), offer("Hand over to the terminal", command.HandOver{}),
-		}})
+		groups = append(groups, group{"This conversation", e.Chats.MoreOffers(at.Path)})
 	} else {
 		groups = slices.Concat(groups, e.actionGroups(at), ungrouped(offer("Review uncommitted changes", command.Action{Name: "review", Uncommitted: true})), ungrouped(e.commitOffers(at.Root)...))
-		conversations = slices.Concat(chatOffers(at), conversations)
+		conversations = append(slices.Concat(chatOffers(at), conversations), offer("Delete a conversation…", command.DeleteSession{}))
 	}
 	return append(groups,
 		group{"Changes", e.changeOffers(at)}, group{"Chat", conversations},

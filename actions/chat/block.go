@@ -9,7 +9,6 @@ import (
 	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
-	"opencode-lsp/actions/reply"
 	"opencode-lsp/codelens"
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/markdown"
@@ -20,18 +19,37 @@ import (
 	"opencode-lsp/internal/xslices"
 )
 
-// blockLenses offers to apply each code block that is in the language of the conversation's target.
+// offerBlock returns the offer to apply some code, and keeps the code for it.
+func (c *conversation) offerBlock(target document.Target, code string) editor.Offer {
+	key := store.Key(code)
+	c.update(func(s *state) { s.blocks[key] = code })
+	return applyOffer(c, target, key)
+}
+
+func applyOffer(c *conversation, target document.Target, key string) editor.Offer {
+	return offer("Apply to "+filepath.Base(target.File()), command.ApplyBlock{Conversation: c.id, Block: key})
+}
+
+// block returns the code that has been offered under a key, or "".
+func (c *conversation) block(key string) (code string) {
+	c.update(func(s *state) { code = s.blocks[key] })
+	return code
+}
+
+// blockLenses returns the offers of the transcript's blocks, where they stand in its document.
 func (m *Manager) blockLenses(doc document.Snapshot) (lenses []editor.Lens) {
-	c := m.at(doc.Path)
-	if c == nil || m.Settings.Get(c.root).Mode == config.Plan {
+	c, offered := m.at(doc.Path), false
+	if c == nil {
 		return nil
 	}
-	target := c.get().target
+	s := c.update(func(s *state) { offered = len(s.blocks) > 0 })
+	if !offered || m.mode(c.root, s) == config.Plan {
+		return nil
+	}
 	top, _, _ := split(doc.Text.String())
 	for _, b := range markdown.Blocks(top) {
-		if target.Path != "" && b.Closed && (b.Language == "" || target.Language.Is(b.Language)) {
-			offer := editor.Offer{Title: "Apply to " + filepath.Base(target.Path), Command: command.ApplyBlock{Block: store.Key(b.Code)}}
-			lenses = append(lenses, editor.Lens{Span: text.Span{Start: b.Start, End: b.End - 1}, Offers: []editor.Offer{offer}})
+		if key := store.Key(b.Unindented()); b.Closed && c.block(key) != "" {
+			lenses = append(lenses, editor.Lens{Span: text.Span{Start: b.Start, End: b.End - 1}, Offers: []editor.Offer{applyOffer(c, s.target, key)}})
 		}
 	}
 	return lenses
@@ -39,26 +57,24 @@ func (m *Manager) blockLenses(doc document.Snapshot) (lenses []editor.Lens) {
 
 // ApplyBlock puts a code block of a conversation in its target's place.
 func (m *Manager) ApplyBlock(ctx context.Context, at document.Target, cmd command.ApplyBlock) error {
-	c, err := m.existing(ctx, at)
+	c, err := m.existing(ctx, at, cmd.Conversation)
 	if err != nil {
 		return err
 	}
-	var block markdown.Block
-	if IsDocument(at.Path) {
-		block = xslices.Last(markdown.Blocks(at.Text.String()), func(b markdown.Block) bool {
-			return cmd.Block == store.Key(b.Code) || cmd.Block == "" && at.Range != nil && b.Touches(*at.Range)
-		})
+	code := c.block(cmd.Block)
+	if cmd.Block == "" && IsDocument(at.Path) && at.Range != nil {
+		if b := xslices.Last(markdown.Blocks(at.Text.String()), func(b markdown.Block) bool { return b.Touches(*at.Range) }); b.Closed {
+			code = b.Unindented()
+		}
 	}
-	if !block.Closed {
+	if code == "" {
 		return phrase.Error("Put the cursor in a code block of a conversation.")
 	}
-	target, err := m.blockTarget(c.get(), block.Code)
+	target, err := m.blockTarget(c.get(), code)
 	if err != nil {
 		return err
 	}
-	shown := reply.Target{Language: target.Language, Name: target.Name}
-	shown.Text, shown.Span = target.Shown()
-	result, hold := shown.Replace(block.Code), ""
+	result, hold := replacing(target, code), ""
 	if !result.Usable {
 		return phrase.Errorf("The block %v, so it was not applied.", result.Doubt)
 	} else if result.Doubt != nil {
@@ -86,7 +102,7 @@ func (m *Manager) mayEdit(ctx context.Context, c *conversation, target document.
 	if err != nil {
 		return err
 	}
-	return m.Questions.Gate(target, m.Settings.Get(c.root).Mode, nil).Edit(ctx, rules, target.Path)
+	return m.Questions.Gate(target, m.mode(c.root, c.get()), nil).Edit(ctx, rules, target.Path)
 }
 
 // blockTarget returns what a block of code replaces. In a conversation about a

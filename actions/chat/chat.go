@@ -1,6 +1,7 @@
-// Package chat owns conversations and their documents. Every task is a turn of a
-// conversation, which is one of OpenCode's sessions; OpenCode keeps the history,
-// and a document is only a view of it. It does not know how a turn is run.
+// Package chat owns conversations and what shows them. Every task is a turn of a
+// conversation, which is one of OpenCode's sessions, and OpenCode keeps the history.
+// One transcript of it becomes a Markdown document, or updates for a client that
+// draws it. The package does not know how a turn is run.
 package chat
 
 import (
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/document"
@@ -27,6 +29,8 @@ const (
 	keptConversations = 20
 )
 
+const errUnknown = phrase.Error("That conversation is not known any more; find it with the sessions command.")
+
 // IsDocument reports whether a path is a conversation's document.
 func IsDocument(path string) bool { return strings.HasSuffix(path, Suffix) }
 
@@ -34,6 +38,9 @@ func IsDocument(path string) bool { return strings.HasSuffix(path, Suffix) }
 type Manager struct {
 	*task.Runner
 	Dir store.Dir // for documents and records
+
+	inView atomic.Pointer[conversation] // the one that a client which draws them was last sent whole
+	listed sync.Map                     // the listedSession of each id that the user has been offered, until it is opened
 
 	mu            sync.Mutex      // guards conversations
 	conversations []*conversation // latest last; replaced, never changed
@@ -49,7 +56,7 @@ func (m *Manager) all() []*conversation {
 func (m *Manager) touch(c *conversation, same func(*conversation) bool) *conversation {
 	var idle *conversation
 	if all := m.all(); len(all) >= keptConversations && !slices.Contains(all, c) {
-		if i := slices.IndexFunc(all, func(old *conversation) bool { s := old.get(); return !s.busy && !m.Documents.IsOpen(s.path) }); i >= 0 {
+		if i := slices.IndexFunc(all, func(old *conversation) bool { return !old.get().busy && !m.inSight(old) }); i >= 0 {
 			idle = all[i]
 		}
 	}
@@ -60,6 +67,13 @@ func (m *Manager) touch(c *conversation, same func(*conversation) bool) *convers
 	}
 	m.conversations = append(xslices.Filter(m.conversations, func(old *conversation) bool { return old != c && old != idle }), c)
 	return c
+}
+
+func (m *Manager) forget(c *conversation) {
+	m.inView.CompareAndSwap(c, nil)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.conversations = xslices.Without(m.conversations, c)
 }
 
 func (m *Manager) byID(id string) *conversation {
@@ -94,39 +108,45 @@ func (m *Manager) LatestRoot() string {
 	return root
 }
 
-// AnyOpen reports whether some conversation's document is open.
-func (m *Manager) AnyOpen() bool {
-	return slices.ContainsFunc(m.all(), func(c *conversation) bool { return m.Documents.IsOpen(c.get().path) })
+// AnyOpen reports whether the user has some conversation before them.
+func (m *Manager) AnyOpen() bool { return slices.ContainsFunc(m.all(), m.inSight) }
+
+// idAt returns the id of the conversation that a command names or is given in, or "".
+func (m *Manager) idAt(at document.Target, id string) string {
+	if id = cmp.Or(id, m.Pages.Conversation(at.Path)); id == "" && IsDocument(at.Path) {
+		return filepath.Base(filepath.Dir(at.Path))
+	}
+	return id
 }
 
 // find returns the conversation that a command means: the one that it names or is
 // given in, the latest about its target, or the workspace's latest. With none, it is nil.
-func (m *Manager) find(ctx context.Context, at document.Target, id string) (c *conversation, err error) {
-	if id = cmp.Or(id, m.Pages.Conversation(at.Path)); id == "" && IsDocument(at.Path) {
-		id = filepath.Base(filepath.Dir(at.Path))
-	}
-	if id != "" {
-		if c = m.byID(id); c == nil {
-			c, err = m.load(ctx, id)
+func (m *Manager) find(ctx context.Context, at document.Target, id string) (*conversation, error) {
+	if id = m.idAt(at, id); id != "" {
+		if c := m.byID(id); c != nil {
+			return c, m.read(ctx, c)
 		}
+		c, err := m.load(ctx, id)
 		if c == nil && err == nil {
-			err = phrase.Error("That conversation is not known any more; find it with the sessions command.")
+			err = errUnknown
 		}
 		return c, err
 	}
 	all := m.all()
 	about := xslices.Last(all, func(c *conversation) bool { return at.Range != nil && c.get().target.Touches(at) })
-	if c = cmp.Or(about, xslices.Last(all, func(c *conversation) bool { return c.root == at.Root })); c != nil {
-		return c, nil
+	if c := cmp.Or(about, xslices.Last(all, func(c *conversation) bool { return c.root == at.Root })); c != nil {
+		return c, m.read(ctx, c)
 	}
 	return m.load(ctx, latestRecord(at.Root))
 }
 
-// existing is find for a command that needs a conversation.
-func (m *Manager) existing(ctx context.Context, at document.Target) (*conversation, error) {
-	c, err := m.find(ctx, at, "")
+// existing is find for a command that needs a conversation. A client that names one gets its updates.
+func (m *Manager) existing(ctx context.Context, at document.Target, id string) (*conversation, error) {
+	c, err := m.find(ctx, at, id)
 	if c == nil && err == nil {
 		err = phrase.Error("There is no conversation yet; start one with the chat command.")
+	} else if err == nil && id != "" && m.drawn() && !IsDocument(at.Path) && !c.get().view.fed {
+		m.present(c, "")
 	}
 	return c, err
 }
@@ -134,9 +154,10 @@ func (m *Manager) existing(ctx context.Context, at document.Target) (*conversati
 // Start runs a request as the first turn of a new conversation. What it replaces goes once there is a result.
 func (m *Manager) Start(ctx context.Context, req prompt.Request, replaces string) error {
 	c := newConversation(req.Target.Root)
-	c.state = state{title: req.Title, target: req.Target, tools: req.Action.ToolsOf(), reads: req.Action.Lane == prompt.AnswerLane, busy: true}
+	s := &c.state
+	s.title, s.target, s.tools, s.reads, s.busy = req.Title, req.Target, req.Action.ToolsOf(), req.Action.Lane == prompt.AnswerLane, true
 	if req.Action.Lane == prompt.CommitLane { // a follow-up must not send its buffer either
-		c.state.target = document.Workspace(c.root)
+		s.target = document.Workspace(c.root)
 	}
 	return m.runTurn(ctx, c, task.Spec{Request: req, Replaces: replaces})
 }
@@ -206,6 +227,7 @@ func (m *Manager) OpenForFile(ctx context.Context, at document.Target, message s
 	id := store.Key(at.Path)
 	c, err := m.load(ctx, id)
 	if c == nil || err != nil { // OpenCode may have lost the session; a new one will say what else is wrong
+		m.forget(c)
 		c, err = m.resume(ctx, record{ID: id, Root: at.Root, Title: "Chat about " + filepath.Base(at.Path), Path: at.Path, WholeFile: true})
 	}
 	if err != nil {
@@ -215,19 +237,25 @@ func (m *Manager) OpenForFile(ctx context.Context, at document.Target, message s
 }
 
 func (m *Manager) showAndPost(ctx context.Context, c *conversation, message string) error {
-	m.Work.Go(func() { _, _ = m.Backends.Catalog(m.Work, c.root) }) // for completion; a turn will say if OpenCode fails
+	m.Work.Go(func() {
+		_, _ = m.Backends.Catalog(m.Work, c.root) // for completion and the model's name; a turn will say if OpenCode fails
+		m.redraw(c)
+	})
 	if err := m.show(ctx, c); err != nil || message == "" {
 		return err
 	}
-	return m.post(ctx, c, message, false)
+	return m.orGiveBack(c, message, m.post(ctx, c, message, false))
 }
 
 // Add puts a mention of a target, and its diagnostics, where the user writes.
-func (m *Manager) Add(ctx context.Context, at document.Target) error {
+func (m *Manager) Add(ctx context.Context, at document.Target, id string) error {
 	if at.Path == "" || IsDocument(at.Path) {
 		return phrase.Error("Select some code first, or put the cursor on a diagnostic.")
 	}
-	c := cmp.Or(xslices.Last(m.all(), func(c *conversation) bool { return c.root == at.Root && c.get().path != "" }), newConversation(at.Root))
+	c := cmp.Or(m.byID(id), m.inView.Load())
+	if c == nil || c.root != at.Root {
+		c = cmp.Or(xslices.Last(m.all(), func(c *conversation) bool { return c.root == at.Root && c.get().everShown() }), newConversation(at.Root))
+	}
 	mention := strings.TrimSuffix(prompt.MentionTarget(at)+"\n"+prompt.Diagnostics(at.Diagnostics), "\n")
 	c.update(func(s *state) { s.view.add = append(s.view.add, mention, "") }) // the cursor goes on the blank line
 	return m.show(ctx, c)

@@ -28,14 +28,31 @@ type Completion struct {
 }
 
 // Complete returns the mentions or commands that fit at a place in a conversation's document. It may read the disk.
-func (m *Manager) Complete(ctx context.Context, doc document.Snapshot, offset int) (found []Completion) {
+func (m *Manager) Complete(ctx context.Context, doc document.Snapshot, offset int) []Completion {
 	top, _, _ := split(doc.Text.String())
-	input := doc.Text.Slice(len(top)+len(divider), offset)
-	word := input[strings.LastIndexAny(input, " \t\n(")+1:]
 	_, root := m.At(doc.Path)
-	root = cmp.Or(root, doc.Root)
+	return m.complete(ctx, cmp.Or(root, doc.Root), doc.Text.Slice(len(top)+len(divider), offset), offset)
+}
+
+// CompleteInput is Complete for the end of a message to a conversation, or to a new one.
+func (m *Manager) CompleteInput(ctx context.Context, id, input string) []Completion {
+	root := m.LatestRoot()
+	if c := m.byID(id); c != nil {
+		root = c.root
+	}
+	return m.complete(ctx, root, input, len(input))
+}
+
+// complete takes a message so far, which ends at offset.
+func (m *Manager) complete(ctx context.Context, root, input string, offset int) (found []Completion) {
+	word := input[strings.LastIndexAny(input, " \t\n(")+1:]
 	add := func(label, detail string) {
 		found = append(found, Completion{text.Span{Start: offset - len(word), End: offset}, label, detail})
+	}
+	addIfMatches := func(label, detail string) {
+		if strings.Contains(strings.ToLower(label), strings.ToLower(word[1:])) {
+			add(label, detail)
+		}
 	}
 	known := m.Backends.Known(root)
 	switch {
@@ -44,21 +61,23 @@ func (m *Manager) Complete(ctx context.Context, doc document.Snapshot, offset in
 		for _, c := range slices.Concat(known.Commands, known.Catalog.Commands) {
 			commands["/"+c.Name] = c.Description
 		}
-		for name, c := range slashCommands() {
-			commands[name] = c.description
+		for name, c := range m.slashCommands() {
+			if _, theirs := commands[name]; !theirs || !c.yields {
+				commands[name] = c.description
+			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(commands)) {
-			add(name, commands[name])
+			addIfMatches(name, commands[name])
 		}
 	case strings.HasPrefix(word, "@"):
-		add("@selection", "The latest selection")
-		add("@diagnostics", "The diagnostics at the latest selection")
-		add("@diff", "The uncommitted changes")
-		add("@staged", "The staged changes")
-		add("@buffers", "The open files")
-		add("@agent", "Go on with all of the agent's tools")
+		addIfMatches("@selection", "The latest selection")
+		addIfMatches("@diagnostics", "The diagnostics at the latest selection")
+		addIfMatches("@diff", "The uncommitted changes")
+		addIfMatches("@staged", "The staged changes")
+		addIfMatches("@buffers", "The open files")
+		addIfMatches("@agent", "Go on with all of the agent's tools")
 		for _, p := range known.Catalog.Agents {
-			add("@agent:"+p.Name, phrase.Line(p.Description, 80))
+			addIfMatches("@agent:"+p.Name, phrase.Line(p.Description, 80))
 		}
 		for _, name := range m.matchingFiles(ctx, root, strings.TrimLeft(word, `@"`)) {
 			add(prompt.MentionFile(name), "File; add :10-20 for lines")

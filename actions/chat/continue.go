@@ -41,7 +41,7 @@ func (m *Manager) Continue(ctx context.Context, q task.Query) error {
 		req.Action.Title = first.Title
 	}
 	m.Editor.Tell(editor.Done, "Continuing "+s.title+", last run "+s.active.Local().Format("Jan 2 15:04")+".")
-	return m.runTurn(ctx, c, task.Spec{Request: req, InChat: m.Documents.IsOpen(s.path), Continues: true})
+	return m.runTurn(ctx, c, task.Spec{Request: req, InChat: m.inSight(c), Continues: true})
 }
 
 // stopped returns the conversation of the stopped task that a query means, if there may be one.

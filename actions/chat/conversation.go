@@ -19,6 +19,12 @@ type conversation struct {
 	id, root string
 	saving   sync.Mutex // orders the writes of its record
 
+	hurry chan struct{} // cuts the wait for the next frame short
+
+	showing sync.Mutex // guards the two fields below, and orders drawings; taken before mu
+	shown   []*shownTurn
+	feed    feed
+
 	mu    sync.Mutex // guards state
 	state state
 }
@@ -33,20 +39,25 @@ type state struct {
 	reads          bool   // it began with an answer, so it can read and search in the quick lane too
 	sent           task.Sent
 	choice         config.Choice
+	mode           string // its own, if it has one
 	model          string // the one that last answered
 	usage          agent.Usage
 	left           task.Left // by its last turn
 	active         time.Time // when that ended, or else began
 	endings        []ending
-	turns          []*task.Log
-	busy           bool       // a turn has been claimed
-	running        *task.Task // that turn, once it has begun
-	queue          []string   // messages that wait for it
+	turns          []turn
+	unread         bool // its turns are not yet those of OpenCode's history
+	deleted        bool
+	blocks         map[string]string // the code that can be applied, by its key; used only under the lock
+	busy           bool              // a turn has been claimed
+	running        *task.Task        // that turn, once it has begun
+	queue          []string          // messages that wait for it
 	view           view
 }
 
 func newConversation(root string) *conversation {
-	return &conversation{id: store.NewID(), root: root, state: state{tools: prompt.FullAgent, target: document.Workspace(root)}}
+	s := state{tools: prompt.FullAgent, target: document.Workspace(root), blocks: map[string]string{}}
+	return &conversation{id: store.NewID(), root: root, hurry: make(chan struct{}, 1), state: s}
 }
 
 func (c *conversation) update(change func(*state)) state {
@@ -54,6 +65,14 @@ func (c *conversation) update(change func(*state)) state {
 	defer c.mu.Unlock()
 	change(&c.state)
 	return c.state
+}
+
+// change updates a conversation's state, and then what is shown and stored of it.
+func (m *Manager) change(c *conversation, change func(*state)) {
+	c.update(change)
+	m.Changed()
+	m.redraw(c)
+	m.save(c)
 }
 
 // get returns the state, with what the running turn has added so far.
@@ -82,22 +101,20 @@ func (s *state) addUsage(u agent.Usage) {
 // runTurn runs the turn that the caller has claimed. After a good one the next
 // queued message is sent; otherwise the queue goes back to where the user writes.
 func (m *Manager) runTurn(ctx context.Context, c *conversation, spec task.Spec) error {
-	spec.Choice = m.Settings.Get(c.root).For(spec.Action.Name)
 	m.catchUp(c)
-	s := c.update(func(s *state) {
-		if s.choice.Model != "" {
-			spec.Choice.Model, spec.Choice.Variant = s.choice.Model, s.choice.Variant
-		}
-		spec.Choice.Agent = cmp.Or(s.choice.Agent, spec.Choice.Agent)
-		s.choice = spec.Choice
-	})
+	s := c.get()
+	spec.Choice, spec.Mode = m.nextChoice(c.root, s, spec.Action.Name), s.mode
+	c.update(func(s *state) { s.choice = spec.Choice })
 	spec.Conversation, spec.Session, spec.SessionTitle, spec.Left = c.id, s.session, s.title, s.left
 	spec.Sent = s.sent
-	spec.Progressed, spec.Input = func() { m.redraw(c) }, func() (document.Target, bool) { return m.input(c) }
+	spec.Progressed, spec.Input = func() { m.redrawSoon(c) }, func() (document.Target, bool) { return m.input(c) }
 	spec.Started = func() {
-		if spec.Action.Lane == prompt.ToolLane {
+		if spec.Action.Lane == prompt.ToolLane || c.get().everShown() {
 			m.Work.Go(func() { m.save(c) })
 		}
+	}
+	if m.drawn() {
+		spec.Show = sync.OnceFunc(func() { m.present(c, editor.ShowBeside) })
 	}
 	next := ""
 	release := func() {}
@@ -106,39 +123,43 @@ func (m *Manager) runTurn(ctx context.Context, c *conversation, spec task.Spec) 
 	}
 	spec.Ended = func(ended task.State, err error) {
 		defer release()
-		next = m.endTurn(c, ended, err == nil)
+		next = m.endTurn(c, ended, err)
 	}
 	t, err := m.New(spec)
 	if err != nil {
 		spec.Ended(task.State{Target: s.target, Left: s.left}, err)
 		return err
 	}
-	c.update(func(s *state) {
-		s.running, s.turns = t, append(s.turns, t.Log)
-		s.beginTurn()
-	})
-	m.touch(c, nil)
+	if m.touch(c, nil); c.update(func(s *state) { s.beginTurn(t) }).everShown() {
+		m.save(c) // the message has left the input, or the queue
+	}
+	if spec.Show != nil && spec.Action.Lane == prompt.AnswerLane {
+		spec.Show()
+	}
 	if err = t.Run(ctx); next != "" {
-		m.Work.Go(func() { editor.Warn(m.Editor, m.say(m.Work, c, next)) })
+		m.Work.Go(func() { editor.Warn(m.Editor, m.orGiveBack(c, next, m.say(m.Work, c, next))) })
 	}
 	return err
 }
 
 // endTurn frees a conversation, and returns the queued message that is next, if any.
-func (m *Manager) endTurn(c *conversation, ended task.State, good bool) (next string) {
-	c.update(func(s *state) {
+func (m *Manager) endTurn(c *conversation, ended task.State, err error) (next string) {
+	end := endingOf(ended, err)
+	m.change(c, func(s *state) {
 		if s.absorb(ended); s.running != nil {
-			s.endTurn(ended.Activity)
+			s.endTurn(end, ended.Offers)
 		}
-		if s.running, s.busy = nil, false; len(s.queue) > 0 && good {
+		switch s.running, s.busy = nil, false; {
+		case m.Work.Err() != nil: // the server stops, so the queue waits for the next one
+		case len(s.queue) > 0 && err == nil:
 			next, s.queue = s.queue[0], s.queue[1:]
-		} else {
+		default:
 			s.view.add, s.queue = append(s.view.add, s.queue...), nil
 		}
 	})
-	m.Changed()
-	m.redraw(c)
-	m.save(c)
+	if path := c.get().path; path != "" && !m.Documents.IsOpen(path) && !m.drawn() {
+		_, _ = m.writeDocument(c) // or its file would say that the turn runs; opening it mends that too
+	}
 	return next
 }
 

@@ -1,12 +1,19 @@
 package chat
 
 import (
+	"errors"
 	"slices"
+	"strings"
 	"time"
 
+	"opencode-lsp/actions/change"
+	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/actions/task"
 	"opencode-lsp/agent"
+	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
 const (
@@ -18,46 +25,92 @@ const (
 
 // An ending is what came of a turn. OpenCode's history shows every edit as made, whether or not it landed.
 type ending struct {
-	Began   time.Time `json:"began"`
-	Ended   time.Time `json:"ended,omitzero"`
-	Outcome string    `json:"outcome"`
+	Began   time.Time     `json:"began"`
+	Ended   time.Time     `json:"ended,omitzero"`
+	Outcome string        `json:"outcome"`
+	Failed  bool          `json:"failed,omitempty"`
+	Files   []changedFile `json:"files,omitempty"`
 }
 
-func (s *state) beginTurn() {
-	s.active = time.Now()
-	s.endings = slices.Concat(s.endings[max(0, len(s.endings)+1-keptEndings):], []ending{{Began: s.active, Outcome: cutOff}})
+type changedFile struct {
+	Name    string `json:"name"`
+	Line    int    `json:"line"` // the first that changed, counted from 1
+	Added   int    `json:"added"`
+	Removed int    `json:"removed"`
 }
 
-func (s *state) endTurn(outcome string) {
-	s.active, s.endings = time.Now(), slices.Clone(s.endings)
-	last := &s.endings[len(s.endings)-1]
-	last.Ended, last.Outcome = s.active, outcome
+// A turn is one of the user's messages and what followed. It has no Outcome while it runs.
+type turn struct {
+	ending
+	log    *task.Log
+	task   string         // its id, if this server ran it
+	offers []editor.Offer // of its outcome
 }
 
-// addHistory makes turns of OpenCode's messages, and gives each ending to the last one that began in its time.
-func (s *state) addHistory(messages []agent.Message) {
-	last := map[int]*task.Log{} // by the index of an ending
+func endingOf(ended task.State, err error) ending {
+	failed := err != nil && !errors.Is(err, task.ErrCancelled) && !errors.Is(err, change.ErrHeld)
+	return ending{Outcome: ended.Activity, Failed: failed, Files: xslices.Map(ended.Changes, func(c workspace.Change) (f changedFile) {
+		f.Name, _ = workspace.Rel(ended.Target.Root, c.Path)
+		f.Added, f.Removed = text.Stat(c.Base, c.Text)
+		f.Line = 1 + strings.Count(c.Base[:text.Narrow(c.Base, text.Edit{Span: text.Span{End: len(c.Base)}, New: c.Text}).Start], "\n")
+		return f
+	})}
+}
+
+func (s *state) beginTurn(t *task.Task) {
+	s.running, s.active = t, time.Now()
+	s.turns = append(s.turns, turn{ending: ending{Began: s.active}, log: t.Log, task: t.ID})
+	s.endings = slices.Concat(s.endings[max(0, len(s.endings)+1-keptEndings):], []ending{{Began: s.active, Outcome: cutOff, Failed: true}})
+}
+
+func (s *state) endTurn(end ending, offers []editor.Offer) {
+	s.active, s.endings, s.turns = time.Now(), slices.Clone(s.endings), slices.Clone(s.turns)
+	t := &s.turns[slices.IndexFunc(s.turns, func(t turn) bool { return t.log == s.running.Log })]
+	end.Began, end.Ended = t.Began, s.active
+	s.endings[len(s.endings)-1], t.ending, t.offers = end, end, offers
+}
+
+// addNote adds a turn that the user did not begin.
+func (s *state) addNote(outcome string, events ...agent.Event) {
+	log := task.NewLog("")
+	for _, event := range events {
+		log.Add(event)
+	}
+	s.turns = append(s.turns, turn{ending: ending{Outcome: outcome}, log: log})
+}
+
+// setHistory makes turns of OpenCode's messages, and gives each ending to the last one that began in its time.
+func (s *state) setHistory(messages []agent.Message) {
+	s.turns, s.usage, s.unread = nil, agent.Usage{}, false
+	last := map[int]int{} // the index of a turn, by that of an ending
 	for _, message := range messages {
 		if message.User {
-			turn := task.NewLog(prompt.MessageIn(message.Text))
-			s.turns = append(s.turns, turn)
 			if i := s.endingAt(message.Time); i >= 0 {
-				last[i] = turn
+				last[i] = len(s.turns)
 			}
+			s.turns = append(s.turns, turn{ending: ending{Began: message.Time}, log: task.NewLog(prompt.MessageIn(message.Text))})
 			continue
 		} else if len(s.turns) == 0 {
-			s.turns = append(s.turns, task.NewLog(""))
+			s.addNote("")
 		}
-		said := []agent.Event{{Kind: agent.Stepped}, {Kind: agent.Reasoned, Text: message.Reasoning}, {Kind: agent.Wrote, Text: message.Text}}
-		for _, event := range slices.Concat(said, message.Tools) {
-			if event.Text != "" || event.Kind == agent.ToolStarted || event.Kind == agent.Stepped {
-				s.turns[len(s.turns)-1].Add(event)
+		log := s.turns[len(s.turns)-1].log
+		log.Add(agent.Event{Kind: agent.Stepped})
+		for _, said := range []agent.Event{{Kind: agent.Reasoned, Text: message.Reasoning}, {Kind: agent.Wrote, Text: message.Text}} {
+			if said.Text != "" {
+				log.Add(said)
 			}
+		}
+		for _, call := range message.Tools {
+			log.Add(call)
+			call.Kind, call.Text = agent.ToolEnded, ""
+			log.Add(call)
 		}
 		s.addUsage(message.Usage)
 	}
-	for i, turn := range last {
-		turn.End(s.endings[i].Outcome)
+	for e, t := range last {
+		began := s.turns[t].Began
+		s.turns[t].ending = s.endings[e]
+		s.turns[t].Began = began
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -48,6 +49,50 @@ func (m *Manager) Links(in document.Snapshot) (links []Link) {
 	return links
 }
 
+// A linkFinder finds the links in a text that grows, each once. A file's name in backticks is one too.
+type linkFinder struct {
+	read    int
+	seen    map[string]bool
+	missing []string // their files may yet be made by the turn
+}
+
+// more returns the links that are new, or whose file is, once the turn has ended.
+func (f *linkFinder) more(said string, whole, ended bool, exists func(name string) bool) (links []string) {
+	unread := said[f.read:]
+	if !whole {
+		unread = unread[:strings.LastIndexAny(unread, " \n")+1]
+	}
+	if f.read += len(unread); f.seen == nil {
+		f.seen = map[string]bool{}
+	}
+	var found []string
+	if ended {
+		found, f.missing = f.missing, nil
+	}
+	for word := range strings.FieldsSeq(unread) {
+		var named []string
+		if strings.Contains(word, ":") { // few have, and the pattern is slow
+			named = linkPattern().FindAllString(word, -1)
+		}
+		if code := strings.Split(word, "`"); named == nil && len(code) == 3 && len(path.Ext(code[1])) > 1 {
+			named = code[1:2]
+		}
+		for _, link := range named {
+			if !f.seen[link] {
+				f.seen[link], found = true, append(found, link)
+			}
+		}
+	}
+	for _, link := range found {
+		if name, _, _ := strings.Cut(link, ":"); exists(name) {
+			links = append(links, link)
+		} else if !ended {
+			f.missing = append(f.missing, link)
+		}
+	}
+	return links
+}
+
 // fileIn returns the path of a workspace's file, or "" if there is none of that name.
 func (m *Manager) fileIn(root, name string) string {
 	path := workspace.ResolveIn(root, name)
@@ -70,9 +115,15 @@ func LinkOffers(doc *text.Text, at text.Span) (offers []editor.Offer) {
 	return offers
 }
 
-// OpenLink shows a "path:line" of a workspace.
-func (m *Manager) OpenLink(ctx context.Context, root, link string) error {
-	name, number, _ := strings.Cut(link, ":")
+// OpenLink shows a "path:line" of a workspace or, with none, the target of the conversation that the command names.
+func (m *Manager) OpenLink(ctx context.Context, root string, cmd command.Open) error {
+	if c := m.byID(cmd.Conversation); c != nil {
+		if target, err := m.Documents.Current(c.get().target); cmd.Instruction == "" && err == nil && target.Path != "" {
+			return m.Pages.Reveal(ctx, target.Path, target.Text.Line(target.Head.Start))
+		}
+		root = c.root
+	}
+	name, number, _ := strings.Cut(cmd.Instruction, ":")
 	line, _ := strconv.Atoi(number) // with none, the first
 	path := m.fileIn(root, name)
 	if path == "" || name == "" {

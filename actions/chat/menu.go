@@ -1,6 +1,9 @@
 package chat
 
 import (
+	"path/filepath"
+	"slices"
+
 	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
@@ -10,7 +13,7 @@ import (
 
 // Lenses returns the lenses of a conversation's document.
 func (m *Manager) Lenses(doc document.Snapshot) []editor.Lens {
-	return append(m.blockLenses(doc), editor.Lens{Span: dividerSpan(doc.Text), Offers: m.sendOffers(doc.Path)})
+	return append(m.blockLenses(doc), editor.Lens{Span: dividerSpan(doc.Text), Offers: m.controls(doc.Path)})
 }
 
 // Offers returns the menu at a span of a conversation's document.
@@ -21,38 +24,29 @@ func (m *Manager) Offers(doc document.Snapshot, at text.Span) []editor.Offer {
 			offers = append(offers, lens.Offers...)
 		}
 	}
-	return append(offers, m.sendOffers(doc.Path)...)
+	return append(offers, m.controls(doc.Path)...)
 }
 
-func (m *Manager) sendOffers(path string) (offers []editor.Offer) {
-	add := func(title string, c command.Command) { offers = append(offers, editor.Offer{Title: title, Command: c}) }
-	c, s := m.at(path), state{tools: prompt.FullAgent}
-	if c != nil {
-		s = c.get()
+// ofDocument returns the id and the state of a document's conversation, or those of a new one if it has not been read yet.
+func (m *Manager) ofDocument(path string) (string, state) {
+	if c := m.at(path); c != nil {
+		return c.id, c.get()
 	}
-	switch {
-	case s.running == nil:
-		if add("Send", command.Send{}); s.tools != prompt.FullAgent {
-			add("Send to the agent", command.Send{Agent: true})
-		}
-		if failed, remedy := m.Unmended(); failed != nil && c != nil && failed.Conversation == c.id {
-			offers = append(offers, remedy...)
-		}
-		if s.left.Unfinished {
-			add("Continue", command.Continue{})
-		}
-	case m.Questions.WantsText(c.id) != "":
-		add("Send as the answer", command.Send{})
-	case m.Backends.Known(c.root).Info.CanSteer:
-		add("Steer", command.Send{})
-	}
-	if s.running != nil {
-		add("Queue", command.Send{Queue: true})
-		add("Cancel", command.Cancel{Task: s.running.ID})
-	}
+	return filepath.Base(filepath.Dir(path)), state{tools: prompt.FullAgent, session: "unread"}
+}
+
+// controls returns what is offered anywhere in a conversation's document.
+func (m *Manager) controls(path string) []editor.Offer {
+	id, s := m.ofDocument(path)
+	offers := slices.Concat(m.sendOffers(id, s), m.turnOffers(id, s))
 	if len(s.queue) > 0 {
-		add("Withdraw the queued message", command.Withdraw{})
+		offers = append(offers, offer("Withdraw", command.Withdraw{}))
 	}
-	add("More…", command.More{})
-	return offers
+	return append(offers, offer("More…", command.More{}))
+}
+
+// MoreOffers returns the rest of what can be done with the conversation whose document is at path.
+func (m *Manager) MoreOffers(path string) []editor.Offer {
+	id, s := m.ofDocument(path)
+	return append(moreOffers(id, s), offer("Change its model, agent or mode…", command.Choose{Conversation: id}))
 }

@@ -39,6 +39,8 @@ type record struct {
 	// Active is when its latest turn ended, or else began.
 	Active  time.Time `json:"active,omitzero"`
 	Endings []ending  `json:"endings,omitempty"`
+	Mode    string    `json:"mode,omitempty"`
+	Queue   []string  `json:"queue,omitempty"`
 }
 
 func (r record) Current() bool { return r.Format == recordFormat }
@@ -53,7 +55,7 @@ func (c *conversation) record() record {
 	}
 	return record{
 		recordFormat, c.id, c.root, s.title, s.session, s.tools, s.target.Path, s.target.Name, s.target.Head.Start, s.path, s.wholeFile,
-		s.choice, s.left, s.reads, s.active, s.endings,
+		s.choice, s.left, s.reads, s.active, s.endings, s.mode, s.queue,
 	}
 }
 
@@ -62,6 +64,9 @@ func (c *conversation) record() record {
 func (m *Manager) save(c *conversation) {
 	c.saving.Lock()
 	defer c.saving.Unlock()
+	if c.get().deleted {
+		return
+	}
 	m.catchUp(c)
 	r := c.record()
 	var names []string
@@ -70,10 +75,15 @@ func (m *Manager) save(c *conversation) {
 		names = []string{c.id, store.Key(r.Session), latestRecord(c.root)}
 	case r.Session != "" && r.Tools != "": // a preview is not what a follow-up in the editor means
 		names = []string{c.id, store.Key(r.Session)}
-	case r.Document != "":
+	case r.Document != "", c.get().everShown() && r.Title != "": // an empty chat leaves nothing behind
 		names = []string{c.id}
 	}
-	defer m.listIfStopped(r)
+	m.saveCopy(c)
+	m.write(r, names...)
+	m.listIfStopped(r)
+}
+
+func (m *Manager) write(r record, names ...string) {
 	for _, name := range names {
 		if err := m.Dir.WriteJSON(name+".json", r); err != nil {
 			slog.Warn("a conversation's record cannot be stored", "error", err)
@@ -81,9 +91,17 @@ func (m *Manager) save(c *conversation) {
 	}
 }
 
-// load returns the conversation of a stored record, or nil if there is no such record.
+// recordOf returns a stored record, or that of a session which the user has been offered.
+func (m *Manager) recordOf(name string) (record, bool) {
+	if listed, ok := m.listed.Load(name); ok {
+		return m.recordFor(listed.(listedSession)), true
+	}
+	return store.ReadJSON[record](m.Dir, filepath.Base(name)+".json")
+}
+
+// load returns the conversation of a record, or nil if there is no such record.
 func (m *Manager) load(ctx context.Context, name string) (c *conversation, err error) {
-	if r, ok := store.ReadJSON[record](m.Dir, filepath.Base(name)+".json"); ok {
+	if r, ok := m.recordOf(name); ok {
 		c, err = m.resume(ctx, r)
 	}
 	return c, err
@@ -92,9 +110,22 @@ func (m *Manager) load(ctx context.Context, name string) (c *conversation, err e
 // resume returns a record's conversation, from memory or with OpenCode's history of it.
 func (m *Manager) resume(ctx context.Context, r record) (*conversation, error) {
 	if c := xslices.Last(m.all(), func(c *conversation) bool { return c.id == r.ID || r.Session != "" && c.get().session == r.Session }); c != nil {
-		return c, nil
+		return c, m.read(ctx, c)
 	}
-	s := state{title: r.Title, session: r.Session, path: r.Document, tools: r.Tools, wholeFile: r.WholeFile, choice: r.Choice, left: r.Left, reads: r.Reads, target: document.Workspace(r.Root)}
+	c := m.fromRecord(r)
+	if err := m.read(ctx, c); err != nil {
+		return nil, err
+	}
+	m.listed.Delete(r.ID)
+	return m.touch(c, func(c *conversation) bool { return c.id == r.ID }), nil
+}
+
+// fromRecord returns a conversation with no turns yet.
+func (m *Manager) fromRecord(r record) *conversation {
+	c := newConversation(r.Root)
+	s := &c.state
+	c.id, s.title, s.session, s.unread, s.path, s.wholeFile = r.ID, r.Title, r.Session, r.Session != "", r.Document, r.WholeFile
+	s.tools, s.choice, s.mode, s.left, s.reads, s.queue = r.Tools, r.Choice, r.Mode, r.Left, r.Reads, r.Queue
 	if s.active, s.endings = r.Active, r.Endings; r.Path != "" {
 		at := document.Location{Path: r.Path, Definition: r.Name}
 		if r.Name != "" {
@@ -104,16 +135,27 @@ func (m *Manager) resume(ctx context.Context, r record) (*conversation, error) {
 			s.target, s.wholeFile = target, r.Name == ""
 		}
 	}
-	if r.Session != "" {
-		sessions, err := backend.As[agent.SessionStore](ctx, m.Backends, r.Root)
-		if err != nil {
-			return nil, err
-		}
-		messages, err := sessions.History(ctx, r.Root, r.Session)
-		if err != nil {
-			return nil, err
-		}
-		s.addHistory(messages)
+	return c
+}
+
+// read gives a conversation OpenCode's history of it, unless it has that.
+func (m *Manager) read(ctx context.Context, c *conversation) error {
+	if !c.get().unread {
+		return nil
 	}
-	return m.touch(&conversation{id: r.ID, root: r.Root, state: s}, func(c *conversation) bool { return c.id == r.ID }), nil
+	sessions, err := backend.As[agent.SessionStore](ctx, m.Backends, c.root)
+	if err != nil {
+		return err
+	}
+	messages, err := sessions.History(ctx, c.root, c.get().session)
+	if err != nil {
+		return err
+	}
+	c.update(func(s *state) {
+		if s.unread {
+			s.setHistory(messages)
+		}
+	})
+	m.redraw(c)
+	return nil
 }

@@ -3,6 +3,7 @@ package chat
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,48 +15,93 @@ import (
 	"opencode-lsp/actions/task"
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/xslices"
 )
 
-// Send sends what the user has written in a conversation's document.
+var errTooLong = phrase.Errorf("The message is longer than %d KB; mention files with @ instead of pasting them.", command.MaxInstruction>>10)
+
+// Send sends a message: what is written in a conversation's document, or the command's text.
 func (m *Manager) Send(ctx context.Context, at document.Target, cmd command.Send) error {
-	if !IsDocument(at.Path) {
+	switch {
+	case IsDocument(at.Path) && cmd.Text == "":
+		return m.sendWritten(ctx, at, cmd)
+	case m.idAt(at, cmd.Conversation) == "" && cmd.Text == "":
 		return phrase.Error("Send works in a conversation's document; open one with the chat command.")
+	case m.idAt(at, cmd.Conversation) == "":
+		return m.OpenNew(ctx, at.Root, strings.TrimSpace(cmd.Text))
 	}
+	c, err := m.existing(ctx, at, cmd.Conversation)
+	if err != nil {
+		m.update(editor.Update{ID: cmd.Conversation, Insert: cmd.Text})
+		return err
+	}
+	return m.send(ctx, c, strings.TrimSpace(cmd.Text), cmd)
+}
+
+func (m *Manager) sendWritten(ctx context.Context, at document.Target, cmd command.Send) error {
 	c, err := m.find(ctx, at, "")
 	if err != nil {
 		return err
 	}
 	_, input, divided := split(at.Text.String())
-	message := strings.TrimSpace(input)
-	switch {
-	case len(message) > command.MaxInstruction:
-		return phrase.Errorf("The message is longer than %d KB; mention files with @ instead of pasting them.", command.MaxInstruction>>10)
-	case cmd.Agent:
-		c.update(func(s *state) { s.tools = prompt.FullAgent })
-		m.Changed()
-	case !divided:
+	message, twice := strings.TrimSpace(input), false
+	if len(message) > command.MaxInstruction {
+		return errTooLong
+	} else if !divided {
 		m.redraw(c)
 		return phrase.Error("The line above your message was missing; it is back, so send again.")
-	case message == "":
-		return phrase.Error("Write a message below the last line of the conversation first.")
 	}
-	twice := false
-	c.update(func(s *state) { twice, s.view.sent = s.view.sent == message, message })
+	c.update(func(s *state) {
+		twice, s.view.sent = message != "" && s.view.sent == message, cmp.Or(message, s.view.sent)
+	})
 	if m.redraw(c); twice {
 		return nil
 	}
-	return m.post(ctx, c, message, cmd.Queue)
+	return m.send(ctx, c, message, cmd)
+}
+
+// send posts a message that has left the input. With none, it sends one that an earlier server left in the queue.
+func (m *Manager) send(ctx context.Context, c *conversation, message string, cmd command.Send) error {
+	c.update(func(s *state) {
+		if cmd.Agent {
+			s.tools = prompt.FullAgent
+		}
+		if message == "" && !s.busy && len(s.queue) > 0 {
+			message, s.queue = s.queue[0], s.queue[1:]
+		}
+	})
+	if m.Changed(); message != "" {
+		return m.orGiveBack(c, message, m.post(ctx, c, message, cmd.Queue))
+	} else if !cmd.Agent {
+		return phrase.Error("Write a message at the end of the conversation first.")
+	}
+	return nil
+}
+
+// orGiveBack returns err. If that says that a message was refused, rather than that its turn failed, the message goes back to the input.
+func (m *Manager) orGiveBack(c *conversation, message string, err error) error {
+	if err != nil && !errors.As(err, new(editor.ShownError)) {
+		m.giveBack(c, message)
+	}
+	return err
 }
 
 // post does what a message means: it runs a slash command, answers the agent's
 // question, steers the turn that is running, waits for it, or starts the next.
 func (m *Manager) post(ctx context.Context, c *conversation, message string, queue bool) error {
 	name, argument := splitCommand(message)
-	if own, ok := slashCommands()[name]; ok {
+	if len(message) > command.MaxInstruction {
+		return errTooLong
+	}
+	if own, ok := m.slashCommands()[name]; ok && !(own.yields && m.knowsCommand(ctx, c.root, name)) {
 		defer m.redraw(c)
-		return own.run(m, ctx, c, argument)
+		at, open := m.input(c)
+		if !open {
+			at = document.Workspace(c.root)
+		}
+		return own.run(ctx, at, c, argument)
 	}
 	if asked := m.Questions.WantsText(c.id); asked != "" && !queue {
 		return m.Questions.Answer(ctx, document.Target{}, command.Answer{Question: asked, Instruction: message})
@@ -83,8 +129,7 @@ func (m *Manager) say(ctx context.Context, c *conversation, message string) erro
 		}
 	})
 	if queued {
-		m.Changed()
-		m.redraw(c)
+		m.change(c, func(*state) {})
 		return nil
 	}
 	name, argument := splitCommand(message)
@@ -133,33 +178,40 @@ func (m *Manager) knowsCommand(ctx context.Context, root, name string) bool {
 	return slices.ContainsFunc(catalog.Commands, func(c agent.Command) bool { return "/"+c.Name == name })
 }
 
-// Withdraw takes the last queued message back to where the user writes.
-func (m *Manager) Withdraw(ctx context.Context, at document.Target) error {
-	c, err := m.existing(ctx, at)
+// messageKey stands for a queued message in a command.
+func messageKey(message string) string { return store.Key(message) }
+
+// Withdraw takes a queued message back to where the user writes: the one that is named, or the last.
+func (m *Manager) Withdraw(ctx context.Context, at document.Target, cmd command.Withdraw) error {
+	c, err := m.existing(ctx, at, cmd.Conversation)
 	if err != nil {
 		return err
 	}
-	c.update(func(s *state) {
-		if last := len(s.queue) - 1; last >= 0 {
-			s.view.add, s.queue = append(s.view.add, s.queue[last]), s.queue[:last]
-		} else {
-			err = phrase.Error("No message is queued.")
+	m.change(c, func(s *state) {
+		i := len(s.queue) - 1
+		if cmd.Message != "" {
+			i = slices.IndexFunc(s.queue, func(message string) bool { return messageKey(message) == cmd.Message })
 		}
+		if i < 0 {
+			err = phrase.Error("No such message is queued; it may have been sent.")
+			return
+		}
+		s.view.add, s.queue = append(s.view.add, s.queue[i]), slices.Concat(s.queue[:i], s.queue[i+1:])
 	})
-	m.Changed()
-	m.redraw(c)
 	return err
 }
 
-// RetryTurn sends a conversation's last message again.
-func (m *Manager) RetryTurn(ctx context.Context, at document.Target) error {
-	c, err := m.existing(ctx, at)
+// RetryTurn sends a conversation's last message again. A failed action that began it is run again, with its own instructions.
+func (m *Manager) RetryTurn(ctx context.Context, at document.Target, id string) error {
+	c, err := m.existing(ctx, at, id)
 	if err != nil {
 		return err
 	}
-	last := xslices.Last(c.get().turns, func(l *task.Log) bool { return l.Message != "" })
-	if last == nil {
+	last := xslices.Last(c.get().turns, func(t turn) bool { return t.log.Message != "" })
+	if last.log == nil {
 		return phrase.Error("There is no turn to retry.")
+	} else if q := (task.Query{ID: last.task, At: at}); last.Failed && q.ID != "" && m.Ended(q) != nil {
+		return m.Retry(ctx, q, false)
 	}
-	return m.say(ctx, c, last.Message)
+	return m.say(ctx, c, last.log.Message)
 }

@@ -3,33 +3,59 @@ package chat
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"opencode-lsp/actions/backend"
+	"opencode-lsp/actions/command"
+	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/task"
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/store"
-	"opencode-lsp/internal/xslices"
 )
+
+const errNothingSaid = phrase.Error("Nothing has been said in this conversation yet.")
 
 type slashCommand struct {
 	description string
-	run         func(*Manager, context.Context, *conversation, string) error
+	yields      bool // to one of the user's OpenCode commands that has its name
+	run         slashFunc
 }
 
+// A slashFunc asks its questions at a place.
+type slashFunc func(ctx context.Context, at document.Target, c *conversation, argument string) error
+
 // slashCommands are the ones that the server adds to OpenCode's.
-func slashCommands() map[string]slashCommand {
+func (m *Manager) slashCommands() map[string]slashCommand {
+	choose := func(setting string) slashFunc {
+		return func(ctx context.Context, at document.Target, c *conversation, value string) error {
+			return m.Choose(ctx, at, command.Choose{Conversation: c.id, Setting: setting, Instruction: value})
+		}
+	}
 	return map[string]slashCommand{
-		"/new": {"Start a new conversation", func(m *Manager, ctx context.Context, c *conversation, message string) error {
+		"/new": {"Start a new conversation", false, func(ctx context.Context, _ document.Target, c *conversation, message string) error {
 			return m.OpenNew(ctx, c.root, message)
 		}},
-		"/compact": {"Summarise the history to free the model's context", (*Manager).compact},
-		"/model":   {"Change this conversation's model", (*Manager).switchModel},
-		"/cost": {"Show what has been spent", func(m *Manager, _ context.Context, c *conversation, _ string) error {
+		"/compact": {"Summarise the history to free the model's context", false, m.compact},
+		"/model":   {"Change this conversation's model", false, choose("model")},
+		"/agent":   {"Change this conversation's agent", true, choose("agent")},
+		"/mode":    {"Change this conversation's mode", true, choose("mode")},
+		"/cost": {"Show what has been spent", false, func(_ context.Context, _ document.Target, c *conversation, _ string) error {
 			m.Editor.Tell(editor.Info, fmt.Sprintf("This conversation has cost %s, and all tasks since the editor started %s.", phrase.Dollars(c.get().usage.Cost), phrase.Dollars(m.Spent())))
 			return nil
+		}},
+		"/sessions": {"Find a conversation by words of its title", true, func(ctx context.Context, at document.Target, c *conversation, words string) error {
+			at.Root = c.root
+			return m.PickSession(ctx, at, words)
+		}},
+		"/rename": {"Give this conversation another title", true, func(ctx context.Context, at document.Target, c *conversation, title string) error {
+			return m.Rename(ctx, at, command.RenameSession{Conversation: c.id, Instruction: title})
+		}},
+		"/fork": {"Go another way from an earlier message", true, func(ctx context.Context, at document.Target, c *conversation, number string) error {
+			return m.Fork(ctx, at, command.Fork{Conversation: c.id, Instruction: number})
+		}},
+		"/delete": {"Delete this conversation", true, func(ctx context.Context, at document.Target, c *conversation, _ string) error {
+			return m.Delete(ctx, at, c.id)
 		}},
 	}
 }
@@ -38,15 +64,15 @@ func slashCommands() map[string]slashCommand {
 func (m *Manager) idleSession(ctx context.Context, c *conversation) (agent.SessionStore, string, error) {
 	s := c.get()
 	if s.session == "" {
-		return nil, "", phrase.Error("Nothing has been said in this conversation yet.")
+		return nil, "", errNothingSaid
 	} else if s.busy {
-		return nil, "", phrase.Error("A turn is running; wait for it, or cancel it.")
+		return nil, "", errRunning
 	}
 	sessions, err := backend.As[agent.SessionStore](ctx, m.Backends, c.root)
 	return sessions, s.session, err
 }
 
-func (m *Manager) compact(ctx context.Context, c *conversation, _ string) error {
+func (m *Manager) compact(ctx context.Context, _ document.Target, c *conversation, _ string) error {
 	sessions, session, err := m.idleSession(ctx, c)
 	if err != nil {
 		return err
@@ -56,34 +82,10 @@ func (m *Manager) compact(ctx context.Context, c *conversation, _ string) error 
 		progress.End("Failed.")
 		return err
 	}
-	done := task.NewLog("").End("The history so far was summarised.")
-	c.update(func(s *state) { s.usage.Context, s.sent, s.turns = 0, task.Sent{}, append(s.turns, done) })
+	m.change(c, func(s *state) {
+		s.usage.Context, s.sent = 0, task.Sent{}
+		s.addNote("The history so far was summarised.")
+	})
 	progress.End("Done.")
 	return nil
-}
-
-func (m *Manager) switchModel(ctx context.Context, c *conversation, name string) error {
-	catalog, err := m.Backends.Catalog(ctx, c.root)
-	if err != nil {
-		return err
-	}
-	ids := xslices.Map(catalog.Models, func(m agent.Model) string { return m.ID })
-	i := slices.Index(ids, name)
-	if name == "" {
-		at, _ := m.input(c)
-		if i = m.Questions.Pick(ctx, at, "Pick the model for this conversation.", ids); i < 0 {
-			return nil
-		}
-	} else if i < 0 {
-		return phrase.Errorf("OpenCode lists no model named %s; send /model alone to pick one.", phrase.Line(name, 60))
-	}
-	c.update(func(s *state) { s.choice.Model, s.choice.Variant = ids[i], "" })
-	return nil
-}
-
-// ForgetModel makes a conversation's next turn take its model from the settings.
-func (m *Manager) ForgetModel(id string) {
-	if c := m.byID(id); c != nil {
-		c.update(func(s *state) { s.choice.Model = "" })
-	}
 }

@@ -61,6 +61,17 @@ type onTask struct {
 	Task string `json:"id,omitempty"`
 }
 
+type onConversation struct {
+	marker
+	Conversation string `json:"id,omitempty"`
+}
+
+type toConversation struct {
+	marker
+	Conversation string `json:"id,omitempty"`
+	Instruction  string `json:"instruction,omitempty"`
+}
+
 type mending struct {
 	marker
 	Retry string `json:"retry,omitempty"` // a failed task to run again afterwards
@@ -159,40 +170,61 @@ type (
 	// Permissions lists what is always allowed in the workspace, to revoke it.
 	Permissions none
 	// Chat opens the latest conversation; with an instruction, sends that as a follow-up.
-	Chat struct {
-		marker
-		Conversation string `json:"id,omitempty"`
-		Instruction  string `json:"instruction,omitempty"`
-	}
+	Chat toConversation
 	// NewChat opens an empty conversation.
 	NewChat instructed
 	// FileChat opens the file's running conversation.
 	FileChat instructed
 	// AddToChat adds the selection, or the diagnostics, to the message being written.
-	AddToChat none
-	// Send sends what is written below the transcript of the conversation at `uri`.
+	AddToChat onConversation
+	// Send sends `text` to a conversation, or starts one with it. In a conversation's document, it sends what is written below the transcript.
 	Send struct {
 		marker
-		Queue bool `json:"queue,omitempty"` // wait for the running turn, rather than steer it
-		Agent bool `json:"agent,omitempty"` // go on with all of the agent's tools
+		Conversation string `json:"id,omitempty"`
+		Text         string `json:"text,omitempty"`
+		Queue        bool   `json:"queue,omitempty"` // wait for the running turn, rather than steer it
+		Agent        bool   `json:"agent,omitempty"` // go on with all of the agent's tools
 	}
-	// Withdraw takes back the last queued message of the conversation at `uri`, or of the latest.
-	Withdraw none
+	// Withdraw takes back the last queued message of the conversation that `id` or `uri` names, or of the latest.
+	Withdraw struct {
+		marker
+		Conversation string `json:"id,omitempty"`
+		Message      string `json:"message,omitempty"` // a hash of another than the last
+	}
 	// RetryTurn sends that conversation's last message again.
-	RetryTurn none
+	RetryTurn onConversation
 	// Export writes that conversation to a Markdown file in the workspace.
-	Export none
+	Export onConversation
 	// HandOver readies that conversation for OpenCode's terminal UI.
-	HandOver none
+	HandOver onConversation
+	// Choose sets that conversation's own `model`, `agent` or `mode`, as `setting` says, to the instruction or to what the user picks.
+	Choose struct {
+		marker
+		Conversation string `json:"id,omitempty"`
+		Setting      string `json:"setting,omitempty"`
+		Instruction  string `json:"instruction,omitempty"`
+	}
+	// Fork opens a copy of that conversation up to one of the user's messages: the one that the instruction numbers, or that they pick.
+	Fork struct {
+		marker
+		Conversation string `json:"id,omitempty"`
+		Instruction  string `json:"instruction,omitempty"`
+		Turn         int64  `json:"turn,omitempty"` // when it began, in Unix milliseconds
+	}
 	// ApplyBlock applies the code block at the range in a conversation.
 	ApplyBlock struct {
 		marker
-		Block string `json:"id,omitempty"` // a hash of its code
+		Block        string `json:"id,omitempty"` // a hash of its code
+		Conversation string `json:"conversation,omitempty"`
 	}
 	// Open shows the `path:line` in the instruction.
-	Open instructed
-	// Sessions lists the workspace's sessions, to resume one.
-	Sessions none
+	Open toConversation
+	// Sessions lists the workspace's sessions, to resume one; with an instruction, those that have its words in their titles.
+	Sessions instructed
+	// RenameSession makes the instruction the title of the conversation that `id` or `uri` names, or of one that the user picks.
+	RenameSession toConversation
+	// DeleteSession deletes such a conversation from OpenCode's history, if the user agrees.
+	DeleteSession onConversation
 	// Suggestions turns suggestions on or off in the user's settings, or sets them to the instruction: `off`, `manual` or `auto`.
 	Suggestions instructed
 	// Suggest has the next `textDocument/completion` wait for a suggestion, in an editor with no inline completion.
@@ -208,7 +240,8 @@ func All() []Command {
 		Keep{}, Revert{}, Redo{}, Diff{}, Changes{}, Next{}, Previous{}, Comment{}, SendComments{},
 		Answer{}, Dismiss{}, Model{}, PickAgent{}, Variant{},
 		Install{}, SignIn{}, Permissions{},
-		Chat{}, NewChat{}, FileChat{}, AddToChat{}, Send{}, Withdraw{}, RetryTurn{}, Export{}, HandOver{}, ApplyBlock{}, Open{}, Sessions{}, Status{},
+		Chat{}, NewChat{}, FileChat{}, AddToChat{}, Send{}, Withdraw{}, RetryTurn{}, Export{}, HandOver{}, Choose{}, Fork{},
+		ApplyBlock{}, Open{}, Sessions{}, RenameSession{}, DeleteSession{}, Status{},
 		Suggestions{}, Suggest{},
 	}
 }

@@ -38,11 +38,14 @@ func (t *Task) finish(out editor.Outcome, took time.Duration) {
 		r.dropNotes(func(n *note) bool { return n.ID == t.Replaces })
 	}
 	message = strings.Join(append([]string{message}, out.Details...), " ")
+	changes := t.changes()
 	t.update(func(s *State) {
+		if s.Offers = out.Offers; s.Summary.hasResult {
+			s.Changes = changes
+		}
 		s.Activity, s.Summary.Bill = message, bill
 		s.Summary.Verdict, s.Summary.Details = out.Verdict()
 	})
-	t.Log.End(message)
 	r.update(func(b *books) {
 		b.active, b.claimed = xslices.Without(b.active, t), xslices.Without(b.claimed, t)
 		b.ended = slices.Concat(b.ended[max(0, len(b.ended)+1-keptTasks):], []*Task{t})

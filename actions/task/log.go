@@ -12,6 +12,7 @@ import (
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/markdown"
 	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/xslices"
 )
 
 // maxOutput is how much of a tool's output a log keeps.
@@ -21,58 +22,89 @@ const maxOutput = 8 << 10
 type Log struct {
 	Message string // the user's
 
-	mu      sync.Mutex // guards the fields below
-	entries []entry
-	sent    []string // what the prompt held, a line each
-	outcome string
-	summary string // what Summary last returned, until the next change
+	mu       sync.Mutex // guards the fields below
+	entries  []Entry
+	sent     []string // what the prompt held, a line each
+	revision int
 }
 
-// An entry's Kind is Wrote, Reasoned, ToolStarted, Planned, Retrying, or Started for a message that steered the turn.
-type entry struct {
+// An Entry's Kind is Wrote, Reasoned, ToolStarted, Planned, Retrying, or Started for a message that steered the turn.
+type Entry struct {
 	agent.Event
-	more   []byte // the Text of an entry that grows
-	output string
-	ended  bool // its tool has answered, or its step is over
+	ID     int    // unique in its log
+	Ended  bool   // its tool has answered, or its step is over
+	Output string `json:"-"`
+
+	grown *strings.Builder // holds the Text of an entry that grows
 }
 
-func (e entry) text() string { return e.Text + string(e.more) }
-
-// NewLog starts the log of a turn.
-func NewLog(message string) *Log { return &Log{Message: message} }
+// NewLog starts the log of a turn, or gives an earlier one its entries back.
+func NewLog(message string, entries ...Entry) *Log { return &Log{Message: message, entries: entries} }
 
 // Add records an event.
 func (l *Log) Add(event agent.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.summary = ""
-	switch last := len(l.entries) - 1; event.Kind {
+	l.revision++
+	own := func(e Entry) bool {
+		return e.Subagent == event.Subagent && (e.Parent == event.Parent || e.Parent == "")
+	}
+	switch event.Kind {
 	case agent.Wrote, agent.Reasoned:
-		if last >= 0 && !l.entries[last].ended && l.entries[last].Kind == event.Kind && l.entries[last].Subagent == event.Subagent {
-			l.entries[last].more = append(l.entries[last].more, event.Text...)
+		// A steering message, or another session's work, does not cut into the text.
+		if e := l.last(func(e Entry) bool { return own(e) && e.Kind != agent.Started }); e != nil && !e.Ended && e.Kind == event.Kind {
+			if e.grown == nil {
+				e.grown = &strings.Builder{}
+				e.grown.WriteString(e.Text)
+			}
+			e.grown.WriteString(event.Text)
+			e.Text = e.grown.String()
 			return
 		}
 	case agent.ToolEnded:
-		if i := slices.IndexFunc(l.entries, func(e entry) bool {
-			return e.Kind == agent.ToolStarted && !e.ended && e.Tool == event.Tool && e.Subagent == event.Subagent
-		}); i >= 0 {
-			e := &l.entries[i]
-			if e.ended, e.Failed, e.output = true, event.Failed, event.Text; len(e.output) > maxOutput {
-				e.output = "[…]\n" + phrase.Tail(e.output, maxOutput)
+		if e := l.last(func(e Entry) bool {
+			return e.Kind == agent.ToolStarted && !e.Ended && e.Tool == event.Tool && e.Call == event.Call && own(e)
+		}); e != nil {
+			if e.Ended, e.Failed, e.Refused, e.Output = true, event.Failed, event.Refused, event.Text; len(e.Output) > maxOutput {
+				e.Output = "[…]\n" + phrase.Tail(e.Output, maxOutput)
 			}
 		}
 		return
 	case agent.Restarted:
-		l.entries = slices.DeleteFunc(l.entries, func(e entry) bool { return e.Kind == agent.Wrote && !e.ended && e.Subagent == event.Subagent })
+		l.entries = slices.DeleteFunc(l.entries, func(e Entry) bool { return e.Kind == agent.Wrote && !e.Ended && own(e) })
 		return
 	case agent.Stepped:
 		for i, e := range l.entries {
-			l.entries[i].ended = e.ended || e.Kind != agent.ToolStarted && e.Subagent == event.Subagent
+			l.entries[i].Ended = e.Ended || e.Kind != agent.ToolStarted && own(e)
 		}
 		return
 	case agent.Started, agent.ToolStarted, agent.Planned, agent.Retrying:
 	}
-	l.entries = append(l.entries, entry{Event: event})
+	l.entries = append(l.entries, Entry{Event: event, ID: l.revision})
+}
+
+// last returns the latest entry that matches, or nil. It needs l.mu.
+func (l *Log) last(match func(Entry) bool) *Entry {
+	for i, e := range slices.Backward(l.entries) {
+		if match(e) {
+			return &l.entries[i]
+		}
+	}
+	return nil
+}
+
+// Revision changes whenever Entries does.
+func (l *Log) Revision() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.revision
+}
+
+// Entries returns a copy of the entries, oldest first. It copies no text.
+func (l *Log) Entries() []Entry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.entries)
 }
 
 // noteSent records what a prompt holds.
@@ -82,30 +114,25 @@ func (l *Log) noteSent(what, content string) {
 	l.sent = append(l.sent, fmt.Sprintf("- %s (%.1f KB)\n", markdown.Line(what), float64(len(content))/1024))
 }
 
-// End records how the turn ended.
-func (l *Log) End(outcome string) *Log {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.outcome, l.summary = outcome, ""
-	return l
-}
-
 // reply returns what the main agent has written.
 func (l *Log) reply() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	var b strings.Builder
-	for _, e := range l.entries {
-		if e.Kind == agent.Wrote && e.Subagent == "" {
-			b.WriteString(e.text())
-		}
-	}
-	return b.String()
+	said := xslices.Filter(l.Entries(), func(e Entry) bool { return e.Kind == agent.Wrote && e.Subagent == "" })
+	return strings.Join(xslices.Map(said, func(e Entry) string { return e.Text }), "")
 }
 
-var toolVerbs = map[string]string{
-	"read": "reading", "edit": "editing", "write": "writing", "grep": "searching for", "glob": "listing",
-	"shell": "running", "delete": "deleting", "rename": "renaming", prompt.FindingTool: "reporting on",
+// A Verb says what a tool does to its subject.
+type Verb struct{ Do, Doing, Done string }
+
+var toolVerbs = map[string]Verb{
+	"read": {"read", "reading", "Read"}, "edit": {"edit", "editing", "Edited"}, "write": {"write", "writing", "Wrote"},
+	"grep": {"search for", "searching for", "Searched for"}, "glob": {"list", "listing", "Listed"}, "shell": {"run", "running", "Ran"},
+	"delete": {"delete", "deleting", "Deleted"}, "rename": {"rename", "renaming", "Renamed"}, "question": {"ask you", "asking you", "Asked you"},
+	prompt.FindingTool: {"report on", "reporting on", "Reported on"}, "subagent": {"delegate", "delegating", "Delegated"},
+}
+
+// VerbOf returns a tool's verb.
+func VerbOf(tool string) Verb {
+	return cmp.Or(toolVerbs[tool], Verb{"use " + tool, "using " + tool, "Used " + tool})
 }
 
 // activity describes an event in a few words.
@@ -115,7 +142,7 @@ func activity(event agent.Event) string {
 	case agent.Wrote:
 		doing = "writing"
 	case agent.ToolStarted:
-		doing = strings.TrimSpace(cmp.Or(toolVerbs[event.Tool], "using "+event.Tool) + " " + phrase.Line(event.Text, 80))
+		doing = strings.TrimSpace(VerbOf(event.Tool).Doing + " " + phrase.Line(event.Text, 80))
 	case agent.Retrying:
 		doing = "retrying after " + event.Text
 	default:
@@ -123,47 +150,13 @@ func activity(event agent.Event) string {
 	return strings.TrimPrefix(event.Subagent+": "+doing, ": ")
 }
 
-func (e entry) failedMark() string {
-	if e.Failed {
+func (e Entry) failedMark() string {
+	if e.Refused {
+		return " (not allowed)"
+	} else if e.Failed {
 		return " (failed)"
 	}
 	return ""
-}
-
-// Summary returns the turn's replies as Markdown, with its tools and reasoning in a line each. Code is in that language.
-func (l *Log) Summary(language string) string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.summary != "" {
-		return l.summary
-	}
-	var b strings.Builder
-	gap := "" // that ends a list
-	for _, e := range l.entries {
-		item, paragraph := "", ""
-		switch {
-		case e.Kind == agent.ToolStarted, e.Kind == agent.Retrying:
-			item = activity(e.Event) + e.failedMark()
-		case e.Kind == agent.Reasoned && e.Subagent == "":
-			item = "thinking: " + phrase.Line(e.text(), 100)
-		case e.Kind == agent.Started:
-			paragraph = strings.TrimSuffix(markdown.Quote(e.Text), "\n")
-		case e.Subagent == "":
-			paragraph = replyText(reply.WithoutReasoning(e.text()), language)
-		}
-		if item != "" {
-			b.WriteString("- *" + markdown.Line(item) + "*\n")
-			gap = "\n"
-		} else if paragraph != "" {
-			b.WriteString(gap + paragraph + "\n\n")
-			gap = ""
-		}
-	}
-	if b.WriteString(gap); l.outcome != "" {
-		b.WriteString("*" + markdown.Line(l.outcome) + "*\n\n")
-	}
-	l.summary = b.String()
-	return l.summary
 }
 
 // page returns all that a task has done, as Markdown.
@@ -183,11 +176,11 @@ func (l *Log) page(title string, state State) string {
 			if e.Text != "" {
 				b.WriteString(markdown.Fenced("", e.Text) + "\n")
 			}
-			if e.output != "" && (e.Tool != "read" || e.Failed) {
-				b.WriteString(markdown.Fenced("", e.output) + "\n")
+			if e.Output != "" && (e.Tool != "read" || e.Failed) {
+				b.WriteString(markdown.Fenced("", e.Output) + "\n")
 			}
 		case agent.Reasoned:
-			fmt.Fprintf(&b, "## %sReasoning\n\n%s\n", who, markdown.Quote(e.text()))
+			fmt.Fprintf(&b, "## %sReasoning\n\n%s\n", who, markdown.Quote(e.Text))
 		case agent.Planned:
 			fmt.Fprintf(&b, "## %sTo do\n\n%s\n\n", who, replyText(e.Text, ""))
 		case agent.Retrying:
@@ -195,7 +188,7 @@ func (l *Log) page(title string, state State) string {
 		case agent.Started:
 			b.WriteString(markdown.Quote(e.Text) + "\n")
 		default:
-			fmt.Fprintf(&b, "## %sReply\n\n%s\n\n", who, replyText(e.text(), ""))
+			fmt.Fprintf(&b, "## %sReply\n\n%s\n\n", who, replyText(e.Text, ""))
 		}
 	}
 	fmt.Fprintf(&b, "---\n\n%s\n\nCost: %s.\n", markdown.Line(state.Activity), spending(state.Usage))
@@ -204,11 +197,6 @@ func (l *Log) page(title string, state State) string {
 
 // replyText returns a reply, whole or not, as Markdown that is safe to put before more.
 func replyText(said, language string) string {
-	open := "\n```" + language + "\n"
-	tags := strings.NewReplacer(
-		"<replacement>\n", open, "<replacement>", open, "\n</replacement>", "\n```\n", "</replacement>", "\n```\n",
-		"<find>\n", "\nReplace"+open, "<find>", "\nReplace"+open, "\n</find>", "\n```\n", "</find>", "\n```\n",
-		"<replace>\n", "with"+open, "<replace>", "with"+open, "\n</replace>", "\n```\n", "</replace>", "\n```\n",
-	)
-	return markdown.Close(markdown.Inert(strings.TrimSpace(markdown.Prose(said, tags.Replace))))
+	d := reply.Display{Language: language}
+	return markdown.Close(markdown.Inert(strings.TrimSpace(d.Of(said, true))))
 }

@@ -179,11 +179,15 @@ func (t *Task) relay(ctx context.Context, q agent.Question) ([]string, error) {
 	return answer, nil
 }
 
+// CanSteer reports whether a running task takes more messages. A quick action's reply must stay one whole answer to one prompt.
+func (t *Task) CanSteer() bool {
+	return (t.InChat || t.Action.Lane == prompt.ToolLane) && t.runner.Backends.Known(t.Target.Root).Info.CanSteer
+}
+
 // Steer adds a message to a running task, and reports whether it could.
 func (t *Task) Steer(ctx context.Context, message string) bool {
 	root, session := t.Target.Root, t.State().Session
-	// A quick action's reply must stay one whole answer to one prompt.
-	if session == "" || !t.InChat && t.Action.Lane != prompt.ToolLane || !t.runner.Backends.Known(root).Info.CanSteer {
+	if session == "" || !t.CanSteer() {
 		return false
 	}
 	a, err := backend.As[interface {

@@ -49,7 +49,9 @@ func (t *Task) showWords(ctx context.Context) (message string) {
 	s, quoted := state.Summary, ""
 	aside, _ := r.Editor.(editor.Aside)
 	onPage := s.Words != "" && !r.Batch && (state.Target.Path == "" || t.Action.Lane == prompt.ToolLane && aside != nil && aside.ShowsAside())
-	if s.Words != "" && (!onPage || r.Pages.Show(ctx, t.summaryPage(t.summaryText("#"))) != nil) {
+	if onPage && t.Show != nil {
+		t.Show()
+	} else if s.Words != "" && (!onPage || r.Pages.Show(ctx, t.summaryPage(t.summaryText("#"))) != nil) {
 		quoted = "OpenCode says: " + s.Words
 		t.update(func(s *State) { s.Summary.unread = true })
 		r.Changed()

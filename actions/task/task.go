@@ -33,10 +33,11 @@ type Spec struct {
 	Conversation          string
 	Session, SessionTitle string // OpenCode's; with no Session, the task starts one
 	Choice                config.Choice
-	InChat                bool // its reply is read in the conversation's document
-	Continues             bool // it takes up a stopped task, and the user has added nothing
-	Left                  Left // by the turn before
-	Sent                  Sent // by the turns before
+	Mode                  string // the conversation's own, if it has one
+	InChat                bool   // its reply is read in the conversation's document
+	Continues             bool   // it takes up a stopped task, and the user has added nothing
+	Left                  Left   // by the turn before
+	Sent                  Sent   // by the turns before
 
 	// Progressed is told that State or Log has changed. It must not block.
 	Progressed func()
@@ -46,6 +47,8 @@ type Spec struct {
 	Ended func(State, error)
 	// Input returns where the user writes in the conversation's document, if that is open.
 	Input func() (document.Target, bool)
+	// Show, if set, brings the conversation into view, in place of a page with the reply.
+	Show func()
 }
 
 // A Task is one turn of a conversation, from the user's request to its outcome.
@@ -87,9 +90,11 @@ type State struct {
 	Session, Model string
 	Usage          agent.Usage
 	Left           Left
-	Sent           Sent    // once the model has answered
-	Summary        Summary // once it has ended
-	Halfway        bool    // it was stopped after doing some of its work
+	Sent           Sent               // once the model has answered
+	Summary        Summary            // once it has ended
+	Offers         []editor.Offer     // of its outcome
+	Changes        []workspace.Change // that it has made or proposed
+	Halfway        bool               // it was stopped after doing some of its work
 }
 
 // State returns the task's state.
@@ -111,7 +116,7 @@ func (r *Runner) New(s Spec) (*Task, error) {
 		Spec: s, ID: store.NewID(), Log: NewLog(s.Message()), runner: r, settings: r.Settings.Get(s.Target.Root),
 		draft: workspace.NewDraft(r.Documents), admitted: make(chan struct{}), state: State{Target: s.Target, Session: s.Session, Left: s.Left},
 	}
-	switch {
+	switch t.settings.Mode = t.settings.ModeWith(s.Mode); {
 	case t.settings.Held != "":
 		return nil, phrase.Error(t.settings.Held)
 	case t.plans() && s.Action.Edits():

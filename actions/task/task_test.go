@@ -90,5 +90,7 @@ func TestARestartDropsOnlyItsOwnSessionsCurrentStep(t *testing.T) {
 	} {
 		log.Add(event)
 	}
-	require.Equal(t, "Kept.\n\nAgain.\n\n", log.Summary(""))
+	entries := log.Entries()
+	require.Len(t, entries, 2)
+	require.Equal(t, []string{"Kept.", "Again."}, []string{entries[0].Text, entries[1].Text})
 }

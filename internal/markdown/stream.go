@@ -11,6 +11,18 @@ type Stream struct {
 
 // Inert returns doc as Inert does. Until it is whole, an end that the next words may change the look of is held back.
 func (s *Stream) Inert(doc string, whole bool) string {
+	tail := s.advance(doc, whole)
+	return s.out.String() + tail
+}
+
+// Closed is Inert with the last block closed, and no white space at the end.
+func (s *Stream) Closed(doc string, whole bool) string {
+	tail := Close(s.advance(doc, whole))
+	return strings.TrimRight(s.out.String()+tail, " \t\n")
+}
+
+// advance takes in what is finished, and returns the rest, inert.
+func (s *Stream) advance(doc string, whole bool) string {
 	if !strings.HasPrefix(doc, s.read) {
 		*s = Stream{}
 	}
@@ -20,7 +32,7 @@ func (s *Stream) Inert(doc string, whole bool) string {
 	if s.read, tail = doc[:len(s.read)+done], tail[done:]; !whole && !inCode {
 		tail = tail[:undecided(tail)]
 	}
-	return s.out.String() + Inert(tail)
+	return Inert(tail)
 }
 
 // finished returns how much of doc neither depends on what follows nor has a say in it, and whether doc ends in code.

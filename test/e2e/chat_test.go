@@ -196,7 +196,7 @@ func TestAConversationsBlocksLinksOutlineAndCommands(t *testing.T) {
 	route := u.Handle(model.Sequence(say(suggestion), say("Again."), read("shop.go"), say("Read it.")))
 	c := awaitChat(u, func() { b.At("Half").Run("fileChat", "any ideas?") })
 	u.AwaitEnd()
-	c.await("Ready ·", `!\[x]`)
+	c.await("Ready ·", "`![x](http://127.0.0.1/leak)`")
 	require.Equal(t, source, b.Text(), "a block is only a suggestion")
 	c.Lenses().Click("Apply to shop.go")
 	b.AwaitText(refactored)
@@ -221,7 +221,7 @@ func TestAConversationsBlocksLinksOutlineAndCommands(t *testing.T) {
 	c.await("Ready ·")
 	c.send("look for yourself", "to the agent")
 	u.AwaitEnd()
-	c.await("reading shop.go", "Read it.", "all tools", "Ready ·")
+	c.await("Read `shop.go`", "Read it.", "all tools", "Ready ·")
 	require.Contains(t, route.Requests()[3].Result(), "range prices")
 
 	c.send("/cost", "Send")

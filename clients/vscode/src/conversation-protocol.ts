@@ -103,7 +103,7 @@ export interface Item {
   offers?: Offer[];
   files?: ChangedFile[];
   blocks?: Block[];
-  /** Each title is a `path:line` in `text` whose file exists, and its command opens that. */
+  /** Each title is a `path:line` in `text`, or a path that is inline code there, whose file exists, and its command opens that. */
   links?: Offer[];
 }
 

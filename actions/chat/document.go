@@ -13,34 +13,20 @@ import (
 	"opencode-lsp/internal/text"
 )
 
-// A view is the state of a conversation's document.
-type view struct {
-	shown   string   // the transcript last put in the buffer; "" takes whatever is there for ours
-	sent    string   // a message to take out of the input
-	add     []string // text to put in the input
-	dirty   bool
-	drawing bool
-	// stuck is the buffer's version when an edit was not confirmed. Nothing more is sent until that changes.
-	stuck *int32
-}
-
-// show opens a conversation's document, with the cursor where the user writes.
-func (m *Manager) show(ctx context.Context, c *conversation) error {
+// openDocument opens a conversation's document, with the cursor where the user writes.
+func (m *Manager) openDocument(ctx context.Context, c *conversation) error {
 	s := c.update(func(s *state) { s.path = cmp.Or(s.path, m.Dir.Sub(c.id).Path(phrase.Slug(s.title)+Suffix)) })
 	m.touch(c, nil)
 	m.Changed()
-	file, _ := m.Documents.Snapshot(s.path) // a new conversation has no file yet
-	content := file.Text.String()
-	if !file.Open {
-		_, input, _ := split(content)
-		c.update(func(s *state) { input, s.view.add = withAdded(input, s.view.add), nil })
-		content = c.get().transcript() + divider + input
-		if err := store.Dir(filepath.Dir(s.path)).Write(filepath.Base(s.path), []byte(content)); err != nil {
+	content, open := "", m.Documents.IsOpen(s.path)
+	if !open {
+		var err error
+		if content, err = m.writeDocument(c); err != nil {
 			return store.Unwritable(err)
 		}
 	}
 	m.save(c)
-	if m.redraw(c); file.Open {
+	if m.redraw(c); open {
 		drawn, cancel := context.WithTimeout(ctx, change.ConfirmWait)
 		defer cancel()
 		m.Documents.Await(drawn, func() bool {
@@ -50,6 +36,23 @@ func (m *Manager) show(ctx context.Context, c *conversation) error {
 		})
 	}
 	return m.Pages.Reveal(ctx, s.path, max(0, text.CountLines(content)-1))
+}
+
+// writeDocument brings the file of a document that is not open up to date, and returns its text.
+func (m *Manager) writeDocument(c *conversation) (string, error) {
+	path := c.get().path
+	file, _ := m.Documents.Read(path) // a new conversation has no file yet
+	_, input, _ := split(file.Text)
+	c.update(func(s *state) { input, s.view.add = withAdded(input, s.view.add), nil })
+	content := m.markdown(c) + divider + input
+	return content, store.Dir(filepath.Dir(path)).Write(filepath.Base(path), []byte(content))
+}
+
+// markdown returns a conversation's transcript as a document.
+func (m *Manager) markdown(c *conversation) string {
+	c.showing.Lock()
+	defer c.showing.Unlock()
+	return m.transcript(c, c.get()).markdown()
 }
 
 // withAdded returns the input with more text after it. An empty input is one blank line.
@@ -69,6 +72,18 @@ func withAdded(input string, more []string) string {
 	return input
 }
 
+// DocumentOpened is told when the editor opens a conversation's document. An
+// earlier server may have left it saying that a turn runs. It does not block.
+func (m *Manager) DocumentOpened(path string) {
+	if folder := filepath.Dir(path); IsDocument(path) && filepath.Dir(folder) == string(m.Dir) && m.at(path) == nil {
+		m.Work.Go(func() {
+			if m.recall(filepath.Base(folder)) != nil {
+				m.Changed()
+			}
+		})
+	}
+}
+
 // DocumentChanged is told when a conversation's document is opened, edited or closed.
 func (m *Manager) DocumentChanged(path string) {
 	c, open := m.at(path), m.Documents.IsOpen(path)
@@ -84,30 +99,16 @@ func (m *Manager) DocumentChanged(path string) {
 	}
 }
 
-// redraw brings a conversation's document up to date soon, if it is open. It does not block.
-func (m *Manager) redraw(c *conversation) {
-	open, idle := m.Documents.IsOpen(c.get().path), false
-	c.update(func(s *state) {
-		idle = open && !s.view.drawing
-		s.view.dirty, s.view.drawing = true, s.view.drawing || idle
-	})
-	if idle {
-		m.Work.Go(func() {
-			for c.update(func(s *state) { s.view.drawing, s.view.dirty = s.view.dirty, false }).view.drawing && m.Work.Err() == nil {
-				m.draw(c)
-			}
-		})
-	}
-}
-
-// draw sends the buffer what it lacks, by the same confirmed edits as any result.
-func (m *Manager) draw(c *conversation) {
-	before := c.get()
+// drawDocument sends the buffer what it lacks, by the same confirmed edits as any result. It needs c.showing.
+func (m *Manager) drawDocument(c *conversation, before state) {
 	file, open := m.Documents.Buffer(before.path)
 	if !open || before.view.stuck != nil && *before.view.stuck == file.Version {
 		return
 	}
-	top, sent, err := before.transcript(), change.Landed, error(nil)
+	top, sent, err := "*This conversation has been deleted.*\n", change.Landed, error(nil)
+	if !before.deleted {
+		top = m.transcript(c, before).markdown()
+	}
 	if want := before.view.compose(file.Text.String(), top); want != file.Text.String() {
 		sent, err = m.Changes.Sender.Send(m.Work, file, want, "")
 	}
@@ -133,10 +134,12 @@ func (m *Manager) draw(c *conversation) {
 func (v view) compose(doc, transcript string) string {
 	top, input, divided := split(doc)
 	add := v.add
-	if merged, clean := text.Merge(cmp.Or(v.shown, top), top, transcript); clean && divided {
-		transcript = merged
-	} else {
-		add = append(typedInto(cmp.Or(v.shown, transcript), top), add...)
+	if !divided || v.shown != "" && v.shown != top {
+		if merged, clean := text.Merge(v.shown, top, transcript); clean && divided {
+			transcript = merged
+		} else {
+			add = append(typedInto(cmp.Or(v.shown, transcript), top), add...)
+		}
 	}
 	if before, after, found := strings.Cut(input, v.sent); found && v.sent != "" {
 		if input = before + after; strings.TrimSpace(input) == "" {

@@ -1,0 +1,14 @@
+package ask
+
+import (
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/xslices"
+)
+
+// In returns the questions that wait in a conversation, oldest first, to be shown there with their options.
+func (b *Broker) In(conversation string) []editor.Item {
+	return xslices.Map(b.find(func(p *pending) bool { return p.Unprompted && p.Conversation == conversation }), func(p pending) editor.Item {
+		p.subject = "" // the options stand under their question
+		return editor.Item{Addition: editor.Addition{ID: p.id, Text: p.Message}, Kind: editor.ItemQuestion, Offers: p.offers(true)}
+	})
+}
