@@ -121,6 +121,6 @@ func (e *Engine) settingOffers(root string) []editor.Offer {
 		offer("Pick the model for one action…", command.Model{AskAction: true}),
 		offer("Pick the agent for one action…", command.PickAgent{AskAction: true}),
 		offer("Pick the variant for one action…", command.Variant{AskAction: true}),
-		offer("Sign in to a provider…", command.SignIn{}), offer("Permissions…", command.Permissions{}),
+		e.suggestionsOffer(root), offer("Sign in to a provider…", command.SignIn{}), offer("Permissions…", command.Permissions{}),
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"opencode-lsp/actions/backend"
 	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/suggest"
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/markdown"
 	"opencode-lsp/internal/phrase"
@@ -27,6 +28,8 @@ type Status struct {
 	Model      string   `json:"model"`   // of the latest running task, or else of the next
 	Others     []string `json:"otherModels"`
 	Cost       float64  `json:"cost"`
+
+	Suggestions suggest.Status `json:"suggestions"`
 }
 
 // Status returns what a status bar shows.
@@ -37,6 +40,7 @@ func (e *Engine) Status() Status {
 		Running: len(e.tasks.Active()), Questions: questions, Question: question.Message, QuestionID: id, Options: []string{},
 		Proposals: e.Changes.Proposals(e.recentMarks), Model: e.modelFor(root, e.Settings.Get(root).Choice), Others: e.otherModels(root), Cost: e.tasks.Spent(),
 	}
+	s.Suggestions = e.Suggestions.Status(root)
 	if !question.Multiple {
 		s.Options = append(s.Options, question.Options...)
 	}
@@ -79,8 +83,8 @@ func (e *Engine) showStatus(ctx context.Context, root string) error {
 		model += " (" + strings.Join(others, ", ") + ")"
 	}
 	return e.Pages.Show(ctx, editor.Page{ID: "status", Title: "Status", Text: fmt.Sprintf(
-		"# OpenCode status\n\n%s · mode %s · model %s\n\n## Tasks\n\n%s\n## Spend\n\n%s since the editor started.\n\n## MCP servers\n\n%s",
+		"# OpenCode status\n\n%s · mode %s · model %s\n\n## Tasks\n\n%s\n## Spend\n\n%s since the editor started.\n\n## Suggestions\n\n%s\n\n## MCP servers\n\n%s",
 		markdown.Line(root), settings.Mode, markdown.Line(model),
-		cmp.Or(tasks.String(), "None yet.\n"), phrase.Dollars(e.tasks.Spent()), cmp.Or(servers.String(), "None.\n"),
+		cmp.Or(tasks.String(), "None yet.\n"), phrase.Dollars(e.tasks.Spent()), e.Suggestions.Report(root), cmp.Or(servers.String(), "None.\n"),
 	)})
 }

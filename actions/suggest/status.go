@@ -51,6 +51,12 @@ func (s *Suggester) Status(root string) Status {
 	return status
 }
 
+// Report returns the status in sentences, with what other editors have spent meanwhile.
+func (s *Suggester) Report(root string) string {
+	s.refreshSpend()
+	return cmp.Or(s.Status(root).Detail, describe(config.Off))
+}
+
 func describe(mode string) string {
 	return map[string]string{config.Off: "Suggestions are off.", config.Manual: "Suggestions come when you ask for one.", config.Auto: "Suggestions come as you type."}[mode]
 }
@@ -64,7 +70,8 @@ func (s *Suggester) On() bool {
 func (s *Suggester) SettingsChanged() {
 	on := s.On()
 	if on {
-		s.ReadSpend()
+		s.refreshSpend()
+		defer s.Display.Refresh()
 	}
 	s.mu.Lock()
 	s.health, s.kept = health{limitTold: s.health.limitTold, unable: s.health.unable && on, told: s.health.told}, nil
@@ -81,8 +88,7 @@ func (s *Suggester) SettingsChanged() {
 	}
 }
 
-// ReadSpend takes in what other editors have spent.
-func (s *Suggester) ReadSpend() {
+func (s *Suggester) refreshSpend() {
 	sum := s.readSpend()
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -42,6 +42,7 @@
   "Only what this file handles."
   '( :general (:positionEncodings ["utf-32"])
      :workspace (:applyEdit t :workspaceEdit (:documentChanges t))
+     :textDocument (:inlineCompletion (:dynamicRegistration :json-false))
      :window (:showDocument (:support t))
      :experimental (:opencodeLsp ["ask" "page" "status"])))
 
@@ -184,9 +185,11 @@ ID is the question's."
     (display-buffer (current-buffer) '(display-buffer-in-side-window (side . bottom) (window-height . fit-window-to-buffer)))))
 
 (cl-defmethod eglot-handle-notification ((server opencode-lsp-server) (_ (eql opencode-lsp/status))
-                                         &key activity questions question questionId options &allow-other-keys)
+                                         &key activity questions question questionId options suggestions &allow-other-keys)
   "Show SERVER's ACTIVITY in the echo area.
-If there are QUESTIONS, show the QUESTION with QUESTIONID and its OPTIONS."
+If there are QUESTIONS, show the QUESTION with QUESTIONID and its OPTIONS.
+SUGGESTIONS says whether it gives those."
+  (opencode-lsp--set-suggestions server suggestions)
   (cond ((> questions 0) (opencode-lsp--show-question server questionId question options))
         ((eq opencode-lsp--asker server)
          (setq opencode-lsp--asker nil)
@@ -282,6 +285,67 @@ An EXTERNAL one is a web page."
       (when (string-suffix-p ".opencode.md" uri)
         (opencode-lsp-conversation-mode)))
     (opencode-lsp--sync)))
+
+;;;; Suggestions
+
+(defvar opencode-lsp--suggesting nil "The servers that suggest as the user types.")
+(defvar opencode-lsp--suggest-timer nil "The idle timer that asks them.")
+(defvar opencode-lsp--sign "" "What the mode line says of suggestions.")
+
+(defun opencode-lsp--set-suggestions (server status)
+  "Follow the STATUS of SERVER's suggestions."
+  (let ((sign (plist-get status :sign)))
+    (setq opencode-lsp--sign (if (string-empty-p sign) "" (concat " " sign))
+          opencode-lsp--suggesting (seq-filter #'jsonrpc-running-p (remq server opencode-lsp--suggesting))))
+  (add-to-list 'mode-line-misc-info '(:eval opencode-lsp--sign) t)
+  (force-mode-line-update t)
+  (when (equal (plist-get status :mode) "auto")
+    (push server opencode-lsp--suggesting))
+  (when opencode-lsp--suggest-timer (cancel-timer opencode-lsp--suggest-timer))
+  (setq opencode-lsp--suggest-timer
+        (and opencode-lsp--suggesting (run-with-idle-timer 0.2 t #'opencode-lsp--suggest-unasked))))
+
+(defun opencode-lsp--suggest-unasked ()
+  "Ask for a suggestion if the current buffer's server gives them unasked."
+  (when-let* ((buffer-file-name)
+              (server (seq-find (lambda (it) (and (jsonrpc-running-p it) (gethash (opencode-lsp--uri) (oref it sent))))
+                                opencode-lsp--suggesting)))
+    (opencode-lsp--suggest server 2)))
+
+(defun opencode-lsp--suggest (server trigger)
+  "Ask SERVER for a suggestion at point, with LSP's kind of TRIGGER."
+  (let* ((here (lambda () (list (window-buffer) (buffer-chars-modified-tick (window-buffer)) (window-point))))
+         (asked (funcall here)))
+    (opencode-lsp--sync)
+    (jsonrpc-async-request
+     server :textDocument/inlineCompletion
+     `(:textDocument (:uri ,(opencode-lsp--uri)) :position ,(opencode-lsp--position (point)) :context (:triggerKind ,trigger))
+     :timeout nil
+     :success-fn (lambda (items)
+                   (when (and (> (length items) 0) (equal asked (funcall here)))
+                     (with-current-buffer (car asked) (opencode-lsp--show-suggestion (elt items 0))))))))
+
+(defun opencode-lsp--show-suggestion (item)
+  "Show ITEM at point until the next key, which takes it if it is TAB."
+  (let* ((text (plist-get item :insertText))
+         (ghost (make-overlay (point) (opencode-lsp--point (map-nested-elt item '(:range :end)))))
+         (tick (buffer-chars-modified-tick))
+         (end (overlay-end ghost))
+         (take (lambda () (interactive)
+                 (when (= tick (buffer-chars-modified-tick))
+                   (delete-region (point) end)
+                   (insert text)))))
+    (remove-overlays (point) (point) 'opencode-lsp-suggestion t)
+    (overlay-put ghost 'opencode-lsp-suggestion t)
+    (overlay-put ghost 'display "")
+    (overlay-put ghost 'before-string (propertize text 'face 'shadow 'cursor t))
+    (set-transient-map (define-keymap "TAB" take "<tab>" take) nil (lambda () (delete-overlay ghost)))))
+
+;;;###autoload
+(defun opencode-lsp-suggest ()
+  "Ask for a suggestion at point.  TAB takes it."
+  (interactive)
+  (opencode-lsp--suggest (opencode-lsp--server) 1))
 
 ;;;; Commands
 

@@ -24,6 +24,7 @@ end
 vim.lsp.config(name, {
   capabilities = {
     experimental = { opencodeLsp = { 'ask', 'page', 'diff', 'status', 'marks', 'changes', 'servers' } },
+    textDocument = { inlineCompletion = { dynamicRegistration = false } },
     workspace = { codeLens = { refreshSupport = true } },
   },
   on_exit = vim.schedule_wrap(function(_, _, id)
@@ -94,3 +95,6 @@ for _, command in ipairs({
   local keys = (':OpenCode %s<CR>'):format(command)
   vim.keymap.set({ 'n', 'x' }, ('<Plug>(opencode-%s)'):format(command), keys, { silent = true, desc = 'OpenCode: ' .. command })
 end
+
+vim.keymap.set('i', '<Plug>(opencode-suggest)', "<Cmd>lua require('opencode-lsp.suggest').request(true)<CR>", { desc = 'OpenCode: suggest' })
+vim.keymap.set('i', '<Plug>(opencode-accept)', "<Cmd>lua require('opencode-lsp.suggest').accept()<CR>", { desc = 'OpenCode: take the suggestion' })

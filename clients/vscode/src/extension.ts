@@ -7,11 +7,12 @@ import { ConversationView } from "./conversation";
 import { followConversations, schemes, showDocument } from "./layout";
 import { pages } from "./pages";
 import { plainMessages } from "./plain";
-import { handled, name, type Question } from "./protocol";
+import { handled, name, type Question, type Status } from "./protocol";
 import { review } from "./review";
 import { servers } from "./servers";
 import { serverPath, settings } from "./settings";
 import { idle, statusBar } from "./status";
+import { type Suggestions, suggestionSign } from "./suggestions";
 
 let running: LanguageClient | undefined;
 
@@ -19,6 +20,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const output = vscode.window.createOutputChannel("OpenCode LSP", { log: true });
   const showPage = pages(context);
   const showStatus = statusBar(context);
+  const showSuggestions = suggestionSign(context);
   const changes = review(context);
   const view = new ConversationView(context);
   const askServers = servers(context);
@@ -31,7 +33,10 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     client.onRequest(`${name}/commitBox`, commitBox);
     client.onRequest(`${name}/servers`, askServers);
     client.onNotification(`${name}/page`, showPage);
-    client.onNotification(`${name}/status`, showStatus);
+    client.onNotification(`${name}/status`, (status: Status & { suggestions: Suggestions }) => {
+      showStatus(status);
+      showSuggestions(status.suggestions);
+    });
     changes.listen(client);
     view.listen(client);
     client.onDidChangeState(({ newState }) => {
@@ -39,6 +44,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
         showStatus(idle);
       } else if (newState !== State.Starting) {
         showStatus("stopped");
+        showSuggestions();
         changes.clear();
       }
     });

@@ -3,6 +3,7 @@ package editor
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -61,6 +62,11 @@ func (e *Editor) receiveRequest(m message) {
 	var result any
 	switch m.Method {
 	case "client/registerCapability", "client/unregisterCapability":
+		p := decode[struct{ Registrations, Unregisterations []struct{ ID string } }](e, m) //nolint:misspell // as the protocol has it
+		e.state.Registered = maps.Clone(e.state.Registered)                                // a snapshot may share it
+		for _, r := range slices.Concat(p.Registrations, p.Unregisterations) {             //nolint:misspell // the same
+			e.state.Registered[r.ID] = p.Registrations != nil
+		}
 	case "window/workDoneProgress/create":
 		e.tokens[string(decode[struct{ Token json.RawMessage }](e, m).Token)] = true
 	case "workspace/codeLens/refresh":

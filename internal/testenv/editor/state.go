@@ -19,6 +19,7 @@ type State struct {
 	Edits       []Edit
 	Diagnostics map[string][]Diagnostic
 	Buffers     map[string]string // the text of each open buffer
+	Registered  map[string]bool   // by id
 	Refreshes   int               // how often lenses were declared stale
 	Faults      []string          // the server's breaches of the protocol
 
@@ -83,7 +84,7 @@ type Mark struct {
 }
 
 func newState() State {
-	return State{Diagnostics: map[string][]Diagnostic{}, Marks: map[string][]Mark{}}
+	return State{Registered: map[string]bool{}, Diagnostics: map[string][]Diagnostic{}, Marks: map[string][]Mark{}}
 }
 
 // State returns a copy of the current state.

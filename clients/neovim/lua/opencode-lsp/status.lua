@@ -16,6 +16,7 @@ local M = {}
 ---@field model string
 ---@field otherModels string[]
 ---@field cost number
+---@field suggestions { mode: string, sign: string }
 
 ---How long the end of a task stays in the corner, in milliseconds.
 local linger = 4000
@@ -175,6 +176,7 @@ function M.update(params)
     timer:start(linger, 0, vim.schedule_wrap(draw))
   end
   status = params
+  require('opencode-lsp.suggest').set_mode(status.suggestions.mode)
   draw()
   vim.cmd.redrawstatus({ bang = true })
 end
@@ -194,6 +196,9 @@ function M.line()
     parts[#parts + 1] = status.model .. (#status.otherModels > 0 and (' +%d'):format(#status.otherModels) or '')
   end
   parts[#parts + 1] = ('$%.2f'):format(status.cost)
+  if status.suggestions.sign ~= '' then
+    parts[#parts + 1] = status.suggestions.sign
+  end
   return table.concat(parts, ' · ')
 end
 

@@ -5,7 +5,7 @@ function M.client()
   return vim.lsp.get_clients({ name = M.name })[1]
 end
 
----@param option 'lenses'|'progress'|'keys'
+---@param option 'lenses'|'progress'|'tab'|'keys'
 ---@return boolean
 function M.enabled(option)
   return (vim.g.opencode_lsp or {})[option] ~= false

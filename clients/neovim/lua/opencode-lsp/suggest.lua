@@ -1,0 +1,154 @@
+-- Suggestions as ghost text. Neovim 0.12's own display cannot ask on a key, and lets a suggestion
+-- be taken after the text has changed, so this draws the standard request's result itself.
+local util = require('opencode-lsp.util')
+
+local M = {}
+
+---@class opencode_lsp.Ghost
+---@field buf integer
+---@field place string The text and the cursor that it is for.
+---@field lines string[]
+---@field replaced integer How many bytes after the cursor it takes the place of.
+---@field tab table The buffer's own mapping of Tab, if it has one.
+
+local namespace = vim.api.nvim_create_namespace('opencode-lsp.suggest')
+local key = '<M-\\>'
+
+local mode = ''
+local ghost ---@type opencode_lsp.Ghost?
+local asked ---@type string? The place of the latest request.
+local cancel = function() end
+
+vim.api.nvim_set_hl(0, 'OpenCodeSuggestion', { link = vim.fn.hlexists('ComplHint') == 1 and 'ComplHint' or 'NonText', default = true })
+
+---@return string
+local function place()
+  return table.concat({ vim.api.nvim_get_current_buf(), vim.b.changedtick, unpack(vim.api.nvim_win_get_cursor(0)) }, ' ')
+end
+
+local function hide()
+  local old = ghost
+  ghost = nil
+  if not old or not vim.api.nvim_buf_is_valid(old.buf) then
+    return
+  end
+  vim.api.nvim_buf_clear_namespace(old.buf, namespace, 0, -1)
+  if util.enabled('tab') then
+    pcall(vim.keymap.del, 'i', '<Tab>', { buffer = old.buf }) -- the user may have removed it
+    if old.tab.buffer == 1 then
+      vim.api.nvim_buf_call(old.buf, function()
+        vim.fn.mapset(old.tab)
+      end)
+    end
+  end
+end
+
+---Takes the suggestion that is showing.
+---@return boolean taken
+function M.accept()
+  local taken = ghost
+  hide()
+  if not taken or taken.place ~= place() then
+    return false
+  end
+  local row, column = unpack(vim.api.nvim_win_get_cursor(0))
+  local lines = taken.lines
+  vim.go.undolevels = vim.go.undolevels -- starts an undo step
+  vim.api.nvim_buf_set_text(0, row - 1, column, row - 1, column + taken.replaced, lines)
+  vim.api.nvim_win_set_cursor(0, { row + #lines - 1, (#lines == 1 and column or 0) + #lines[#lines] })
+  return true
+end
+
+---@param text string
+---@param to_line_end boolean It takes the place of the rest of the line.
+local function show(text, to_line_end)
+  local row, column = unpack(vim.api.nvim_win_get_cursor(0))
+  local tail = vim.api.nvim_get_current_line():sub(column + 1)
+  local lines = vim.split(text, '\n')
+  ghost = { buf = vim.api.nvim_get_current_buf(), place = place(), lines = lines, replaced = to_line_end and #tail or 0, tab = vim.fn.maparg('<Tab>', 'i', false, true) }
+
+  local inline = #lines == 1 and not to_line_end
+  local drawn = vim.tbl_map(function(line)
+    return { { line, 'OpenCodeSuggestion' } }
+  end, lines)
+  if not inline then -- the rest of the line is covered, and shown where it will be
+    table.insert(drawn[#drawn], { to_line_end and '' or tail })
+    table.insert(drawn[1], { (' '):rep(vim.fn.strdisplaywidth(tail)) })
+  end
+  vim.api.nvim_buf_set_extmark(0, namespace, row - 1, column, {
+    virt_text = drawn[1],
+    virt_text_pos = (inline or tail == '') and 'inline' or 'overlay',
+    virt_lines = { unpack(drawn, 2) },
+  })
+  if util.enabled('tab') then
+    vim.keymap.set('i', '<Tab>', function()
+      if not M.accept() then -- keys came faster than the screen
+        vim.api.nvim_feedkeys(vim.keycode('<Tab>'), 'im', false)
+      end
+    end, { buffer = 0, desc = 'OpenCode: take the suggestion' })
+  end
+end
+
+---@param invoked? boolean By the user's key.
+function M.request(invoked)
+  local client, here = util.client(), place()
+  cancel()
+  hide()
+  asked = here
+  if not client or not vim.lsp.buf_is_attached(0, client.id) then
+    return
+  end
+  local params = vim.tbl_extend('error', vim.lsp.util.make_position_params(0, client.offset_encoding), { context = { triggerKind = invoked and 1 or 2 } })
+  local _, id = client:request('textDocument/inlineCompletion', params, function(_, items)
+    local item = (util.value(items) or {})[1]
+    if item and here == place() and mode ~= '' and vim.fn.mode() == 'i' and vim.fn.pumvisible() == 0 then
+      hide()
+      show(item.insertText, item.range['end'].character > item.range.start.character)
+    end
+  end, 0)
+  cancel = function()
+    if id and client.requests[id] and client.requests[id].type == 'pending' then
+      client:cancel_request(id)
+    end
+  end
+end
+
+local function stop()
+  cancel()
+  hide()
+  asked = nil
+end
+
+local function follow(event)
+  local own = vim.lsp.inline_completion
+  if event.event == 'CompleteChanged' or event.event == 'ModeChanged' or event.event == 'BufLeave' then
+    stop()
+  elseif asked == place() then
+    return
+  elseif own and own.is_enabled({ bufnr = event.buf }) or mode == 'manual' and not ghost then
+    stop() -- with Neovim's own turned on, that asks
+  else
+    M.request()
+  end
+end
+
+---Nothing runs on a key while suggestions are off.
+---@param now string '', 'manual' or 'auto'
+function M.set_mode(now)
+  if now == mode then
+    return
+  end
+  mode = now
+  stop()
+  local group = vim.api.nvim_create_augroup('opencode-lsp.suggest', {})
+  local bound = vim.fn.maparg(key, 'i')
+  if mode == '' then
+    return bound == '<Plug>(opencode-suggest)' and vim.keymap.del('i', key) or nil
+  elseif bound == '' and vim.fn.hasmapto('<Plug>(opencode-suggest)', 'i') == 0 then
+    vim.keymap.set('i', key, '<Plug>(opencode-suggest)', { desc = 'OpenCode: suggest' })
+  end
+  vim.api.nvim_create_autocmd({ 'TextChangedI', 'CursorMovedI', 'CompleteChanged', 'BufLeave' }, { group = group, callback = follow })
+  vim.api.nvim_create_autocmd('ModeChanged', { group = group, pattern = 'i*:[^i]*', callback = follow })
+end
+
+return M
