@@ -61,11 +61,6 @@ type Bridger interface {
 	Bridge(ctx context.Context, dir string, tools []Tool) error
 }
 
-// An MCPLister knows the user's MCP servers.
-type MCPLister interface {
-	Servers(ctx context.Context, dir string) ([]Server, error)
-}
-
 // Info describes the OpenCode in use.
 type Info struct {
 	Version    string
@@ -308,9 +303,6 @@ type Profile struct {
 
 // A Command is one of the user's OpenCode commands.
 type Command struct{ Name, Description string }
-
-// A Server is one of the user's MCP servers.
-type Server struct{ Name, State string }
 
 // A Session is one of OpenCode's conversations.
 type Session struct {

@@ -1,9 +1,10 @@
-// Package setup leads the user through installing OpenCode and signing in to a
-// provider. It owns the one such step that is under way. It keeps no
+// Package setup leads the user through installing OpenCode, signing in to a
+// provider and managing MCP servers. It owns the one such step that is under way. It keeps no
 // credential, and does not know which task waits for it.
 package setup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -59,7 +60,7 @@ func (g *Guide) Install(ctx context.Context, at document.Target) (bool, error) {
 	})
 }
 
-// run shows a step as progress that can be cancelled, and reports whether it was done.
+// run shows a step as progress that can be cancelled, and reports whether it was done. With no words for success, the caller tells the user.
 func (g *Guide) run(ctx context.Context, title, success string, do func(context.Context) error) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
@@ -72,8 +73,9 @@ func (g *Guide) run(ctx context.Context, title, success string, do func(context.
 	err := do(ctx)
 	switch {
 	case err == nil:
-		progress.End(success)
-		g.Editor.Tell(editor.Info, success)
+		if progress.End(cmp.Or(success, "Done.")); success != "" {
+			g.Editor.Tell(editor.Info, success)
+		}
 		return true, nil
 	case errors.Is(ctx.Err(), context.Canceled):
 		progress.End("Cancelled.")

@@ -17,6 +17,9 @@ import (
 // A protocol is the wire protocol of one generation of OpenCode. It keeps no
 // state and decides nothing: that is done once, by the connection and its runs.
 type protocol interface {
+	mcpProtocol
+	usageProtocol
+
 	features() features
 	// translate says what an event means, which is mostly nothing.
 	translate(event []byte) []event

@@ -120,11 +120,17 @@ func (conn *connection) signIn(ctx context.Context, dir string, login agent.Logi
 	if err != nil {
 		return err
 	}
+	return auth.complete(ctx, login)
+}
+
+// complete opens the page, and returns when the user has signed in there.
+func (auth authorization) complete(ctx context.Context, login agent.Login) (err error) {
 	// However this ends, finish is called, since it also gives up the attempt.
 	attempt, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	var code string
 	if err = login.Open(ctx, auth.url, auth.instructions); err == nil && auth.needsCode {
+		var answers object
 		answers, err = fillIn(ctx, []loginField{{v2Field: v2Field{Key: "code", Title: "Paste the code from the page", Type: "string"}, Required: true}}, login)
 		code, _ = answers["code"].(string)
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -175,7 +174,7 @@ func (g *registry) noteChange(dir, name string) bool {
 // check fails unless OpenCode is connected to a toolset.
 func (g *registry) check(ctx context.Context, set *toolset) error {
 	servers, err := g.conn.protocol.servers(ctx, set.dir)
-	if err == nil && !slices.Contains(servers, agent.Server{Name: set.name, State: "connected"}) {
+	if err == nil && !slices.Contains(servers, agent.Server{Name: set.name, State: agent.ServerConnected}) {
 		return errNoTools
 	}
 	return err
@@ -239,15 +238,6 @@ func (g *registry) leave(set *toolset, r *run) {
 			defer g.mu.Unlock()
 			return other == set && len(set.runs) == 0
 		})
-	})
-}
-
-// Servers implements agent.MCPLister.
-func (c *Client) Servers(ctx context.Context, dir string) ([]agent.Server, error) {
-	return inWorkspace(ctx, c, dir, func(ctx context.Context, conn *connection, _ *catalog) ([]agent.Server, error) {
-		servers, err := conn.protocol.servers(ctx, dir)
-		slices.SortFunc(servers, func(a, b agent.Server) int { return strings.Compare(a.Name, b.Name) })
-		return slices.DeleteFunc(servers, func(s agent.Server) bool { return policy.Match(anyToolset, s.Name) }), err
 	})
 }
 

@@ -154,24 +154,14 @@ func (v v1) templates(ctx context.Context, dir, name string) ([]string, error) {
 	return []string{template}, err
 }
 
-func (v v1) servers(ctx context.Context, dir string) ([]agent.Server, error) {
-	var states map[string]struct{ Status string }
-	err := v.get(ctx, "/mcp"+v.dirQuery(dir), &states)
-	var servers []agent.Server
-	for name, state := range states {
-		servers = append(servers, agent.Server{Name: name, State: state.Status})
-	}
-	return servers, err
-}
-
 func (v v1) register(ctx context.Context, dir, name, url, token string) error {
 	config := mcpConfig(url, token)
 	config["timeout"] = toolTimeout
-	return v.post(ctx, "/mcp"+v.dirQuery(dir), object{"name": name, "config": config}, nil)
+	return v.start(ctx, dir, name, config)
 }
 
 func (v v1) withdraw(ctx context.Context, dir, name string) error {
-	return v.post(ctx, "/mcp"+escape(name)+"/disconnect"+v.dirQuery(dir), nil, nil)
+	return v.toggle(ctx, dir, name, "disconnect")
 }
 
 type v1Session struct {

@@ -147,23 +147,10 @@ func (v v2) templates(ctx context.Context, dir, command string) (templates []str
 	return templates, err
 }
 
-func (v v2) servers(ctx context.Context, dir string) ([]agent.Server, error) {
-	var list data[[]struct {
-		Name   string
-		Status struct{ Status string }
-	}]
-	err := v.get(ctx, "/api/mcp"+v.dirQuery(dir), &list)
-	var servers []agent.Server
-	for _, s := range list.Data {
-		servers = append(servers, agent.Server{Name: s.Name, State: s.Status.Status})
-	}
-	return servers, err
-}
-
 func (v v2) register(ctx context.Context, dir, name, url, token string) error {
 	config := mcpConfig(url, token)
 	config["codemode"], config["timeout"] = false, object{"execution": toolTimeout}
-	return v.call(ctx, http.MethodPut, "/api/experimental/mcp"+escape(name)+v.dirQuery(dir), object{"config": config}, nil)
+	return v.start(ctx, dir, name, config)
 }
 
 func (v v2) withdraw(ctx context.Context, dir, name string) error {

@@ -1,15 +1,9 @@
 package config
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/tailscale/hujson"
-
-	"opencode-lsp/internal/text"
 )
 
 // A pick is a choice that the user made from a list in the editor.
@@ -69,69 +63,14 @@ func (p pick) save(file *layer) error {
 	if err != nil {
 		return err
 	}
-	path := p.path
-	object := objectIn(&tree)
-	if len(object.Members) == 1 && find(object, section) != nil {
+	doc, path := &Document{file.source, file.content, tree}, p.path
+	if len(objectIn(&doc.tree).Members) == 1 && doc.Has(section) {
 		path = append([]string{section}, path...)
 	}
-	step := indentOf(object, "  ")
-	key, depth := path[len(path)-1], len(path)
-	for i, name := range path[:depth-1] {
-		object = objectIn(member(object, name, step, i))
+	last := len(path) - 1
+	if variant := append(slices.Clip(path[:last]), "variant"); path[last] == "model" && doc.Has(variant...) && lookUp(file.values, p.path) != p.value {
+		doc.Set(nil, variant...) // it belonged to the old model
 	}
-	if variant := find(object, "variant"); variant != nil && key == "model" && lookUp(file.values, p.path) != p.value {
-		variant.Value = hujson.Literal("null") // it belonged to the old model
-	}
-	member(object, key, step, depth-1).Value = hujson.String(p.value)
-	return WriteText(file.source, text.Respell(file.content, tree.String()))
-}
-
-// objectIn returns the object in v, after putting an empty one there if it holds something else.
-func objectIn(v *hujson.Value) *hujson.Object {
-	object, ok := v.Value.(*hujson.Object)
-	if !ok {
-		object = &hujson.Object{}
-		v.Value = object
-	}
-	return object
-}
-
-// find returns a key's value. Of two, the last counts.
-func find(object *hujson.Object, key string) *hujson.Value {
-	for i, m := range slices.Backward(object.Members) {
-		if name, _ := m.Name.Value.(hujson.Literal); name.String() == key {
-			return &object.Members[i].Value
-		}
-	}
-	return nil
-}
-
-// member returns a key's value, after adding the key on a line of its own if it is missing.
-func member(object *hujson.Object, key, step string, depth int) *hujson.Value {
-	if v := find(object, key); v != nil {
-		return v
-	}
-	outer := "\n" + strings.Repeat(step, depth)
-	// Comments before the closing brace are about what came before, so they stay ahead of the new key.
-	comments := bytes.TrimRight(object.AfterExtra, " \t\n")
-	added := hujson.ObjectMember{
-		Name:  hujson.Value{BeforeExtra: hujson.Extra(string(comments) + "\n" + indentOf(object, outer[1:]+step)), Value: hujson.String(key)},
-		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: hujson.Literal("null")},
-	}
-	if n := len(object.Members); n > 0 && object.Members[n-1].Value.AfterExtra != nil {
-		added.Value.AfterExtra = hujson.Extra{} // the file's trailing comma
-	}
-	object.Members, object.AfterExtra = append(object.Members, added), hujson.Extra(outer)
-	return &object.Members[len(object.Members)-1].Value
-}
-
-// indentOf returns the indentation of an object's first key.
-func indentOf(object *hujson.Object, otherwise string) string {
-	if len(object.Members) > 0 {
-		before := string(object.Members[0].Name.BeforeExtra)
-		if i := strings.LastIndexByte(before, '\n'); i >= 0 && strings.TrimSpace(before[i:]) == "" {
-			return before[i+1:]
-		}
-	}
-	return otherwise
+	doc.Set(p.value, path...)
+	return doc.Save()
 }
