@@ -6,6 +6,7 @@ OPENCODE = .tools/opencode/2.2.5/opencode
 EDITORS = nvim=0.12.2 helix=25.07.1 emacs=30.2 code-server=4.114.0 tmux ripgrep
 LINTERS = golangci-lint=2.12.2 lua-language-server=3.17.1
 GOPLS = v0.23.0
+DEBUGGERS = .tools/debuggers/dlv .tools/debuggers/debugpy-adapter
 SERVERS = .tools/servers/gopls .tools/servers/node_modules .tools/servers/ty .tools/servers/tsserver/node_modules
 
 # Each distinct set of compiler flags builds the tree-sitter grammars again, which
@@ -32,16 +33,16 @@ install:
 demo: build $(OPENCODE)
 	go run ./test/demo
 
-test: $(OPENCODE) $(SERVERS)
+test: $(OPENCODE) $(SERVERS) $(DEBUGGERS)
 	go test -race -count 1 $(TESTFLAGS) ./...
 	@go test -race -count 1 -v -run EachLevelIsThere ./internal/scratch | sed -n 's/.*\(Left out: \)/\1/p'
 
 # With a bubblewrap that fails, as it does where namespaces are forbidden.
-test-no-sandbox: $(OPENCODE) $(SERVERS)
+test-no-sandbox: $(OPENCODE) $(SERVERS) $(DEBUGGERS)
 	mkdir -p .tools/no-sandbox && ln -sf /bin/false .tools/no-sandbox/bwrap
-	PATH="$(CURDIR)/.tools/no-sandbox:$$PATH" OPENCODE_LSP_TEST_SANDBOX= go test -count 1 $(TESTFLAGS) -run 'Command|Proved|Verdict|AutoMode|EditorGoes|EachLevel|SensitiveText|NoServerRuns|OneServerRuns|ServersAreFound|BrokenServer' ./actions/servers ./internal/scratch ./agent/tools ./test/e2e
+	PATH="$(CURDIR)/.tools/no-sandbox:$$PATH" OPENCODE_LSP_TEST_SANDBOX= go test -count 1 $(TESTFLAGS) -run 'Command|Proved|Verdict|AutoMode|EditorGoes|EachLevel|SensitiveText|NoServerRuns|OneServerRuns|ServersAreFound|BrokenServer|DebuggerFinds' ./actions/servers ./internal/scratch ./agent/tools ./test/e2e
 
-test-versions: $(SERVERS) .tools/opencode/1.19.5/opencode .tools/opencode/2.1.2/opencode
+test-versions: $(SERVERS) $(DEBUGGERS) .tools/opencode/1.19.5/opencode .tools/opencode/2.1.2/opencode
 	OPENCODE_LSP_TEST_VERSION=1.19.5 go test -count 1 $(TESTFLAGS) ./agent/... ./test/e2e
 	OPENCODE_LSP_TEST_VERSION=2.1.2 go test -count 1 $(TESTFLAGS) -run Core ./test/e2e
 
@@ -136,6 +137,14 @@ NPM_INSTALL = npm install --prefix $(@D) --no-package-lock --ignore-scripts --no
 .tools/servers/ty:
 	python3 -m pip install --quiet --disable-pip-version-check --upgrade --target $(@D)/python ty==1.5.0
 	cp $(@D)/python/bin/ty $@
+
+.tools/debuggers/dlv:
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/go-delve/delve/cmd/dlv@v1.28.0
+
+.tools/debuggers/debugpy-adapter:
+	python3 -m venv --without-pip $(@D)/python
+	python3 -m pip --python $(@D)/python/bin/python install --quiet --disable-pip-version-check debugpy==1.8.23
+	ln -sf python/bin/debugpy-adapter $@
 
 .tools/editors/installed: PACKAGES = $(EDITORS)
 .tools/linters/installed: PACKAGES = $(LINTERS)

@@ -129,6 +129,7 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 		return e.Questions.Answer(ctx, at, c)
 	case command.Dismiss:
 		e.tasks.Dismiss(at, c.Mark)
+		e.tasks.DismissHighlights(at, c.Mark)
 		return nil
 	case command.Model:
 		return e.pick(ctx, at, "model", command.Pick(c))

@@ -86,7 +86,7 @@ func New(ed editor.Editor, opts Options) *Engine {
 	}
 	e.setup = &setup.Guide{Backends: s.Backends, Questions: s.Questions, Editor: ed}
 
-	terminals := &bridge.Bridge{Services: *s}
+	terminals := &bridge.Bridge{Runner: e.tasks}
 	prune := sync.OnceFunc(func() {
 		for _, dir := range []store.Dir{s.Changes.Dir, s.Pages.Dir, e.Chats.Dir, e.tasks.FindingsDir, e.Suggestions.Dir} {
 			s.Work.Go(dir.Prune)

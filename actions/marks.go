@@ -17,7 +17,7 @@ type foundMarks struct {
 }
 
 func (e *Engine) hasMarks(path string) bool {
-	return !e.Steady(path) || e.Changes.HasMarks(path)
+	return !e.Steady(path) || e.Changes.HasMarks(path) || e.tasks.Highlights.In(path)
 }
 
 // Steady reports whether a file's marks depend on nothing but its text and the engine's Revision.
@@ -25,9 +25,10 @@ func (e *Engine) Steady(path string) bool {
 	return !e.tasks.HasMarks(path) && !slices.Contains(e.Questions.Marked(), path)
 }
 
-// Marked returns the files that may have marks: open ones, and any with a finding.
+// Marked returns the files that may have marks: open ones, and any with a finding or a highlight.
 func (e *Engine) Marked() []string {
-	closed := xslices.Filter(e.tasks.WithFindings(), func(path string) bool { return !e.Documents.IsOpen(path) })
+	noted := slices.Concat(e.tasks.WithFindings(), e.tasks.Highlights.Files())
+	closed := xslices.Filter(slices.Compact(slices.Sorted(slices.Values(noted))), func(path string) bool { return !e.Documents.IsOpen(path) })
 	return append(xslices.Filter(e.Documents.OpenPaths(), e.hasMarks), closed...)
 }
 
@@ -35,7 +36,7 @@ func (e *Engine) Marked() []string {
 func (e *Engine) Marks(now document.Snapshot) []editor.Mark {
 	found := foundMarks{in: now, revision: e.Revision()}
 	results := e.Changes.Marks(now)
-	if found.marks = slices.Concat(e.Questions.Marks(now), e.tasks.Marks(now), results, e.tasks.SummaryMarks(now, results)); now.Open && len(found.marks) > 0 {
+	if found.marks = slices.Concat(e.Questions.Marks(now), e.tasks.Marks(now), e.tasks.Highlights.Marks(now), results, e.tasks.SummaryMarks(now, results)); now.Open && len(found.marks) > 0 {
 		e.marks.Store(now.Path, found)
 	} else {
 		e.marks.Delete(now.Path)

@@ -145,6 +145,9 @@ func (c *client) describe(path string) published {
 		if draws {
 			sent = append(sent, c.sentMark(doc.Text, m))
 		}
+		if draws && doc.Open && m.Kind == editor.MarkHighlight {
+			continue
+		}
 		if !draws || m.Kind != editor.MarkChange && (m.Hunk == nil || m.Kind == editor.MarkProposal) {
 			diagnostics = append(diagnostics, c.diagnostic(doc.Text, m))
 		}

@@ -21,34 +21,40 @@ import (
 	"opencode-lsp/agent/tools"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
 // A Bridge is safe for concurrent use.
 type Bridge struct {
-	task.Services
-	on sync.Map // whether it is, by root
+	*task.Runner
+	offered sync.Map // what is said of the tools that are, by root
+	sets    sync.Map // a *tools.Set by turn
 }
 
 // Update offers the tools in a workspace, or withdraws them, as its settings say.
 func (b *Bridge) Update(a agent.Agent, root string, info agent.Info) {
 	bridger, able := a.(agent.Bridger)
 	on := b.Settings.Get(root).Bridge && !b.Changes.Preview
-	if was, _ := b.on.Swap(root, on); (was == true) == on || !able {
-		return
-	}
 	var offered []agent.Tool
 	if on {
-		offered = b.tools(root)
+		offered = append(b.tools(root), b.sharedTools(root)...)
 	}
+	now := strings.Join(xslices.Map(offered, func(t agent.Tool) string { return t.Description }), "\n")
+	if was, _ := b.offered.Swap(root, now); cmp.Or[any](was, "") == now || !able {
+		return
+	}
+	b.endDebugging(root)
 	if err := bridger.Bridge(b.Work, root, offered); err != nil && on {
-		b.on.Store(root, !info.CanBridge) // try again at the next action, if that can help
+		if info.CanBridge { // try again at the next action, if that can help
+			b.offered.Delete(root)
+		}
 		b.Editor.Tell(editor.Warning, "Your unsaved files are not shared with OpenCode's terminal. "+err.Error())
 	}
 }
 
 // A call is one use of a tool, by a session with those rules.
 type call struct {
-	task.Services
+	*task.Runner
 	gate  *policy.Gate
 	rules agent.Rules
 }
@@ -61,7 +67,7 @@ func serve[A any](b *Bridge, root string, f func(call, context.Context, A) (stri
 		if !settings.Bridge {
 			return nil, errors.New("the user has turned the editor's bridge off")
 		}
-		result, err := f(call{b.Services, b.Questions.Gate(document.Workspace(root), settings.Mode, nil), rules}, ctx, arguments)
+		result, err := f(call{b.Runner, b.Questions.Gate(document.Workspace(root), settings.Mode, nil), rules}, ctx, arguments)
 		return agent.Text(result), err
 	}
 }

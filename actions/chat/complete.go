@@ -75,6 +75,9 @@ func (m *Manager) complete(ctx context.Context, root, input string, offset int) 
 		addIfMatches("@diff", "The uncommitted changes")
 		addIfMatches("@staged", "The staged changes")
 		addIfMatches("@buffers", "The open files")
+		if m.HasDebugger() {
+			addIfMatches("@debug", "Where your debug session is paused, with its variables")
+		}
 		addIfMatches("@agent", "Go on with all of the agent's tools")
 		for _, p := range known.Catalog.Agents {
 			addIfMatches("@agent:"+p.Name, phrase.Line(p.Description, 80))

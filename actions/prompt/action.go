@@ -55,6 +55,8 @@ const (
 	Commit = "commit"
 	// FindingTool is the tool with which a review reports.
 	FindingTool = "finding"
+	// DebugTools stands for the debugger's tools, and PointTools for those that highlight lines and show a page.
+	DebugTools, PointTools = "debug", "highlight"
 )
 
 // ReadTools are the tools that change nothing.
@@ -72,7 +74,7 @@ var Builtins = []Action{
 	{Name: "fix", Title: "Fix", Lane: EditLane},
 	{Name: "document", Title: "Document", Lane: EditLane, OnlyComments: true},
 	{Name: "edit", Title: "Edit", Lane: EditLane, Asks: "What should change?", Anywhere: true},
-	{Name: FullAgent, Title: "Agent", Lane: ToolLane, Tools: append([]string{"read", "grep", "glob", "edit", "write", "shell", "delete", "rename", "rename_symbol"}, CodeTools...),
+	{Name: FullAgent, Title: "Agent", Lane: ToolLane, Tools: append([]string{"read", "grep", "glob", "edit", "write", "shell", "delete", "rename", "rename_symbol", DebugTools, PointTools}, CodeTools...),
 		Reach: agent.Everything, Asks: "What should the agent do?", Anywhere: true},
 	{Name: "review", Title: "Review", Lane: ToolLane, Tools: append([]string{FindingTool, "read", "grep", "glob"}, CodeTools...), Anywhere: true, OrChanges: true},
 	{Name: Commit, Title: "Write the commit message", Lane: CommitLane, Anywhere: true},

@@ -69,6 +69,8 @@ func (t *Task) mentioned(ctx context.Context, rules agent.Rules, m prompt.Mentio
 	switch _, isFile := t.findMentioned(m.Name); {
 	case isFile:
 		return t.mentionedFile(ctx, rules, m)
+	case m.Name == "debug":
+		return t.mentionedDebug(ctx, rules, m)
 	case m.Name == "buffers":
 		return t.buffers(ctx, rules)
 	case m.Name != "staged":

@@ -54,6 +54,7 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 	t.warm()
 	t.report("thinking")
 	result, err := t.runWithinBudget(ctx, a, req)
+	set.EndDebugging()
 	var out editor.Outcome
 	switch {
 	case ctx.Err() != nil:
@@ -106,7 +107,7 @@ func (t *Task) prepare(ctx context.Context, rules agent.Rules, set *tools.Set) (
 	t.logSent(asked, attachments)
 	req = agent.Request{
 		Dir: t.Target.Root, Session: t.Session, Title: t.SessionTitle, Model: t.Choice.Model, Agent: t.Choice.Agent, Variant: t.Choice.Variant,
-		Prompt: agent.Text(asked.Prompt(attachments, t.plans())), Reach: t.Action.Reach, Tools: t.tools(set), Permit: t.gate.Permit, Answer: t.relay,
+		Prompt: agent.Text(asked.Prompt(attachments, t.plans())), Reach: t.Action.Reach, Tools: slices.Concat(t.tools(set), t.debugTools(ctx, set), t.pointTools()), Permit: t.gate.Permit, Answer: t.relay,
 	}
 	if t.Action.Has("write") {
 		t.draft.Show(prompt.WithoutTargetTags(req.Prompt.String()))

@@ -54,6 +54,7 @@ type Runner struct {
 	Symbols     *symbols.Indexes
 	Servers     *servers.Pool
 	FindingsDir store.Dir
+	Highlights  Highlights
 	Batch       bool // the user's side ends with its task: it reviews nothing, and sees no other task's findings
 
 	restored sync.Map   // a *sync.Once by root

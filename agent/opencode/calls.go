@@ -41,7 +41,7 @@ func (conn *connection) route(ctx context.Context, set *toolset, call tools.Call
 	if len(callers) > 1 {
 		ctx = agent.WithSubagent(ctx, callers[0].agent)
 	}
-	return conn.callTool(ctx, set.dir, conn.client.bridged()[set.dir], callers, call)
+	return conn.callTool(agent.WithTurn(ctx, conn.turns.of(conn.ctx, call.Session)), set.dir, conn.client.bridged()[set.dir], callers, call)
 }
 
 // callTool runs one of a list of tools under its callers' rules.

@@ -35,6 +35,7 @@ type connection struct {
 	stale bool // the user is likely to mend its setup before the next call
 
 	toolsets *registry
+	turns    turns
 
 	mu       sync.Mutex              // guards the rest
 	cut      context.CancelCauseFunc // ends the present stream
@@ -83,6 +84,7 @@ func (c *Client) open(inst instance) (*connection, error) {
 }
 
 func (conn *connection) dispatch(e event) {
+	conn.turns.note(e)
 	conn.mu.Lock()
 	defer conn.mu.Unlock()
 	switch {

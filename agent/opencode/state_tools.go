@@ -69,7 +69,7 @@ func toolStarted(name string, input json.RawMessage) agent.Event {
 	var fields object
 	_ = json.Unmarshal(input, &fields) // a model's input may be anything
 	e := agent.Event{Kind: agent.ToolStarted, Tool: shortName(name)}
-	for _, key := range []string{"command", "pattern", "path", "filePath", "from", "url", "query", "description", "name", "id"} {
+	for _, key := range []string{"command", "pattern", "path", "filePath", "from", "url", "query", "description", "name", "id", "program", "action", "expression", "title"} {
 		subject, _ := fields[key].(string)
 		e.Text = cmp.Or(e.Text, subject)
 	}

@@ -25,25 +25,19 @@ const (
 	maxBreakpoints      = 50
 )
 
-// A UserSession is the debug session that the user has in their editor.
-type UserSession struct {
-	dap.Peer
-	ID, Name string
-}
-
 // Debug is what debuggers add to a Set. Its tools work on the task's own program once that has been started, and else on the user's.
 type Debug struct {
 	*Set
 	Debuggers dap.Debuggers
 	// User returns the user's session, if they have one now. It is nil if they cannot.
-	User func(context.Context) (UserSession, bool)
+	User func(context.Context) (dap.UserSession, bool)
 }
 
 // A debuggee is a program under a debugger.
 type debuggee struct {
 	dap.Session
-	user        UserSession // zero for the task's own
-	own         *program    // nil for the user's
+	user        dap.UserSession // zero for the task's own
+	own         *program        // nil for the user's
 	breakpoints map[string][]dap.Breakpoint
 	output      string // as the model has last had it
 }
@@ -199,7 +193,7 @@ func (d Debug) inspect(ctx context.Context, rules agent.Rules, a inspectArgument
 }
 
 // DescribeUsers returns the state of a user's session, and changes nothing in it.
-func (d Debug) DescribeUsers(ctx context.Context, rules agent.Rules, s UserSession) (string, error) {
+func (d Debug) DescribeUsers(ctx context.Context, rules agent.Rules, s dap.UserSession) (string, error) {
 	d.scanned.Do(func() { d.gate.FindSymlinks(ctx, true) })
 	p := &debuggee{Session: dap.Session{Peer: patient{s}}, user: s}
 	state, err := p.State(ctx, 0)
@@ -256,7 +250,13 @@ func (s *Set) setBreakpoints(ctx context.Context, p *debuggee, wanted map[string
 	return xslices.Map(notes, strings.TrimSpace)
 }
 
-// endDebugging ends the task's program, and takes its breakpoints out of the user's session. The caller holds running.
+// EndDebugging ends the task's program, and takes its breakpoints out of the user's session. Close does that too.
+func (s *Set) EndDebugging() {
+	s.running.Lock()
+	defer s.running.Unlock()
+	s.endDebugging()
+}
+
 func (s *Set) endDebugging() {
 	s.endProgram()
 	s.leaveUsers()

@@ -51,13 +51,13 @@ func (t *terminal) swapOutput(next output) (old output) {
 	return old
 }
 
-// addFindings lists a review's findings as compilers list errors.
+// addFindings lists a review's findings, and the agent's highlights, as compilers list errors.
 func (t *terminal) addFindings(engine *actions.Engine) {
 	for _, path := range engine.Marked() {
 		doc, _ := engine.Documents.Snapshot(path) // the review has just read it
 		name, _ := workspace.Rel(t.dir, path)
 		for _, m := range slices.Backward(engine.Marks(doc)) {
-			if m.Kind == editor.MarkFinding {
+			if m.Kind == editor.MarkFinding || m.Kind == editor.MarkHighlight {
 				t.Page(editor.Page{Text: fmt.Sprintf("%s:%d: %s\n", name, doc.Text.Line(m.Head.Start)+1, m.Message)})
 			}
 		}

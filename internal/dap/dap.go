@@ -27,6 +27,12 @@ type Peer interface {
 	State(ctx context.Context, wait time.Duration) (State, error)
 }
 
+// A UserSession is the debug session that the user has in their editor.
+type UserSession struct {
+	Peer
+	ID, Name string
+}
+
 // State is what a session's events have said.
 type State struct {
 	Stopped  *Stop  `json:"stopped"` // nil unless it is paused
@@ -111,7 +117,7 @@ func (s Session) Children(ctx context.Context, reference int) ([]Variable, error
 
 // Evaluate returns the value of an expression in a frame.
 func (s Session) Evaluate(ctx context.Context, frame Frame, expression string) (Variable, error) {
-	var body godap.EvaluateResponseBody
-	err := s.Request(ctx, "evaluate", godap.EvaluateArguments{Expression: expression, FrameId: frame.Id, Context: "watch"}, &body)
+	var body godap.EvaluateResponseBody // go-dap's arguments would leave out a frame whose id is 0
+	err := s.Request(ctx, "evaluate", object{"expression": expression, "frameId": frame.Id, "context": "watch"}, &body)
 	return Variable{Name: expression, Value: body.Result, Type: body.Type, VariablesReference: body.VariablesReference}, err
 }

@@ -4,6 +4,7 @@ import { ask } from "./ask";
 import { execute, shortcuts } from "./commands";
 import { commitBox } from "./commit";
 import { ConversationView } from "./conversation";
+import { debugSessions } from "./debug";
 import { followConversations, schemes, showDocument } from "./layout";
 import { pages } from "./pages";
 import { plainMessages } from "./plain";
@@ -24,6 +25,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const changes = review(context);
   const view = new ConversationView(context);
   const askServers = servers(context);
+  const askDebugger = debugSessions(context);
 
   async function restart(): Promise<void> {
     await deactivate();
@@ -32,6 +34,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     client.onRequest(`${name}/ask`, (question: Question, token: vscode.CancellationToken) => (question.unprompted && view.shows(question.conversation) ? null : ask(question, token)));
     client.onRequest(`${name}/commitBox`, commitBox);
     client.onRequest(`${name}/servers`, askServers);
+    client.onRequest(`${name}/debug`, askDebugger);
     client.onNotification(`${name}/page`, showPage);
     client.onNotification(`${name}/status`, (status: Status & { suggestions: Suggestions }) => {
       showStatus(status);

@@ -31,12 +31,13 @@ type T interface {
 // Options describe the editor. The zero value is Neovim with no folder.
 type Options struct {
 	Profile    Profile
-	Folders    []string       // relative paths are taken from the first
-	Settings   map[string]any // sent as initializationOptions, and as the server's section
-	Encoding   Encoding       // if set, the only one offered
-	Extensions []string       // the optional messages it takes: ask, page, diff, status, marks
-	Debounce   time.Duration  // how long a didChange is held back
-	Timeout    time.Duration  // for replies and for Await; a minute by default
+	Folders    []string        // relative paths are taken from the first
+	Settings   map[string]any  // sent as initializationOptions, and as the server's section
+	Encoding   Encoding        // if set, the only one offered
+	Extensions []string        // the optional messages it takes: ask, page, diff, status, marks
+	Debug      json.RawMessage // its reply to each opencode-lsp/debug
+	Debounce   time.Duration   // how long a didChange is held back
+	Timeout    time.Duration   // for replies and for Await; a minute by default
 }
 
 // An Editor is connected to one server. It is safe for concurrent use.

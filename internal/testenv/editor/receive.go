@@ -74,6 +74,8 @@ func (e *Editor) receiveRequest(m message) {
 			e.fault("%s has no lenses to refresh", e.Profile())
 		}
 		e.state.Refreshes++
+	case Name + "/debug":
+		result = e.options.Debug
 	case "workspace/workspaceFolders":
 		result = folders(e.options.Folders)
 	case "workspace/configuration":

@@ -12,6 +12,7 @@ end
 ---@class opencode_lsp.Mark
 ---@field range lsp.Range
 ---@field kind string
+---@field label string
 ---@field lines? integer
 ---@field removed? string
 ---@field added? string
@@ -57,7 +58,9 @@ local function draw(buf, mark)
   local last = mark.lines and first + mark.lines - 1 or stop.character == 0 and stop.line - 1 or stop.line
   local row = math.min(first, vim.api.nvim_buf_line_count(buf) - 1)
   local options = { end_row = math.max(row, last), priority = 8, strict = false } -- below the signs of diagnostics
-  if mark.lines and not mark.added then
+  if mark.kind == 'highlight' then
+    require('opencode-lsp.highlights').draw(buf, namespace, row, math.max(row, stop.line), mark.label)
+  elseif mark.lines and not mark.added then
     options.sign_text, options.sign_hl_group = '▎', 'OpenCodeChange'
     if mark.lines == 0 then
       options.sign_text, options.sign_hl_group = row < first and '▁' or '▔', 'OpenCodeRemoval'
@@ -91,7 +94,7 @@ local function reveal_top(buf)
   end
 end
 
----Only hunks are drawn, as every other kind is a diagnostic too.
+---Only hunks and highlights are drawn, as every other kind is a diagnostic too.
 ---@param params { uri: string, version?: integer, marks?: opencode_lsp.Mark[] }
 ---@param client vim.lsp.Client
 function M.update(params, client)

@@ -1,0 +1,107 @@
+//go:build editors
+
+package editors
+
+import (
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"opencode-lsp/internal/testenv/model"
+)
+
+const till = `const { secretly } = require("./vault.js");
+
+function total(prices, percent) {
+  const sum = prices.reduce((a, b) => a + b);
+  const discount = (sum * percent) / 100;
+  console.log("summed", prices.length);
+  const due = sum - discount;
+  return due;
+}
+
+secretly(() => total([120, 80], 100));
+`
+
+const note = "This takes all of the sum <b>off</b>"
+
+func pointAt(file string, line, last int) model.Reply {
+	return model.Use("highlight", model.Args{"path": file, "line": line, "endLine": last, "note": note})
+}
+
+var showCosts = model.Use("show_page", model.Args{"title": "Costs", "markdown": "| Name | Value |\n|---|---|\n| discount | 200 |\n\n![pixel](http://127.0.0.1:1/pixel)"})
+
+func TestVSCodeSharesItsDebugSessionAndDrawsHighlights(t *testing.T) {
+	w := newWorld(t)
+	for name, content := range map[string]string{
+		"till.js": till, "vault.js": "exports.secretly = function hush(f) {\n  const pin = 4711;\n  f(pin);\n};\n",
+		"opencode.json":       `{"permission": {"read": {"*vault.js": "deny"}}}`,
+		".vscode/launch.json": `{"version": "0.2.0", "configurations": [{"type": "node", "request": "launch", "name": "Till", "program": "${workspaceFolder}/till.js"}]}`,
+	} {
+		writeFile(t, filepath.Join(w.Dir, name), content)
+	}
+	v := openVSCode(t, w, "till.js")
+	v.do("click", ".view-line", "const due")
+	v.do("press", "F9")
+	v.await(".codicon-debug-breakpoint", "")
+	v.do("press", "F5")
+	v.await(".debug-top-stack-frame-line", "")
+
+	inspect := func(a model.Args) model.Reply { return model.Use("debug_inspect", a) }
+	route := w.Model.Handle("", model.Script(inspect(nil), inspect(model.Args{"frame": 2}), inspect(model.Args{"expression": "sum * percent"}),
+		model.Use("debug_step", model.Args{"action": "continue", "breakpoints": []string{"till.js:8"}}),
+		model.Use("debug_step", model.Args{"action": "out"}), pointAt("till.js", 4, 5), showCosts, model.Reply{Text: "The discount is 100%."}))
+	v.do("palette", "OpenCode: Agent…")
+	v.do("input", "why is nothing due? @debug")
+	require.Regexp(t, `(?s)debug session "Till":\nPaused \(breakpoint\) at till.js:7.*> 7:   const due.*discount \(number\) = 200.*summed 2`, awaitPrompt(t, route, 0).Prompt())
+	for _, step := range [][2]string{{"evaluate: sum * percent", "2"}, {"continue, with breakpoints at: till.js:8", "2"}, {"step out", "1"}} { // Allow once, and Reject
+		v.await(toast, step[0])
+		eventually(t, "the answer to count", func() bool { // which it does not just after the question has come
+			if v.has(toast, step[0]) {
+				v.do("press", "Control+k", step[1])
+			}
+			return !v.has(toast, step[0])
+		})
+	}
+	last := awaitPrompt(t, route, 7)
+	got := last.Results
+	require.Regexp(t, `(?s)prices \(Array\).*1: till.js:11.*2: a file that you may not read`, got[0])
+	require.Contains(t, got[1], "Frame 2 is at a file that you may not read")
+	require.NotRegexp(t, `4711|hush|vault\.js:`, got[0]+got[1])
+	require.Contains(t, got[2], "= 20000")
+	require.Regexp(t, `(?s)Paused \(breakpoint\) at till.js:8.*due \(number\) = 0`, got[3])
+	require.Contains(t, got[4], "did not allow")
+	require.Empty(t, last.Tool("debug"), "no debugger is installed for this project")
+
+	t.Log("the user's breakpoint stays, and the agent's goes with its task")
+	eventually(t, "one breakpoint", func() bool { return len(v.do("texts", ".debug-breakpoints .monaco-list-row .file-path")) == 1 })
+	v.await(inPage+"table", "discount")
+	require.Empty(t, v.do("all", inPage+"img"))
+	noted := func() bool {
+		return v.do("evaluate", ".part.editor", `[...it.querySelectorAll(".view-line span")].some((s) => getComputedStyle(s, "::after").content.includes("<b>off"))`)[0] == "true"
+	}
+	eventually(t, "the note", noted)
+	v.screenshots("debug")
+	v.do("lens", "Dismiss highlight", "const sum")
+	eventually(t, "the note to go", func() bool { return !noted() })
+}
+
+func TestNeovimDrawsHighlights(t *testing.T) {
+	w := newWorld(t)
+	installPlugin(t, w, "")
+	n := startNeovim(t, w)
+	line := lineOf(t, n.Text(), "func Total")
+	w.Model.Handle("", model.Script(pointAt("cart.go", line+1, line+3), model.Reply{Text: "See the note."}))
+	n.Run("agent", line, "show me")
+	n.term.Await("┃ " + note)
+	row := `vim.iter(vim.api.nvim_buf_get_extmarks(vim.fn.bufnr('cart.go'), -1, 0, -1, { details = true })):find(function(m) return m[4].hl_group == 'OpenCodeHighlight' end)[2]`
+	n.expect(row, strconv.Itoa(line))
+	n.Type(1, "// typed\n")
+	n.await(row + " == " + strconv.Itoa(line+1))
+	n.expect(`#vim.tbl_filter(function(d) return d.message:find('off') ~= nil end, vim.diagnostic.get(0))`, "0")
+	t.Log(n.term.Screen())
+	n.keys(":OpenCode dismiss<CR>")
+	eventually(t, "the note to go", func() bool { return !n.Shows(note) })
+}
