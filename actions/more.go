@@ -97,7 +97,11 @@ func chatOffers(at document.Target) []editor.Offer {
 }
 
 func (e *Engine) changeOffers(at document.Target) []editor.Offer {
-	return e.Changes.Offers(at.Root)
+	offers := e.Changes.Offers(at.Root)
+	if len(e.Marked()) > 0 || slices.ContainsFunc(offers, func(o editor.Offer) bool { return o.Command == command.Changes{} }) {
+		offers = append(offers, offer("Go to the next change or finding", command.Next{}), offer("Go to the previous one", command.Previous{}))
+	}
+	return offers
 }
 
 func (e *Engine) reportOffers() (offers []editor.Offer) {

@@ -19,6 +19,9 @@ import (
 // maxShownWords is how many bytes of the model's words a mark holds. The page has them all.
 const maxShownWords = 2000
 
+// says tells the model's words from ours.
+const says = "OpenCode says: "
+
 // A Summary is how a task has ended, for the user.
 type Summary struct {
 	Verdict string // one line
@@ -49,14 +52,17 @@ func (t *Task) showWords(ctx context.Context) (message string) {
 	s, quoted := state.Summary, ""
 	aside, _ := r.Editor.(editor.Aside)
 	onPage := s.Words != "" && !r.Batch && (state.Target.Path == "" || t.Action.Lane == prompt.ToolLane && aside != nil && aside.ShowsAside())
-	if onPage && t.Show != nil {
+	switch {
+	case onPage && t.Show != nil:
 		t.Show()
-	} else if s.Words != "" && (!onPage || r.Pages.Show(ctx, t.summaryPage(t.summaryText("#"))) != nil) {
-		quoted = "OpenCode says: " + s.Words
+	case onPage && r.Pages.Show(ctx, t.summaryPage(t.summaryText("#"))) == nil:
+		s.Details = "" // the page has them
+	case s.Words != "":
+		quoted = says + s.Words
 		t.update(func(s *State) { s.Summary.unread = true })
 		r.Changed()
 	}
-	return paragraphs("\n", s.Verdict, s.Details, quoted, t.Title+" "+s.Bill)
+	return paragraphs("\n", s.Verdict, quoted, s.Details, "— "+t.Title+" "+s.Bill)
 }
 
 func (t *Task) summaryPage(text string) editor.Page {
@@ -66,12 +72,7 @@ func (t *Task) summaryPage(text string) editor.Page {
 // summaryText returns a task's summary as Markdown, under a heading of that rank.
 func (t *Task) summaryText(rank string) string {
 	s := t.State().Summary
-	return paragraphs("\n\n", rank+" "+inert(s.Verdict), markdown.Close(markdown.Inert(s.Words)), inert(s.Details), "*"+inert(t.Title+" "+s.Bill)+"*") + "\n"
-}
-
-// inert returns our own sentences as one line of Markdown. They quote commands in backticks, which stay code.
-func inert(sentences string) string {
-	return markdown.Inert(strings.Join(strings.Fields(sentences), " "))
+	return paragraphs("\n\n", rank+" "+markdown.Line(s.Verdict), markdown.Close(markdown.Inert(s.Words)), markdown.Line(s.Details), "*"+markdown.Line(t.Title+" "+s.Bill)+"*") + "\n"
 }
 
 // ShowSummary shows how a task has ended, and below that the ones before it, since the next message takes the place of each.
@@ -113,7 +114,7 @@ func (r *Runner) SummaryMarks(now document.Snapshot, ofResults []editor.Mark) (m
 			continue
 		}
 		marks = append(marks, editor.Mark{
-			ID: t.ID, Kind: editor.MarkSummary, Level: editor.Done, Message: s.Verdict + "\n" + phrase.Head(s.Words, maxShownWords),
+			ID: t.ID, Kind: editor.MarkSummary, Level: editor.Done, Message: s.Verdict + " " + says + phrase.Head(s.Words, maxShownWords),
 			Offers: []editor.Offer{{Title: "Read the summary", Command: command.Summary{Task: t.ID}}},
 		}.At(state.Target, now))
 	}

@@ -197,7 +197,7 @@ SUGGESTIONS says whether it gives those."
   (unless (or (equal activity opencode-lsp--activity) (active-minibuffer-window)
               (and (current-message) (equal (current-message) opencode-lsp--told)))
     (let (message-log-max)
-      (message "%s" activity)))
+      (message "%s" (if (> questions 0) "OpenCode is waiting for your answer." activity))))
   (setq opencode-lsp--activity activity))
 
 (cl-defmethod eglot-handle-notification ((_ opencode-lsp-server) (_ (eql textDocument/publishDiagnostics))

@@ -164,11 +164,11 @@ func TestWritingGivesWhatPrintingDoes(t *testing.T) {
 }
 
 func TestTheUsersChoicesStand(t *testing.T) {
-	const own = "[editor.lsp]\ndisplay-progress-messages = false\n[keys.normal.space]\no = \":open\"\n[keys.select]\nspace = \"no_op\""
+	const own = "[editor.lsp]\ndisplay-progress-messages = false\n[keys.insert]\n'A-\\' = \"no_op\"\n[keys.normal.space]\no = \":open\"\n[keys.select]\nspace = \"no_op\""
 	dir := t.TempDir()
 	put(t, dir, "config.toml", own)
 	report := install(t, dir)
-	if contents(t, dir)["config.toml"] != own || strings.Count(report, "is taken") != 2 || !strings.Contains(report, "stays off") {
+	if contents(t, dir)["config.toml"] != own || strings.Count(report, "is taken") != 3 || !strings.Contains(report, "stays off") {
 		t.Errorf("said %q, and left\n%s", report, contents(t, dir)["config.toml"])
 	}
 }

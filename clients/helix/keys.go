@@ -54,14 +54,27 @@ var keys = []key{
 	}},
 	{key: "c", label: "Open the conversation", command: "chat"},
 	{key: "s", label: "Send the message", command: "send", arguments: onCursor},
-	{key: "/", label: "Search conversations…", command: "sessions", typed: true},
-	{key: "m", label: "More…", command: "more", arguments: onLines},
+	{key: "m", label: "More…", menu: []key{
+		{key: "a", label: "All that can be done here", command: "more", arguments: onLines},
+		{key: "n", label: "New chat", command: "newChat"},
+		{key: "/", label: "Search conversations…", command: "sessions", typed: true},
+		{key: "m", label: "Pick the model", command: "model", arguments: onCursor},
+		{key: "s", label: "Turn suggestions on or off", command: "suggestions"},
+		{key: "l", label: "Show the log", command: "log"},
+		{key: "i", label: "Status", command: "status"},
+	}},
 	{key: "y", label: "Yes, allow once", command: "answer", arguments: ` {"accept":true}`},
 	{key: "n", label: "No, reject", command: "answer", arguments: ` {"decline":true}`},
 	{key: "1", label: "Answer 1", command: "answer", arguments: ` {"option":1}`},
 	{key: "2", label: "Answer 2", command: "answer", arguments: ` {"option":2}`},
 	{key: "3", label: "Answer 3", command: "answer", arguments: ` {"option":3}`},
 }
+
+// suggestKey asks for a suggestion in insert mode, and opens the completion menu that shows it.
+const (
+	suggestKey     = `A-\`
+	suggestBinding = `[":lsp-workspace-command ` + server + `.suggest", "completion"]`
+)
 
 // A binding is what a sequence of keys does.
 type binding struct {

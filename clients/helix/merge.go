@@ -133,10 +133,15 @@ func mergeConfig(d *document) (notes []string, err error) {
 			notes = append(notes, "In "+mode+" mode, these keep your own binding after Space o: "+strings.Join(taken, " "))
 		}
 	}
-	return notes, nil
+	if bound := d.get("keys", "insert", suggestKey); bound == nil {
+		err = d.add([]string{"keys", "insert"}, dotted([]string{suggestKey})+" = "+suggestBinding)
+	} else if !isSetUp(bound) {
+		notes = append(notes, suggestKey+" is taken in insert mode, so no key asks for a suggestion.")
+	}
+	return notes, err
 }
 
-// isSetUp reports whether a table of keys has any of ours.
+// isSetUp reports whether a binding, or a table of them, has any of ours.
 func isSetUp(table any) bool {
 	text := fmt.Sprint(table)
 	return strings.Contains(text, server) || strings.Contains(text, "@"+hidden)

@@ -1,9 +1,10 @@
 package main
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -41,8 +42,12 @@ func (k *keyboard) next(ctx context.Context, read func() (string, error)) (line 
 	return line, ok
 }
 
-// A terminal hands over one line for each read, so nothing is left in the buffer.
-func (t *terminal) readLine() (string, error) { return bufio.NewReader(t.stdin).ReadString('\n') }
+// readLine returns a line, or in raw mode a key: a terminal hands over one for each read.
+func (t *terminal) readLine() (string, error) {
+	typed := make([]byte, 64<<10)
+	n, err := t.stdin.Read(typed)
+	return string(typed[:n]), err
+}
 
 func (t *terminal) CanType() bool { return isTerminal(t.stdin) && isTerminal(t.stderr) }
 
@@ -57,11 +62,14 @@ func (t *terminal) Ask(ctx context.Context, q editor.Question) (answer []string,
 	if q.Secret {
 		return t.askSecret(ctx, q.Message)
 	}
-	t.dropTypeAhead(ctx)
 	prompt := []string{q.Message}
 	for i, option := range q.Options {
 		prompt = append(prompt, fmt.Sprintf("  %d. %s", i+1, option))
 	}
+	if q.Unprompted && !q.Multiple && !q.FreeText && len(q.Options) <= 9 {
+		return t.askForKey(ctx, strings.Join(prompt, "\n"), q.Options)
+	}
+	t.dropTypeAhead(ctx)
 	t.print(t.stderr, strings.Join(prompt, "\n")+"\nYour answer:\n")
 	line, _ := t.keyboard.next(ctx, t.readLine)
 	for word := range strings.FieldsSeq(strings.ReplaceAll(line, ",", " ")) {
@@ -72,6 +80,41 @@ func (t *terminal) Ask(ctx context.Context, q editor.Question) (answer []string,
 		answer = append(answer, q.Options[n-1])
 	}
 	return answer, ctx.Err()
+}
+
+// askForKey takes an option's number, with no Enter. Enter alone is no answer, and other keys are ignored.
+func (t *terminal) askForKey(ctx context.Context, prompt string, options []string) (answer []string, err error) {
+	t.print(t.stderr, prompt+"\n")
+	fd := int(t.stdin.Fd())
+	cooked, err := term.MakeRaw(fd)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		_ = term.Restore(fd, cooked) // there is no other way back
+		t.print(t.stderr, "Your answer: "+cmp.Or(strings.Join(answer, ""), "none")+"\n")
+	}()
+	t.dropTypeAhead(ctx) // only now can half a line be read
+	t.print(t.stderr, "Press a number.")
+	for {
+		const ctrlC, ctrlD = "\x03", "\x04"
+		key, ok := t.keyboard.next(ctx, t.readLine)
+		if n, _ := strconv.Atoi(key); n >= 1 && n <= len(options) {
+			return options[n-1 : n], nil
+		} else if key == ctrlC { // which raw mode has kept from being a signal
+			return nil, interrupt()
+		} else if !ok || key == "" || key == ctrlD {
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func interrupt() error {
+	self, err := os.FindProcess(os.Getpid())
+	if err != nil {
+		return err
+	}
+	return self.Signal(os.Interrupt)
 }
 
 func (t *terminal) askSecret(ctx context.Context, message string) ([]string, error) {

@@ -33,7 +33,6 @@ func (term *terminal) awaitWords(words string) {
 	pattern := regexp.MustCompile(strings.ReplaceAll(regexp.QuoteMeta(words), " ", `(?: +|.*\n.*)`))
 	eventually(term.t, words+" on the screen", func() bool { return pattern.MatchString(term.Screen()) })
 	require.NotContains(term.t, term.Screen(), "Press ENTER")
-	term.t.Log("\n" + term.Screen())
 }
 
 func (term *terminal) awaitGone(text string) {
@@ -139,6 +138,8 @@ func TestHelixSaysWhatMatters(t *testing.T) {
 	term.awaitWords("tax.go:3: The tax is over 100%.")
 
 	t.Log("the popups of an install that has been upgraded")
+	term.Keys("Escape")
+	term.awaitGone("tax.go:3")
 	term.Type(":open cart.go\r")
 	term.Await("● 1")
 	term.Type("10G o")
@@ -147,10 +148,10 @@ func TestHelixSaysWhatMatters(t *testing.T) {
 		require.Regexp(t, `│ \w  @.`+label+` +│`, term.Screen())
 	}
 	term.Type("g")
-	term.awaitWords("Review uncommitted changes")
+	term.awaitWords("Next change")
 	require.NotContains(t, term.Screen(), "lsp-workspace-command")
 	term.Keys("Escape")
-	term.awaitGone("Review uncommitted changes")
+	term.awaitGone("Next change")
 
 	t.Log("a question stays in sight, takes one key, and goes")
 	scriptFailingCheck(w)
@@ -223,7 +224,7 @@ func TestVSCodeSaysWhatMatters(t *testing.T) {
 	t.Log("a double click runs once, and a remark on a quick edit is shown")
 	v.open("cart.go")
 	hold := make(chan struct{})
-	route := w.Model.Handle("func Total", model.Script(model.Reply{Hold: hold, Rest: replacement(edited) + "\n\n" + remark}))
+	route := w.Model.Handle("", model.Script(model.Reply{Hold: hold, Rest: replacement(edited) + "\n\n" + remark}))
 	v.do("doubleClick", `.codelens-decoration a:text-is("Refactor"):above(.view-line:has-text("func Total"), 10)`, "")
 	awaitPrompt(t, route, 0)
 	v.await(statusItem, "1 running")
@@ -233,7 +234,7 @@ func TestVSCodeSaysWhatMatters(t *testing.T) {
 	v.screenshots("say-remark")
 
 	t.Log("a question takes one key; one that is answered elsewhere goes too")
-	w.Model.Handle("add a test", model.Script(
+	w.Model.Handle("", model.Script(
 		model.Use("write", model.Args{"path": "total_test.go", "content": "package shop\n"}),
 		model.Use("shell", model.Args{"command": "echo first"}), model.Use("shell", model.Args{"command": "go vet ./..."}), model.Reply{Text: closingWords}))
 	v.goTo(10)
@@ -248,6 +249,26 @@ func TestVSCodeSaysWhatMatters(t *testing.T) {
 	v.await(toast, "go vet")
 	eventually(t, "the key to answer", func() bool { v.do("press", "Control+k", "2"); return !v.has(toast, "wants to run") })
 	v.await(verdictItem, "go vet ./... failed.")
-	eventually(t, "the closing words", func() bool { return v.Shows("Do not deploy this yet.") })
+	v.await(inView+"body", "Do not deploy this yet.")
 	v.screenshots("say-verdict")
+}
+
+func TestTheCommandLineSaysWhatMatters(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	scriptFailingCheck(w)
+	term := w.terminal(t, "opencode-lsp", "run", "agent", "add a test", "--write")
+	term.awaitWords("Press a number.")
+	term.Type("2")
+	term.AwaitExit()
+	term.awaitWords("Your answer: Allow once\n" + sayVerdict)
+	term.awaitWords("Do not deploy this yet.")
+
+	t.Log("Ctrl-C at a question still interrupts")
+	w.Model.Handle("", model.Script(model.Use("shell", model.Args{"command": "go vet ./..."}), model.Reply{Silent: true}))
+	term = w.terminal(t, "opencode-lsp", "run", "agent", "add a test")
+	term.awaitWords("Press a number.")
+	term.Keys("C-c")
+	term.AwaitExit()
+	term.awaitWords("Cancelled")
 }

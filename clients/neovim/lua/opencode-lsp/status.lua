@@ -22,8 +22,7 @@ local M = {}
 local linger = 4000
 
 local status ---@type opencode_lsp.Status?
-local messages = {} ---@type string[] Those too long for the command line, newest first.
-local read = 0 -- how many of them have lingered
+local messages = {} ---@type { text: string, read: boolean }[] Those too long for the command line, newest first.
 local win ---@type integer?
 local timer = assert(vim.uv.new_timer())
 
@@ -39,7 +38,10 @@ end
 
 ---@return string[]
 local function notice()
-  local lines = vim.split(table.concat(messages, '\n'), '\n+', { trimempty = true })
+  local texts = vim.tbl_map(function(message)
+    return message.text
+  end, messages)
+  local lines = vim.split(table.concat(texts, '\n \n'), '\n+', { trimempty = true })
   if not status or status.activity == '' or not util.enabled('progress') then
     return lines
   elseif status.running > 0 then
@@ -137,19 +139,21 @@ vim.api.nvim_create_autocmd({ 'TabEnter', 'WinResized' }, {
 ---Shows a message for a few seconds, and from then until the cursor moves.
 ---@param message string
 function M.show(message)
-  table.insert(messages, 1, message)
+  local shown = { text = message, read = false }
+  table.insert(messages, 1, shown)
   draw()
   vim.defer_fn(function()
     vim.api.nvim_create_autocmd({ 'CursorMoved', 'CursorMovedI', 'CmdlineEnter' }, {
       group = vim.api.nvim_create_augroup('opencode-lsp.message', {}),
       callback = function(event)
         vim.api.nvim_del_augroup_by_id(event.group)
-        messages = vim.list_slice(messages, 1, #messages - read)
-        read = 0
+        messages = vim.tbl_filter(function(other)
+          return not other.read
+        end, messages)
         vim.schedule(draw)
       end,
     })
-    read = read + 1
+    shown.read = true
   end, linger)
 end
 
@@ -174,6 +178,9 @@ end
 function M.update(params)
   if params.running == 0 and params.activity ~= (status and status.activity) then
     timer:start(linger, 0, vim.schedule_wrap(draw))
+  end
+  if params.running > (status and status.running or 0) then -- the user has moved on
+    messages = {}
   end
   status = params
   require('opencode-lsp.suggest').set_mode(status.suggestions.mode)
