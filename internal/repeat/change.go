@@ -22,14 +22,15 @@ type Change struct {
 	Before, After string
 }
 
-// learn returns the change that has made a span of a text out of old. It reports false for one that is too large, or only of blanks.
-func learn(now *text.Text, span text.Span, old string) (Change, bool) {
+// Learn returns the change between two texts, which differ only at a span of the second.
+// It reports false for one that is too large, or only of blanks.
+func Learn(before, now *text.Text, span text.Span) (Change, bool) {
 	start, end := now.LineStart(now.Line(span.Start)-1), now.LineStart(now.Line(span.End)+2)
-	if max(len(old), end-start) > 10*maxChange {
+	oldEnd := end + before.Len() - now.Len()
+	if max(oldEnd, end)-start > 10*maxChange {
 		return Change{}, false
 	}
-	is := now.Slice(start, end)
-	was := text.Apply(is, text.Edit{Span: text.Span{Start: span.Start - start, End: span.End - start}, New: old})
+	was, is := before.Slice(start, oldEnd), now.Slice(start, end)
 	e := text.Narrow(was, text.Edit{Span: text.Span{End: len(was)}, New: is})
 	head, tail := e.Start, len(was)-e.End
 	if lines := text.Diff(was, is); len(lines) == 1 && (lines[0].Empty() || lines[0].New == "") {

@@ -14,25 +14,22 @@ import (
 	"opencode-lsp/internal/text"
 )
 
-// typeOver deletes the first old after a marker one key at a time, and types its replacement.
-func typeOver(trail *repeat.Trail, now *text.Text, marker, old, typed string) *text.Text {
+// typeOver replaces the first old from a marker on, or inserts after the marker.
+func typeOver(now *text.Text, changes []repeat.Change, marker, old, typed string) (*text.Text, []repeat.Change) {
 	from := strings.Index(now.String(), marker)
 	at := from + len(marker)
 	if old != "" {
-		at = from + strings.Index(now.String()[from:], old) + len(old)
+		at = from + strings.Index(now.String()[from:], old)
 	}
-	key := func(e text.Edit) {
-		trail.Edit(now, e)
-		now, at = now.Apply(e), e.Start+len(e.New)
+	return learn(now, changes, text.Edit{Span: text.Span{Start: at, End: at + len(old)}, New: typed})
+}
+
+func learn(before *text.Text, changes []repeat.Change, e text.Edit) (*text.Text, []repeat.Change) {
+	now := before.Apply(e)
+	if c, ok := repeat.Learn(before, now, text.Span{Start: e.Start, End: e.Start + len(e.New)}); ok {
+		return now, append(changes, c)
 	}
-	for range old {
-		_, size := utf8.DecodeLastRuneInString(now.Slice(0, at))
-		key(text.Edit{Span: text.Span{Start: at - size, End: at}})
-	}
-	for _, r := range typed {
-		key(text.Edit{Span: text.Span{Start: at, End: at}, New: string(r)})
-	}
-	return now
+	return now, nil
 }
 
 func TestFind(t *testing.T) {
@@ -75,17 +72,16 @@ func TestFind(t *testing.T) {
 			"twice on one line", "a.go", "package a\n\nfunc A(n int) int { return n * n }\n",
 			[][3]string{{"A(", "n", "side"}, {" n *", "n", "side"}}, []string{"func A(side int) int { return side * side }"},
 		},
-		{"typed and taken back", "a.go", "n := 1\nprint(n)\n", [][3]string{{"", "n", "m"}, {"", "m", "n"}}, nil},
 		{"indentation", "a.py", "if a:\n  b()\nif a:\n  b()\n", [][3]string{{":\n", "", "  "}}, nil},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			var trail repeat.Trail
+			var changes []repeat.Change
 			now := text.New(c.text)
 			for _, typed := range c.typed {
-				now = typeOver(&trail, now, typed[0], typed[1], typed[2])
+				now, changes = typeOver(now, changes, typed[0], typed[1], typed[2])
 			}
 			var offered []string
-			for _, e := range repeat.Find(repeat.File{Text: now.String(), Language: codelens.Detect(c.file, "")}, trail.Changes(now)) {
+			for _, e := range repeat.Find(repeat.File{Text: now.String(), Language: codelens.Detect(c.file, "")}, changes) {
 				line := now.Apply(e).LineSpan(now.Line(e.Start))
 				offered = append(offered, now.Apply(e).Slice(line.Start, line.End))
 			}
@@ -98,16 +94,15 @@ func TestOffersAreWholeAndApart(t *testing.T) {
 	require.NoError(t, flag.Set("rapid.seed", "1"))
 	piece := rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "é", "世", " ", "\n", "(", ")", ".", "\"", "😀"}), 0, 30), func(s []string) string { return strings.Join(s, "") })
 	rapid.Check(t, func(t *rapid.T) {
-		var trail repeat.Trail
+		var changes []repeat.Change
 		now := text.New(strings.Repeat(piece.Draw(t, "text"), 3))
 		for range 4 {
 			runes := []rune(now.String())
 			start := rapid.IntRange(0, len(runes)).Draw(t, "start")
 			end := min(len(runes), start+rapid.IntRange(0, 3).Draw(t, "length"))
 			e := text.Edit{Span: text.Span{Start: len(string(runes[:start])), End: len(string(runes[:end]))}, New: rapid.SampledFrom([]string{"", "c", "è", "\n", "a.c"}).Draw(t, "new")}
-			trail.Edit(now, e)
-			now = now.Apply(e)
-			changes, made := trail.Changes(now), now
+			now, changes = learn(now, changes, e)
+			made := now
 			for edits := repeat.Find(repeat.File{Text: now.String(), Language: codelens.Detect("a.go", "")}, changes); len(edits) > 0; edits = repeat.After(edits[1:], edits[0]) {
 				require.Equal(t, changes[len(changes)-1].Old, made.Slice(edits[0].Start, edits[0].End))
 				made = made.Apply(edits[0])

@@ -63,7 +63,7 @@ func (t *tally) play(r history.Revision) bool {
 		return false
 	}
 	t.later += len(left) - 1
-	var trail repeat.Trail
+	var changes []repeat.Change
 	var offered []text.Edit
 	for range 10 * maxHunks {
 		if len(left) == 0 && len(offered) == 0 {
@@ -79,14 +79,16 @@ func (t *tally) play(r history.Revision) bool {
 			offered = []text.Edit{text.Narrow(now.String(), left[0])}
 		}
 		e, before := offered[0], len(left)
-		trail.End(now)
-		trail.Edit(now, e)
+		change, learnt := repeat.Learn(now, now.Apply(e), text.Span{Start: e.Start, End: e.Start + len(e.New)})
 		now, offered = now.Apply(e), repeat.After(offered[1:], e)
 		if left = hunks(now.String(), r.After); taken {
 			t.predicted += max(0, before-len(left))
 		}
-		if len(offered) == 0 {
-			offered = repeat.Find(repeat.File{Text: now.String(), Language: language}, trail.Changes(now))
+		if !learnt {
+			continue
+		}
+		if changes = append(changes, change); len(offered) == 0 {
+			offered = repeat.Find(repeat.File{Text: now.String(), Language: language}, changes)
 		}
 	}
 	return true
