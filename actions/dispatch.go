@@ -177,6 +177,8 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 		return e.Chats.Choose(ctx, at, c)
 	case command.Suggestions:
 		return e.Suggestions.Toggle(at.Root, c.Instruction)
+	case command.NextEdit:
+		return e.nextEdit.Step(ctx, at, c)
 	case command.Suggest:
 		return e.explainSuggest(at.Root)
 	case command.Status:

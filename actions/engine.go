@@ -16,6 +16,7 @@ import (
 	"opencode-lsp/actions/chat"
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/nextedit"
 	"opencode-lsp/actions/page"
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/actions/servers"
@@ -50,6 +51,7 @@ type Engine struct {
 
 	tasks    *task.Runner
 	setup    *setup.Guide
+	nextEdit *nextedit.Predictor
 	revision atomic.Int64
 	marks    sync.Map // the latest foundMarks of each open document
 }
@@ -84,6 +86,7 @@ func New(ed editor.Editor, opts Options) *Engine {
 		Documents: s.Documents, Settings: s.Settings, Backends: s.Backends, Symbols: e.tasks.Symbols,
 		Display: ed, Work: s.Work, Dir: opts.Cache.Sub("suggestions"), IsChat: chat.IsDocument,
 	}
+	e.nextEdit = &nextedit.Predictor{Suggester: e.Suggestions, Sender: s.Changes.Sender, Changed: s.Changed}
 	e.setup = &setup.Guide{Backends: s.Backends, Questions: s.Questions, Editor: ed}
 
 	terminals := &bridge.Bridge{Runner: e.tasks}
@@ -140,6 +143,7 @@ func (e *Engine) Edited(path string, version int32, changes []document.Change) e
 	err := e.Documents.Change(path, version, changes)
 	if after, open := e.Documents.Buffer(path); open && err == nil {
 		e.Suggestions.Edited(before, after)
+		e.nextEdit.Edited(after)
 	}
 	return err
 }

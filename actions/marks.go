@@ -17,7 +17,7 @@ type foundMarks struct {
 }
 
 func (e *Engine) hasMarks(path string) bool {
-	return !e.Steady(path) || e.Changes.HasMarks(path) || e.tasks.Highlights.In(path)
+	return !e.Steady(path) || e.Changes.HasMarks(path) || e.nextEdit.HasMarks(path) || e.tasks.Highlights.In(path)
 }
 
 // Steady reports whether a file's marks depend on nothing but its text and the engine's Revision.
@@ -36,7 +36,7 @@ func (e *Engine) Marked() []string {
 func (e *Engine) Marks(now document.Snapshot) []editor.Mark {
 	found := foundMarks{in: now, revision: e.Revision()}
 	results := e.Changes.Marks(now)
-	if found.marks = slices.Concat(e.Questions.Marks(now), e.tasks.Marks(now), e.tasks.Highlights.Marks(now), results, e.tasks.SummaryMarks(now, results)); now.Open && len(found.marks) > 0 {
+	if found.marks = slices.Concat(e.Questions.Marks(now), e.tasks.Marks(now), e.tasks.Highlights.Marks(now), results, e.tasks.SummaryMarks(now, results), e.nextEdit.Marks(now)); now.Open && len(found.marks) > 0 {
 		e.marks.Store(now.Path, found)
 	} else {
 		e.marks.Delete(now.Path)

@@ -60,6 +60,7 @@ func (e *Engine) Menu(doc document.Snapshot, at document.Location, invoked bool)
 	} else if directive != nil {
 		offers = directiveOffers(settings, *directive)
 	}
+	offers = append(offers, e.nextEdit.Offers(doc, invoked)...)
 	target := definition != nil || !span.Empty()
 	applies := map[string]bool{
 		"fix": len(at.Diagnostics) > 0, "explain": target, "refactor": target,

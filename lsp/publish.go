@@ -99,7 +99,16 @@ type sentMark struct {
 	Added    *string         `json:"added,omitzero"`
 	Argument command.Command `json:"argument,omitzero"`
 	Comments []sentComment   `json:"comments,omitempty"`
+	Ghost    *sentGhost      `json:"ghost,omitzero"`
 }
+
+type sentGhost struct {
+	Position protocol.Position `json:"position"`
+	Text     string            `json:"text"`
+}
+
+// Draws implements editor.Drawer.
+func (c *client) Draws() bool { return c.takes("marks") }
 
 type sentComment struct {
 	Text     string          `json:"text"`
@@ -109,6 +118,9 @@ type sentComment struct {
 func (c *client) sentMark(in *text.Text, m editor.Mark) sentMark {
 	at := appendRange(nil, c.encoding.rangeOf(in, m.Span))[len(`"range":`):]
 	sent := sentMark{Kind: m.Kind, Range: at, Label: phrase.Line(m.Message, 300), Argument: m.Argument}
+	if g := m.Ghost; g != nil {
+		sent.Ghost = &sentGhost{c.encoding.position(in, g.Start), g.New}
+	}
 	if h := m.Hunk; h != nil {
 		if sent.Lines, sent.Removed = &h.Lines, new(editor.Clip(h.Removed, shownLines)); h.Pending {
 			sent.Added = new(editor.Clip(h.Added, shownLines))
@@ -123,7 +135,7 @@ func (c *client) diagnostic(in *text.Text, m editor.Mark) protocol.Diagnostic {
 		// Helix shows the text only under the cursor, and nobody should answer without having seen it.
 		m.Head = text.Span{Start: in.LineStart(in.Line(min(m.Span.Start, m.Head.Start))), End: in.LineStart(in.Line(max(m.Span.End, m.Head.End)) + 1)}
 	}
-	if m.Hunk != nil && !c.takes("marks") {
+	if m.Hunk != nil && m.Kind != editor.MarkSuggestion && !c.Draws() {
 		m.Message += " Hover to see how."
 	}
 	return protocol.Diagnostic{Range: c.encoding.rangeOf(in, m.Head), Source: protocol.NewOptional(Name), Message: protocol.String(m.Message), Severity: severity(m.Level)}
@@ -140,7 +152,7 @@ func (c *client) describe(path string) published {
 	} else if doc.Open {
 		now.in, now.version = doc.Text, &doc.Version
 	}
-	marks, draws := c.engine.Marks(doc), c.takes("marks")
+	marks, draws := c.engine.Marks(doc), c.Draws()
 	for _, m := range marks {
 		if draws {
 			sent = append(sent, c.sentMark(doc.Text, m))
@@ -148,7 +160,7 @@ func (c *client) describe(path string) published {
 		if draws && doc.Open && m.Kind == editor.MarkHighlight {
 			continue
 		}
-		if !draws || m.Kind != editor.MarkChange && (m.Hunk == nil || m.Kind == editor.MarkProposal) {
+		if !draws || m.Kind != editor.MarkChange && (m.Hunk == nil || m.Kind == editor.MarkProposal && m.Ghost == nil) {
 			diagnostics = append(diagnostics, c.diagnostic(doc.Text, m))
 		}
 		if !draws && m.Hunk != nil {

@@ -79,7 +79,11 @@ func (s *server) inlineCompletion(ctx context.Context, id jsonrpc2.ID, p inlineP
 	if !ok {
 		return []inlineItem{}
 	}
-	edit := s.suggestion(ctx, id, suggest.Request{File: d, Offset: s.encoding.offset(d.Text, p.Position), Invoked: p.Context.TriggerKind == invoked})
+	cursor := s.encoding.offset(d.Text, p.Position)
+	edit := s.engine.Changes.Ghost(d, cursor)
+	if edit.New == "" {
+		edit = s.suggestion(ctx, id, suggest.Request{File: d, Offset: cursor, Invoked: p.Context.TriggerKind == invoked})
+	}
 	if edit.New == "" {
 		return []inlineItem{}
 	}

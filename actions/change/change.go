@@ -17,6 +17,7 @@ import (
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/text"
 )
 
 // ErrHeld is the error of an outcome that waits as a proposal.
@@ -76,6 +77,7 @@ type Origin struct {
 	Unfinished string `json:"unfinished,omitempty"`
 
 	// These last until a restart.
+	ghost  *text.Edit      // that a proposal shows as
 	Asked  document.Target `json:"-"` // the target, in a form that can follow typing
 	Began  time.Time       `json:"-"` // when its task first read a file
 	Keep   bool            `json:"-"` // as a proposal, even if it is only previewed

@@ -25,6 +25,7 @@ func (m *Manager) Land(ctx context.Context, from Origin, changes []workspace.Cha
 		hold = "you have switched from " + from.Branch + " to " + branch
 	}
 	m.Settings.Reload() // they may have changed while the task ran
+	ghost, isGhost := m.asGhost(from, changes)
 	switch settings := m.Settings.Get(from.Root); {
 	case m.Preview:
 		return m.preview(ctx, from, changes, hold)
@@ -32,6 +33,8 @@ func (m *Manager) Land(ctx context.Context, from Origin, changes []workspace.Cha
 		return m.propose(from, changes, obstacle{why: hold}, editor.Warning)
 	case settings.Mode == config.Plan:
 		return m.propose(from, changes, obstacle{why: "the mode is plan"}, editor.Info)
+	case isGhost:
+		return m.suggest(from, changes, ghost)
 	case settings.Edits == config.Review:
 		return m.propose(from, changes, obstacle{why: "edits is set to review"}, editor.Info)
 	}

@@ -165,6 +165,7 @@ func (m *Manager) marksOfFile(r *result, file int, now document.Snapshot) (marks
 			continue
 		}
 		mark := common
+		mark.Ghost = r.ghostIn(now)
 		mark.Span, mark.Head, mark.Argument = withoutLineEnd(now.Text, span), headOf(now.Text, span), command.Keep(r.hunks(s))
 		mark.Hunk = &editor.Hunk{Pending: r.proposed(), Removed: f.Base[h.Start:h.End], Added: h.New, Comments: r.comments(s)}
 		if !span.Empty() {

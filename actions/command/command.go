@@ -229,6 +229,12 @@ type (
 	Suggestions instructed
 	// Suggest has the next `textDocument/completion` wait for a suggestion, in an editor with no inline completion.
 	Suggest none
+	// NextEdit goes to the edit that follows from the user's latest one, or makes it if the range is there. With `drop`, it withdraws that offer.
+	NextEdit struct {
+		marker
+		Take string `json:"take,omitempty"` // the offer to take, wherever the cursor is
+		Drop bool   `json:"drop,omitempty"`
+	}
 	// Status shows tasks, spend and MCP servers.
 	Status none
 )
@@ -242,7 +248,7 @@ func All() []Command {
 		Install{}, SignIn{}, Permissions{},
 		Chat{}, NewChat{}, FileChat{}, AddToChat{}, Send{}, Withdraw{}, RetryTurn{}, Export{}, HandOver{}, Choose{}, Fork{},
 		ApplyBlock{}, Open{}, Sessions{}, RenameSession{}, DeleteSession{}, Status{},
-		Suggestions{}, Suggest{},
+		Suggestions{}, Suggest{}, NextEdit{},
 	}
 }
 

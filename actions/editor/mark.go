@@ -23,14 +23,15 @@ type Lens struct {
 
 // The kinds of Mark.
 const (
-	MarkTask     = "task"
-	MarkChange   = "change"
-	MarkProposal = "proposal"
-	MarkQuestion = "question"
-	MarkFailure  = "failure"
-	MarkFinding  = "finding"
-	MarkSummary  = "summary"
-	MarkComment  = "comment"
+	MarkTask       = "task"
+	MarkChange     = "change"
+	MarkProposal   = "proposal"
+	MarkQuestion   = "question"
+	MarkFailure    = "failure"
+	MarkFinding    = "finding"
+	MarkSummary    = "summary"
+	MarkSuggestion = "suggestion"
+	MarkComment    = "comment"
 )
 
 // A Mark is a place where something runs or waits.
@@ -45,7 +46,8 @@ type Mark struct {
 	Wider   []Offer // for all of the file or the task; repeated on each of their marks
 	// Argument is what Keep, Revert and the like take for it, if they apply.
 	Argument command.Command
-	Hunk     *Hunk // if it stands for lines that have changed, or would
+	Hunk     *Hunk      // if it stands for lines that have changed, or would
+	Ghost    *text.Edit // what a proposal inserts, if it is to show as ghost text
 }
 
 // A Hunk is what a mark shows of changed lines. They are those of the mark's Span.
@@ -56,6 +58,9 @@ type Hunk struct {
 	Lines          int // how many the mark covers; with none, it stands before the line of its Span
 	Comments       []Comment
 }
+
+// A Drawer is an editor that may draw a hunk's lines itself, rather than show it as a diagnostic.
+type Drawer interface{ Draws() bool }
 
 // A Comment is the user's remark on a hunk, not yet sent.
 type Comment struct {

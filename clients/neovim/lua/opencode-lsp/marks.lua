@@ -17,6 +17,7 @@ end
 ---@field removed? string
 ---@field added? string
 ---@field argument? table
+---@field ghost? { position: lsp.Position, text: string }
 ---@field comments? { text: string }[]
 
 ---Each buffer's marks, by the id of the extmark that follows each.
@@ -58,7 +59,9 @@ local function draw(buf, mark)
   local last = mark.lines and first + mark.lines - 1 or stop.character == 0 and stop.line - 1 or stop.line
   local row = math.min(first, vim.api.nvim_buf_line_count(buf) - 1)
   local options = { end_row = math.max(row, last), priority = 8, strict = false } -- below the signs of diagnostics
-  if mark.kind == 'highlight' then
+  if mark.ghost then
+    return vim.api.nvim_buf_set_extmark(buf, namespace, row, 0, options)
+  elseif mark.kind == 'highlight' then
     require('opencode-lsp.highlights').draw(buf, namespace, row, math.max(row, stop.line), mark.label)
   elseif mark.lines and not mark.added then
     options.sign_text, options.sign_hl_group = '▎', 'OpenCodeChange'
@@ -105,10 +108,11 @@ function M.update(params, client)
   vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
   local by_id, hunks = {}, false
   for mark in vim.iter(marks):rev() do
-    by_id[draw(buf, mark)], hunks = mark, hunks or mark.lines ~= nil
+    by_id[draw(buf, mark)], hunks = mark, hunks or mark.lines ~= nil and mark.argument ~= nil
   end
   drawn[buf] = next(by_id) and by_id or nil
   reveal_top(buf)
+  require('opencode-lsp.offered').update(buf, marks, client)
   require('opencode-lsp.keys').offer(buf, hunks, M.argument)
   if not vim.startswith(vim.fn.mode(), 'i') then
     require('opencode-lsp.lenses').refresh(client, buf)
@@ -120,6 +124,7 @@ function M.clear()
     if vim.api.nvim_buf_is_valid(buf) then
       vim.api.nvim_buf_clear_namespace(buf, namespace, 0, -1)
       require('opencode-lsp.keys').offer(buf, false, M.argument)
+      require('opencode-lsp.offered').update(buf, {})
     end
   end
   drawn = {}
@@ -143,7 +148,7 @@ end
 ---@return table?
 function M.argument()
   local hunk = vim.iter(M.at(vim.api.nvim_get_current_buf(), vim.fn.line('.') - 1)):find(function(mark)
-    return mark.lines ~= nil
+    return mark.lines ~= nil and mark.argument ~= nil
   end)
   return hunk and hunk.argument
 end

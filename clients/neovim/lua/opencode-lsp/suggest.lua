@@ -1,5 +1,6 @@
 -- Suggestions as ghost text. Neovim 0.12's own display cannot ask on a key, and lets a suggestion
 -- be taken after the text has changed, so this draws the standard request's result itself.
+local borrow = require('opencode-lsp.borrow')
 local util = require('opencode-lsp.util')
 
 local M = {}
@@ -9,7 +10,6 @@ local M = {}
 ---@field place string The text and the cursor that it is for.
 ---@field lines string[]
 ---@field replaced integer How many bytes after the cursor it takes the place of.
----@field tab table The buffer's own mapping of Tab, if it has one.
 
 local namespace = vim.api.nvim_create_namespace('opencode-lsp.suggest')
 local key = '<M-\\>'
@@ -33,14 +33,7 @@ local function hide()
     return
   end
   vim.api.nvim_buf_clear_namespace(old.buf, namespace, 0, -1)
-  if util.enabled('tab') then
-    pcall(vim.keymap.del, 'i', '<Tab>', { buffer = old.buf }) -- the user may have removed it
-    if old.tab.buffer == 1 then
-      vim.api.nvim_buf_call(old.buf, function()
-        vim.fn.mapset(old.tab)
-      end)
-    end
-  end
+  borrow.set(old.buf, 'i', '<Tab>', 'ghost', nil)
 end
 
 ---Takes the suggestion that is showing.
@@ -59,14 +52,14 @@ function M.accept()
   return true
 end
 
+---Draws ghost text at a place in the current buffer.
+---@param into integer A namespace.
+---@param row integer from 0
+---@param column integer
 ---@param text string
 ---@param to_line_end boolean It takes the place of the rest of the line.
-local function show(text, to_line_end)
-  local row, column = unpack(vim.api.nvim_win_get_cursor(0))
-  local tail = vim.api.nvim_get_current_line():sub(column + 1)
-  local lines = vim.split(text, '\n')
-  ghost = { buf = vim.api.nvim_get_current_buf(), place = place(), lines = lines, replaced = to_line_end and #tail or 0, tab = vim.fn.maparg('<Tab>', 'i', false, true) }
-
+function M.draw(into, row, column, text, to_line_end)
+  local tail, lines = vim.fn.getline(row + 1):sub(column + 1), vim.split(text, '\n')
   local inline = #lines == 1 and not to_line_end
   local drawn = vim.tbl_map(function(line)
     return { { line, 'OpenCodeSuggestion' } }
@@ -75,17 +68,21 @@ local function show(text, to_line_end)
     table.insert(drawn[#drawn], { to_line_end and '' or tail })
     table.insert(drawn[1], { (' '):rep(vim.fn.strdisplaywidth(tail)) })
   end
-  vim.api.nvim_buf_set_extmark(0, namespace, row - 1, column, {
+  vim.api.nvim_buf_set_extmark(0, into, row, column, {
     virt_text = drawn[1],
     virt_text_pos = (inline or tail == '') and 'inline' or 'overlay',
     virt_lines = { unpack(drawn, 2) },
   })
+end
+
+---@param text string
+---@param to_line_end boolean
+local function show(text, to_line_end)
+  local row, column = unpack(vim.api.nvim_win_get_cursor(0))
+  ghost = { buf = vim.api.nvim_get_current_buf(), place = place(), lines = vim.split(text, '\n'), replaced = to_line_end and #vim.api.nvim_get_current_line() - column or 0 }
+  M.draw(namespace, row - 1, column, text, to_line_end)
   if util.enabled('tab') then
-    vim.keymap.set('i', '<Tab>', function()
-      if not M.accept() then -- keys came faster than the screen
-        vim.api.nvim_feedkeys(vim.keycode('<Tab>'), 'im', false)
-      end
-    end, { buffer = 0, desc = 'OpenCode: take the suggestion' })
+    borrow.set(ghost.buf, 'i', '<Tab>', 'ghost', M.accept)
   end
 end
 
@@ -141,11 +138,16 @@ function M.set_mode(now)
   mode = now
   stop()
   local group = vim.api.nvim_create_augroup('opencode-lsp.suggest', {})
-  local bound = vim.fn.maparg(key, 'i')
+  for in_mode, command in pairs({ i = 'suggest', n = 'nextEdit' }) do
+    local plug, bound = ('<Plug>(opencode-%s)'):format(command), vim.fn.maparg(key, in_mode)
+    if mode == '' and bound == plug then
+      vim.keymap.del(in_mode, key)
+    elseif mode ~= '' and bound == '' and vim.fn.hasmapto(plug, in_mode) == 0 then
+      vim.keymap.set(in_mode, key, plug, { desc = 'OpenCode: ' .. command })
+    end
+  end
   if mode == '' then
-    return bound == '<Plug>(opencode-suggest)' and vim.keymap.del('i', key) or nil
-  elseif bound == '' and vim.fn.hasmapto('<Plug>(opencode-suggest)', 'i') == 0 then
-    vim.keymap.set('i', key, '<Plug>(opencode-suggest)', { desc = 'OpenCode: suggest' })
+    return
   end
   vim.api.nvim_create_autocmd({ 'TextChangedI', 'CursorMovedI', 'CompleteChanged', 'BufLeave' }, { group = group, callback = follow })
   vim.api.nvim_create_autocmd('ModeChanged', { group = group, pattern = 'i*:[^i]*', callback = follow })

@@ -52,7 +52,7 @@ export function highlights(context: vscode.ExtensionContext): Highlights {
     const sent = byDocument.get(document.uri.toString());
     // Until the marks of this version come, the editor moves the old ones along.
     if (sent?.marks?.length && sent.version !== document.version) return;
-    const drawn = (sent?.marks ?? []).map((mark) => ({ mark, words: inLine(document, mark) }));
+    const drawn = (sent?.marks ?? []).filter((mark) => !ghostAtCursor(editor, mark)).map((mark) => ({ mark, words: inLine(document, mark) }));
     const all = drawn.flatMap(({ mark, words }) => decorations(mark, words));
     for (const [style, type] of types) editor.setDecorations(type, all.filter(([own]) => own === style).map(([, options]) => options));
     showNotes(editor, sent?.marks ?? []);
@@ -69,7 +69,7 @@ export function highlights(context: vscode.ExtensionContext): Highlights {
   function noteCursor(): void {
     const editor = vscode.window.activeTextEditor;
     const marks = (editor && byDocument.get(editor.document.uri.toString())?.marks) ?? [];
-    setContext("atHunk", marks.some((mark) => mark.kind !== "suggestion" && mark.argument && editor && covers(mark, editor.selection)));
+    setContext("atHunk", marks.some((mark) => mark.argument && editor && covers(mark, editor.selection)));
   }
 
   context.subscriptions.push(
@@ -80,7 +80,10 @@ export function highlights(context: vscode.ExtensionContext): Highlights {
       repaint();
     }),
     vscode.window.onDidChangeActiveTextEditor(noteCursor),
-    vscode.window.onDidChangeTextEditorSelection(noteCursor),
+    vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => {
+      if (byDocument.get(textEditor.document.uri.toString())?.marks?.some(({ ghost }) => ghost)) paint(textEditor);
+      noteCursor();
+    }),
   );
 
   return {
@@ -107,6 +110,11 @@ export function setContext(key: string, value: unknown): void {
   void vscode.commands.executeCommand("setContext", `${name}.${key}`, value);
 }
 
+/** VS Code shows ghost text only at the cursor, so away from it such a mark is drawn as any proposal is. */
+export function ghostAtCursor({ selection }: vscode.TextEditor, { ghost }: Mark): boolean {
+  return ghost?.position.line === selection.active.line && ghost.position.character === selection.active.character;
+}
+
 function covers(mark: Mark, selection: vscode.Selection): boolean {
   const { start, end } = lines(mark);
   return start.line - (mark.lines === 0 ? 1 : 0) <= selection.end.line && selection.start.line <= end.line;
@@ -115,7 +123,7 @@ function covers(mark: Mark, selection: vscode.Selection): boolean {
 function decorations(mark: Mark, words: Words[] | undefined): [Style, vscode.DecorationOptions][] {
   const range = lines(mark);
   if (mark.kind === "task") return [["task", { range }]];
-  if (mark.lines === undefined || mark.ghost) return [];
+  if (mark.lines === undefined) return [];
   if (mark.lines === 0) return [["gap", { range }]];
   if (mark.added === undefined) {
     return [["added", { range }], ...(words ?? []).map(({ range, other }): [Style, vscode.DecorationOptions] => ["addedWords", { range, renderOptions: { before: { contentText: other } } }])];

@@ -12,7 +12,6 @@ const longest = 32;
 
 /** Returns how a hunk's other side differs from the document, if it can be drawn within the lines. */
 export function inLine(document: vscode.TextDocument, mark: Mark): Words[] | undefined {
-  if (mark.ghost) return [];
   const others = (mark.added ?? mark.removed ?? "").split("\n").slice(0, -1);
   if (others.length !== mark.lines || mark.range.start.line + others.length > document.lineCount) return undefined;
   const found = others.map((other, i) => inOneLine(document.lineAt(mark.range.start.line + i), other));
