@@ -18,6 +18,7 @@ import (
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/workspace"
 )
 
 // ErrHeld is the error of an outcome that waits as a proposal.
@@ -46,6 +47,8 @@ type Manager struct {
 	commits *commits
 	// delivering is held while a result is merged, sent and recorded, so that two never merge against the same version.
 	delivering *semaphore.Weighted
+	// justReverted is what the latest Revert really did, typing and formatting included, by heldID. delivering guards it.
+	justReverted map[string][]workspace.Change
 }
 
 // NewManager returns a manager that has read no stored result yet.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/document"
@@ -41,6 +42,15 @@ func (m *Manager) Offers(root string) (offers []editor.Offer) {
 	return offers
 }
 
+// tell shows what a decision on the result with a title has done, the verdict first.
+func (m *Manager) tell(title string, out editor.Outcome) {
+	line, rest := out.Verdict()
+	if len(out.Details) > 0 {
+		out.Level = max(out.Level, editor.Info)
+	}
+	m.Editor.Tell(out.Level, strings.Join(xslices.Without([]string{line, rest, title}, ""), "\n"), out.Offers...)
+}
+
 // decide does something with each choice that a command means.
 func (m *Manager) decide(ctx context.Context, at document.Target, named command.Hunks, reverting bool, do func(choice) error) error {
 	if err := m.delivering.Acquire(ctx, 1); err != nil {
@@ -71,7 +81,7 @@ func (m *Manager) Keep(ctx context.Context, at document.Target, named command.Hu
 			return !olderAt.Empty() && at.Start <= olderAt.Start && olderAt.End <= at.End
 		})
 		m.history.put(c.settled(c.scope, false, 0))
-		editor.Outcome{Summary: "Kept " + stat(c.Root, xslices.Map(c.changes(c.scope), inverse))}.Tell(m.Editor, c.Title)
+		m.tell(c.Title, editor.Outcome{Summary: "Kept " + stat(c.Root, xslices.Map(c.changes(c.scope), inverse))})
 		return nil
 	})
 }
@@ -123,7 +133,7 @@ func (m *Manager) applyProposal(ctx context.Context, r *result, s scope) error {
 	if len(done.unconfirmed) == 0 {
 		m.history.put(r.settled(s, true, 0))
 	}
-	m.summarise("Changed", from, done).Tell(m.Editor, r.Title)
+	m.tell(r.Title, m.summarise("Changed", from, done))
 	return nil
 }
 

@@ -23,7 +23,7 @@ func (m *Manager) Revert(ctx context.Context, at document.Target, named command.
 	return m.decide(ctx, at, named, true, func(c choice) error {
 		if stamp == 0 {
 			last, _ := m.lastReverted(document.Target{})
-			stamp = max(last+1, time.Now().UnixMilli())
+			stamp, m.justReverted = max(last+1, time.Now().UnixMilli()), map[string][]workspace.Change{}
 		}
 		if !c.proposed() {
 			return m.revertChange(ctx, c, stamp)
@@ -36,7 +36,7 @@ func (m *Manager) Revert(ctx context.Context, at document.Target, named command.
 
 func (m *Manager) tellReverted(title string, out editor.Outcome) {
 	out.Summary, out.Level, out.Offers = out.Summary+"; Redo undoes this", editor.Info, []editor.Offer{{Title: "Redo", Command: command.Redo{}}}
-	out.Tell(m.Editor, title)
+	m.tell(title, out)
 }
 
 // heldID names the proposal that a revert becomes if it cannot land.
@@ -65,6 +65,9 @@ func (m *Manager) revertChange(ctx context.Context, c choice, stamp int64) error
 		return err
 	}
 	r := c.result
+	if err == nil {
+		m.justReverted[from.ID] = done.changes
+	}
 	for _, path := range spared {
 		r = r.settled(scope{r.fileAt(path), -1, func(file, _ int) bool { return c.Files[file].Path != path }}, false, 0)
 	}
@@ -80,7 +83,7 @@ func (m *Manager) revertChange(ctx context.Context, c choice, stamp int64) error
 		out.Details = append(out.Details, "Kept "+Names(c.Root, spared)+", which you have changed.")
 	}
 	if err != nil {
-		out.Tell(m.Editor, c.Title)
+		m.tell(c.Title, out)
 	} else {
 		m.tellReverted(c.Title, out)
 	}
@@ -167,7 +170,11 @@ func (m *Manager) redo(ctx context.Context, r *result, stamp int64) error {
 		if m.Settings.Get(r.Root).Mode == config.Plan {
 			return ErrPlan
 		}
-		changes := xslices.Map(again.changes(s), inverse)
+		changes, exact := m.justReverted[r.heldID(stamp)]
+		if !exact {
+			changes = again.changes(s)
+		}
+		changes = xslices.Map(changes, inverse)
 		// A revert that had to wait has changed only what the user then applied of it.
 		applied := xslices.Filter(m.history.all(), func(a *result) bool { return a.Of == r.heldID(stamp) })
 		if m.history.byID(r.heldID(stamp)) != nil {
@@ -183,7 +190,7 @@ func (m *Manager) redo(ctx context.Context, r *result, stamp int64) error {
 			m.history.put(r.with(func(_ int, f *resultFile) { f.unstamp(stamp, func(*hunk) {}) }))
 			out = m.undelivered(from, changes, done, o)
 			out.Summary = "Redo waits for your review"
-			out.Tell(m.Editor, r.Title)
+			m.tell(r.Title, out)
 			return nil
 		} else if err != nil {
 			return err
@@ -198,7 +205,7 @@ func (m *Manager) redo(ctx context.Context, r *result, stamp int64) error {
 	}
 	m.history.put(again)
 	out.Level = editor.Info
-	out.Tell(m.Editor, r.Title)
+	m.tell(r.Title, out)
 	return nil
 }
 

@@ -14,6 +14,7 @@
 
 ;;; Code:
 
+(require 'diff-mode)
 (require 'eglot)
 (require 'flymake)
 (require 'map)
@@ -44,7 +45,7 @@
      :workspace (:applyEdit t :workspaceEdit (:documentChanges t))
      :textDocument (:inlineCompletion (:dynamicRegistration :json-false))
      :window (:showDocument (:support t))
-     :experimental (:opencodeLsp ["ask" "page" "status"])))
+     :experimental (:opencodeLsp ["ask" "page" "status" "marks"])))
 
 (cl-defmethod eglot-initialization-options ((_ opencode-lsp-server))
   "The value of `opencode-lsp-settings'."
@@ -216,6 +217,36 @@ Flymake stays the real server's."
               (overlay-put overlay 'after-string
                            (propertize (concat "  " (car (string-lines (plist-get mark :message)))) 'face 'shadow 'cursor t)))))))))
 
+(defvar-keymap opencode-lsp-change-map
+  :doc "The keys that work on a change or a proposal."
+  "M-+" (lambda () (interactive) (opencode-lsp "keep"))
+  "M-_" (lambda () (interactive) (opencode-lsp "revert")))
+
+(defun opencode-lsp--draw (mark)
+  "Show what MARK has removed or would add, and its comments."
+  (cl-destructuring-bind (&key range lines removed added comments &allow-other-keys) mark
+    (let* ((start (opencode-lsp--point (plist-get range :start)))
+           (after (lambda (count) (save-excursion (goto-char start) (forward-line count) (point))))
+           (own (make-overlay start (funcall after lines)))
+           (keys (make-overlay (if (= start (point-max)) (funcall after -1) start) (funcall after (max lines 1)))))
+      (overlay-put own 'face (if added 'diff-removed 'diff-added))
+      (overlay-put own 'before-string (unless added (propertize removed 'face 'diff-removed)))
+      (overlay-put own 'after-string
+                   (concat (propertize (or added "") 'face 'diff-added)
+                           (mapconcat (lambda (it) (propertize (format "| %s\n" (plist-get it :text)) 'face 'font-lock-comment-face)) comments)))
+      (overlay-put keys 'keymap opencode-lsp-change-map)
+      (dolist (overlay (list own keys))
+        (overlay-put overlay 'opencode-lsp-hunk t)))))
+
+(cl-defmethod eglot-handle-notification ((_ opencode-lsp-server) (_ (eql opencode-lsp/marks)) &key uri version marks &allow-other-keys)
+  "Draw the hunks among MARKS in URI, if that still has their VERSION."
+  (when-let* ((buffer (find-buffer-visiting (eglot-uri-to-path uri))))
+    (with-current-buffer buffer
+      (when (or (seq-empty-p marks) (eql version (buffer-chars-modified-tick)))
+        (without-restriction
+          (remove-overlays nil nil 'opencode-lsp-hunk t)
+          (seq-do #'opencode-lsp--draw (seq-filter (lambda (it) (plist-get it :lines)) marks)))))))
+
 (defvar-local opencode-lsp--conversation nil
   "The id of the conversation that this page comes from.")
 
@@ -366,8 +397,9 @@ If WHOLE, point counts for nothing."
 
 (defun opencode-lsp--commands ()
   "Return the names of the server's commands."
-  (mapcar (lambda (id) (string-remove-prefix "opencode-lsp." id))
-          (map-nested-elt (eglot--capabilities (opencode-lsp--server)) '(:executeCommandProvider :commands))))
+  (append '("keep-latest" "revert-latest")
+          (mapcar (lambda (id) (string-remove-prefix "opencode-lsp." id))
+                  (map-nested-elt (eglot--capabilities (opencode-lsp--server)) '(:executeCommandProvider :commands)))))
 
 (defun opencode-lsp--execute (server command argument)
   "Have SERVER run COMMAND with ARGUMENT, a plist or nil."
@@ -381,13 +413,16 @@ If WHOLE, point counts for nothing."
 With a prefix argument, read an INSTRUCTION too.  A command that needs one asks."
   (interactive (list (completing-read "OpenCode: " (opencode-lsp--commands) nil t nil nil "more")
                      (and current-prefix-arg (read-string "Instruction: "))))
+  (when (and (member command '("keep" "revert")) (not buffer-file-name))
+    (user-error "There is no change here; %s-latest takes all of the latest task's" command))
   (let* ((server (opencode-lsp--server))
-         (argument (append (and buffer-file-name (opencode-lsp--place (equal command "review")))
+         (latest (string-suffix-p "-latest" command))
+         (argument (append (and buffer-file-name (not latest) (opencode-lsp--place (equal command "review")))
                            (and opencode-lsp--conversation (equal command "chat") (list :id opencode-lsp--conversation))
                            (and instruction (list :instruction instruction)))))
     (deactivate-mark)
     (opencode-lsp--sync)
-    (opencode-lsp--execute server command argument)))
+    (opencode-lsp--execute server (string-remove-suffix "-latest" command) argument)))
 
 (provide 'opencode-lsp)
 ;;; opencode-lsp.el ends here

@@ -51,7 +51,7 @@ func TestEmacsRevertsARenameOfAnOpenFile(t *testing.T) {
 	eventually(t, "the outcome", func() bool {
 		return strings.Contains(e.eval(`(with-current-buffer "*Messages*" (buffer-string))`), "(was doc.go)")
 	})
-	e.Run("revert", 1, "")
+	e.Run("revert-latest", 1, "")
 	eventually(t, "the old name", holds(old, renamed))
 }
 
@@ -69,7 +69,7 @@ func TestNeovimKeepsMixedLineEnds(t *testing.T) {
 	n.Run("refactor", 3, "")
 	awaitText(t, n, "the edit", after)
 	n.await(`require('opencode-lsp').statusline():find('Refactor') == nil`)
-	n.Run("revert", 1, "")
+	n.Run("revert-latest", 1, "")
 	awaitText(t, n, "the revert", before)
 }
 

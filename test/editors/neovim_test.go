@@ -113,6 +113,10 @@ func (n *neovim) Run(command string, line int, instruction string) {
 		n.keys(":let g:pick = '" + title + "' | lua vim.lsp.codelens.run()<CR>")
 		return
 	}
+	if command, latest := strings.CutSuffix(command, "-latest"); latest {
+		n.keys(":OpenCode! " + command + "<CR>")
+		return
+	}
 	n.keys(":OpenCode " + command + " " + instruction + "<CR>")
 }
 

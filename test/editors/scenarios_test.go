@@ -28,6 +28,7 @@ type editor interface {
 	// Type types text on the empty line with that number.
 	Type(line int, text string)
 	// Run runs a command, such as "explain", with the cursor on a line. The instruction may be empty.
+	// "revert-latest" takes back all of the latest task's change, wherever the cursor is.
 	Run(command string, line int, instruction string)
 	// Undo undoes one step in cart.go.
 	Undo()
@@ -53,7 +54,7 @@ func runScenarios(t *testing.T, w *world, ed editor) {
 	ed.Run("edit", line, "just count them")
 	awaitPrompt(t, route, 0, "just count them")
 	awaitText(t, ed, "the edit", withFunc(t, typed, edited))
-	ed.Run("revert", line, "")
+	ed.Run("revert", line+1, "")
 	awaitText(t, ed, "the revert", typed)
 
 	t.Log("cancel drops the model's request")

@@ -27,7 +27,7 @@ func askItsServers(t *testing.T, w *world, ed editor) {
 		t.Errorf("an old error was sent as a new one:\n%s", repair)
 	}
 	awaitText(t, ed, "the repair", withFunc(t, before, edited))
-	ed.Run("revert", line, "")
+	ed.Run("revert", line+1, "")
 	awaitText(t, ed, "the revert", before)
 
 	t.Log("the agent's tools reach it too")
@@ -59,6 +59,6 @@ func askItsServers(t *testing.T, w *world, ed editor) {
 		}
 	}
 	awaitText(t, ed, "the rename", "// 🛒\n"+strings.ReplaceAll(before, "Item", "Article"))
-	ed.Run("revert", line-3, "") // away from every mark, so that all hunks go
+	ed.Run("revert-latest", line, "")
 	awaitText(t, ed, "the revert", before)
 }

@@ -225,7 +225,7 @@ func (v *vscode) Run(command string, line int, instruction string) {
 		v.do("input", instruction)
 	default:
 		v.do("palette", "OpenCode: "+map[string]string{
-			"explain": "Explain", "fix": "Fix Problems Here", "revert": "Revert Latest Change", "cancel": "Cancel Latest Task",
+			"explain": "Explain", "fix": "Fix Problems Here", "revert-latest": "Revert Latest Change", "revert": "Revert Latest Change", "cancel": "Cancel Latest Task",
 		}[command])
 	}
 }

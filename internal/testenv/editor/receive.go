@@ -123,6 +123,9 @@ func (e *Editor) show(path string) bool {
 
 func (e *Editor) receiveNotification(m message) {
 	s := &e.state
+	if name, optional := strings.CutPrefix(m.Method, Name+"/"); optional {
+		s.Latest[name] = m.Params
+	}
 	switch m.Method {
 	case "$/progress":
 		e.progress(m)

@@ -28,6 +28,7 @@ type State struct {
 	Diffs  []Diff
 	Status Status
 	Marks  map[string][]Mark
+	Latest map[string]json.RawMessage // the params of each notification, by its name after the prefix
 }
 
 // A Task is one $/progress.
@@ -79,12 +80,14 @@ type Status struct {
 
 // A Mark is one of a document's opencode-lsp/marks.
 type Mark struct {
-	Range Range
-	Kind  string
+	Range         Range
+	Kind, Removed string
+	Lines         int
+	Added         *string
 }
 
 func newState() State {
-	return State{Registered: map[string]bool{}, Diagnostics: map[string][]Diagnostic{}, Marks: map[string][]Mark{}}
+	return State{Registered: map[string]bool{}, Diagnostics: map[string][]Diagnostic{}, Marks: map[string][]Mark{}, Latest: map[string]json.RawMessage{}}
 }
 
 // State returns a copy of the current state.
@@ -99,7 +102,7 @@ func (e *Editor) snapshot() State {
 	s := e.state
 	s.Tasks, s.Prompts, s.Pages = slices.Clone(s.Tasks), slices.Clone(s.Prompts), slices.Clone(s.Pages)
 	s.Diagnostics, s.Marks = maps.Clone(s.Diagnostics), maps.Clone(s.Marks)
-	s.Buffers = map[string]string{}
+	s.Buffers, s.Latest = map[string]string{}, maps.Clone(s.Latest)
 	for path, b := range e.buffers {
 		s.Buffers[path] = b.text
 	}
