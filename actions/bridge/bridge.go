@@ -65,7 +65,7 @@ func serve[A any](b *Bridge, root string, f func(call, context.Context, A) (stri
 		b.Settings.Reload()
 		settings := b.Settings.Get(root)
 		if !settings.Bridge {
-			return nil, errors.New("the user has turned the editor's bridge off")
+			return nil, errors.New("the user has stopped sharing the editor's files")
 		}
 		result, err := f(call{b.Runner, b.Questions.Gate(document.Workspace(root), settings.Mode, nil), rules}, ctx, arguments)
 		return agent.Text(result), err

@@ -110,7 +110,7 @@ func (m *Manager) mayEdit(ctx context.Context, c *conversation, target document.
 func (m *Manager) blockTarget(s state, code string) (document.Target, error) {
 	target := s.target
 	if target.Comment = (text.Span{}); target.Path == "" {
-		return target, phrase.Error("This conversation has no target; start one from the code that you want to change.")
+		return target, phrase.Error("This conversation is about no code in particular; start one from the code that you want to change.")
 	}
 	if s.wholeFile {
 		if named, ok := m.namesake(target, code); ok {

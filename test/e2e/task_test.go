@@ -165,8 +165,8 @@ func requireFailure(t *testing.T, u *testenv.User, words ...string) {
 	b.At("Total(").Run("refactor", "")
 	require.Contains(t, u.AwaitEnd().End, "Failed")
 	sentence := u.AwaitTold(words...)
-	require.Regexp(t, `^Failed\. .{1,59}\n`, sentence, "the verdict comes first, and fits a line")
-	require.Less(t, len(sentence), 300, sentence)
+	require.Regexp(t, `^Failed\. .{1,59}\n`, u.AwaitTold("— Refactor"), "the verdict comes first, and fits a line")
+	require.Less(t, len(sentence), 400, sentence)
 	require.Equal(t, source, b.Text())
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // helixKeys are the shipped bindings after Space o.
-var helixKeys = map[string]string{"explain": "e", "refactor": "r", "edit": "i", "agent": "a", "cancel": "x", "revert": "u", "chat": "c", "send": "s"}
+var helixKeys = map[string]string{"explain": "e", "refactor": "r", "edit": "i", "agent": "a", "cancel": "x", "revert": "gu", "chat": "c", "send": "s"}
 
 // helix drives Helix by its keys, and knows only what is on its screen.
 type helix struct{ *terminal }

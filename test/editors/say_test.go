@@ -3,6 +3,7 @@
 package editors
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -62,8 +63,9 @@ func scriptReview(t *testing.T, w *world) {
 func TestNeovimSaysWhatMatters(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	installPlugin(t, w, "")
-	term := small(w.terminal(t, "nvim"))
+	installPlugin(t, w, fmt.Sprintf(`vim.lsp.config('gopls', { cmd = { %q }, filetypes = { 'go' } }) vim.lsp.enable('gopls')`, tool(t, "gopls")))
+	n := &neovim{t: t, world: w, socket: w.socket(t)}
+	term := small(w.terminal(t, "nvim", "--listen", n.socket))
 
 	t.Log("Review, with no file open")
 	scriptReview(t, w)
@@ -99,6 +101,15 @@ func TestNeovimSaysWhatMatters(t *testing.T) {
 	scriptRemark(w)
 	term.Type(":only\r:OpenCode edit count them\r")
 	term.awaitWords("Update its callers.")
+
+	t.Log("a new error that gopls shows is not shown twice")
+	n.await(fmt.Sprintf(`vim.inspect(vim.diagnostic.get(0)):find(%q, 1, true)`, goplsError))
+	w.settings(t, `"languageServers": {"go": "no-such-server"}`)
+	w.Model.Handle("", model.Say(replacement(strings.Replace(edited, "(items)", "(itmes)", 1))))
+	term.Type(":OpenCode edit misspell it\r")
+	term.awaitWords("; 1 new error.")
+	n.await(`vim.inspect(vim.diagnostic.get(0)):find('This error came with Edit')`)
+	n.expect(`#vim.tbl_filter(function(d) return d.message:find('itmes') ~= nil end, vim.diagnostic.get(0))`, "1")
 }
 
 func TestPlainNeovimSaysWhatMatters(t *testing.T) {
@@ -207,6 +218,15 @@ func TestEmacsSaysWhatMatters(t *testing.T) {
 	term.Keys("C-c", "o")
 	term.Type("review\r")
 	term.awaitWords("Only the rate looks wrong.")
+}
+
+// answerQuestion clicks until the question has gone, as one that has only just appeared takes no click.
+func (v *vscode) answerQuestion(question, answer string) {
+	v.t.Helper()
+	eventually(v.t, "the answer to be taken", func() bool {
+		v.do("evaluate", "body", fmt.Sprintf(`[...document.querySelectorAll(%q)].find((a) => a.innerText.replaceAll("\u00a0", " ") === %q)?.click()`, toast+" a", answer))
+		return !v.has(toast, question)
+	})
 }
 
 func TestVSCodeSaysWhatMatters(t *testing.T) {

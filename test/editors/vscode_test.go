@@ -137,12 +137,12 @@ func (v *vscode) permission() {
 	v.do("press", "Enter")
 	awaitText(v.t, v, "the typing", "\n"+before)
 	v.do("press", "Backspace")
-	v.answer("Allow once")
+	v.answerQuestion(short, "Allow once")
 	if result := awaitPrompt(v.t, route, 1).Result(); !strings.Contains(result, "42") {
 		v.t.Errorf("the command gave %q", result)
 	}
-	v.await(".notification-list-item", "echo xxx")
-	v.answer("Answer…")
+	v.await(toast, "echo xxx")
+	v.answerQuestion("echo xxx", "Answer…")
 	v.await(".monaco-dialog-box", long)
 	v.do("click", ".monaco-dialog-box .monaco-button", "Reject")
 	if result := awaitPrompt(v.t, route, 2).Result(); strings.Contains(result, "x last\n") || !strings.Contains(result, "user") {

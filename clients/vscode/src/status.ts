@@ -6,7 +6,8 @@ export const idle: Status = { running: 0, questions: 0, proposals: 0, activity: 
 
 /** Returns the handler that shows the server's status, or its absence, in the status bar. */
 export function statusBar(context: vscode.ExtensionContext): (status: Status | "stopped") => void {
-  const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Right, 200);
+  // Far to the right, since a crowded bar drops the items in its middle.
+  const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Right, 0);
   item.name = "OpenCode";
   // The verdict stays until the next task, as a notification does not.
   const outcome = vscode.window.createStatusBarItem("verdict", vscode.StatusBarAlignment.Left, -1);
