@@ -99,17 +99,6 @@ func TestVSCodeFromNothingInstalledToAnEdit(t *testing.T) {
 		v.do("pick", opencodetest.FreshModel)
 	}
 	awaitText(t, v, "the edit", want)
-
-	t.Log("a follow-up on an earlier answer goes to that conversation")
-	for _, name := range []string{"first", "second"} {
-		w.Model.Handle(name+" question", model.Say("The "+name+" answer."))
-		v.Run("askQuestion", lineOf(t, v.Text(), "func Total"), name+" question")
-		eventually(t, "the answer", func() bool { return v.Shows("The " + name + " answer.") })
-	}
-	v.do("click", ".tab", "first question")
-	eventually(t, "the first answer", func() bool { return v.Shows("The first answer.") })
-	v.do("palette", "OpenCode: Follow Up in Chat")
-	v.awaitChat("The first answer.")
 }
 
 func TestEmacsFromNothingInstalledToAnEdit(t *testing.T) {

@@ -22,7 +22,6 @@ const (
 	lensLink   = ".codelens-decoration a"
 	toast      = ".notification-toast"
 	quickInput = ".quick-input-widget"
-	chatTab    = `.tab[data-resource-name$=".opencode.md"]`
 )
 
 // A selector that starts with one of these looks inside a webview.
@@ -183,7 +182,7 @@ func (v *vscode) awaitGone(selector, text string) {
 	eventually(v.t, fmt.Sprintf("no %q in %s", text, selector), func() bool { return !v.has(selector, text) })
 }
 
-// buffer returns the text of the file with that name, or with "chat" that of the latest conversation.
+// buffer returns the text of the file with that name.
 func (v *vscode) buffer(name string) string {
 	v.t.Helper()
 	content, err := os.ReadFile(filepath.Join(v.buffers, name))
@@ -235,7 +234,7 @@ func (v *vscode) Undo() {
 	v.do("press", "Control+z")
 }
 
-// Shows looks in the rendered page.
+// Shows looks in the conversation view.
 func (v *vscode) Shows(text string) bool {
-	return strings.Contains(strings.Join(v.do("texts", inPage+"body"), "\n"), text)
+	return strings.Contains(strings.Join(v.do("texts", transcript), "\n"), text)
 }

@@ -4,7 +4,6 @@ package editors
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -29,7 +28,6 @@ func TestVSCode(t *testing.T) {
 	v := startVSCode(t, w, restricted, savesByHand)
 	v.trust()
 	v.workspaceSettings()
-	v.inertAnswer()
 	runScenarios(t, w, v)
 	v.await(".squiggly-error", "")
 	askItsServers(t, w, v)
@@ -38,8 +36,7 @@ func TestVSCode(t *testing.T) {
 	v.pickModel()
 	v.permission()
 	v.untitled()
-	v.conversation()
-	v.resume()
+	v.openBridge()
 	v.terminalSession()
 	v.addToChat()
 }
@@ -77,24 +74,6 @@ func (v *vscode) workspaceSettings() {
 	path := filepath.Join(v.world.Dir, ".vscode", "settings.json")
 	writeFile(v.t, path, strings.Replace(readFile(v.t, path), `"document"`, `"tests"`, 1))
 	v.await(lensLink, "Tests")
-}
-
-func (v *vscode) inertAnswer() {
-	v.t.Log("an answer streams in as Markdown that loads and runs nothing")
-	hold := make(chan struct{})
-	image := v.url + "image.png"
-	route := v.world.Model.Handle("", model.Script(model.Reply{Text: "It is **safe**.\n\n", Hold: hold, Rest: "![a](" + image + `) <img src="` + image + `">` +
-		"\n\n[b](command:workbench.action.closeAllEditors) [c](javascript:close()) [d](vscode://x/y)\n\n<script>close()</script>\n\nThe end."}))
-	v.Run("askQuestion", lineOf(v.t, v.Text(), "func Total"), "is it safe?")
-	awaitPrompt(v.t, route, 0, "is it safe?", "func Total")
-	eventually(v.t, "the start of the answer", func() bool { return slices.Contains(v.do("texts", inPage+"strong"), "safe") })
-	v.await(statusItem, "1 running")
-	close(hold)
-	eventually(v.t, "its end", func() bool { return v.Shows("The end.") })
-	if live := v.do("all", inPage+`body :is(img, script, a:not([href^="http"]))`); len(live) > 0 {
-		v.t.Errorf("the page has images, scripts or links that are not to the web: %q", live)
-	}
-	v.await(statusItem, "$")
 }
 
 // review follows runFix.
@@ -171,85 +150,19 @@ func (v *vscode) untitled() {
 	v.do("palette", "View: Revert and Close Editor")
 }
 
-func (v *vscode) awaitChat(parts ...string) {
-	v.t.Helper()
-	for _, part := range parts {
-		eventually(v.t, part+" in the conversation", func() bool { return strings.Contains(v.buffer("chat"), part) })
-	}
-}
-
-func (v *vscode) send(message string) {
-	v.t.Helper()
-	v.await(`.monaco-editor.focused[data-uri$=".opencode.md"]`, "")
-	v.do("type", message)
-	v.do("press", "Control+Enter")
-}
-
-func (v *vscode) conversation() {
-	v.t.Log("a question, and a follow-up that is typed while the answer streams")
-	llm, hold := v.world.Model, make(chan struct{})
-	llm.Handle("first question", model.Script(model.Reply{Text: "First answer,", Hold: hold, Rest: strings.Repeat(" and on\n", 40) + "to its end.", Rate: 60}))
-	second := llm.Handle("second question", model.Say("Second answer."))
-	v.do("palette", "OpenCode: New Chat")
-	v.send("first question")
-	v.awaitChat("First answer,")
-	close(hold)
-	v.do("type", "second question  ")
-	v.awaitChat("its end.", "\nReady", "-->\nsecond question  ")
-	v.await(".view-line", "second question")
-	v.await(".view-line", "func Total")
-	v.awaitSaved()
-	v.send("")
-	awaitPrompt(v.t, second, 0, "First answer,")
-	v.awaitChat("Second answer.", "\nReady")
-
-	v.t.Log("a third turn, steered")
-	hold = make(chan struct{})
-	llm.Handle("third question", model.Script(model.Reply{Text: "Third answer.", Hold: hold}))
-	steered := llm.Handle("be brief", model.Say("Steered answer."))
-	v.send("third question")
-	v.awaitChat("Third answer.")
-	v.send("be brief")
-	v.awaitChat("> be brief")
-	close(hold)
-	awaitPrompt(v.t, steered, 0, "third question")
-	v.awaitChat("Steered answer.", "\nReady")
-	v.awaitSaved()
-}
-
-// awaitSaved waits until the conversation is on disk as it is in the buffer, which saving must not have trimmed.
-func (v *vscode) awaitSaved() {
-	v.t.Helper()
-	before := v.buffer("chat")
-	_, input, _ := strings.Cut(before, "-->\n")
-	eventually(v.t, "the conversation to be saved", func() bool {
-		return readFile(v.t, v.buffer("chat.path")) == v.buffer("chat") && !v.has(chatTab+".dirty", "")
-	})
-	if !strings.HasSuffix(v.buffer("chat"), input) {
-		v.t.Errorf("saving changed the message %q:\n%s", input, v.buffer("chat"))
-	}
-}
-
-func (v *vscode) resume() {
+func (v *vscode) openBridge() {
 	v.t.Log("a workspace cannot open the bridge")
 	if request := v.fromTerminal("with no bridge", model.Reply{Text: "Hello."}); request.Tool("open_files") != "" {
 		v.t.Errorf("the session has %q", request.Tools)
 	}
 
-	v.t.Log("resumed after a restart")
-	v.do("palette", "View: Close Editor")
-	v.awaitGone(chatTab, "")
 	writeFile(v.t, filepath.Join(v.data, "Machine", "settings.json"), `{"opencode-lsp.bridge": true}`)
 	v.load()
 	v.await(statusItem, "OpenCode")
-	resumed := v.world.Model.Handle("fourth question", model.Say("Fourth answer."))
-	v.do("palette", "OpenCode: Resume Session")
-	v.await(quickInput, "Resume which session?")
-	v.do("pick", "first question")
-	v.await(".view-line", "Steered answer.")
-	v.send("fourth question")
-	awaitPrompt(v.t, resumed, 0, "first question", "Second answer.", "be brief")
-	v.awaitChat("Fourth answer.")
+	// It opens with the first action.
+	v.world.Model.Handle("", model.Say("After the reload."))
+	v.Run("explain", lineOf(v.t, v.Text(), "func Total"), "")
+	v.awaitReply("After the reload.")
 }
 
 // fromTerminal runs `opencode run` to its end, and returns the model's last request.
@@ -285,5 +198,5 @@ func (v *vscode) addToChat() {
 	v.Type(2, "oops ")
 	v.await(".squiggly-error", "")
 	v.do("press", "Control+k", "l")
-	v.awaitChat("@cart.go:2", "expected declaration")
+	v.expect(inputBox, "/@cart.go:2[^]*expected declaration/.test(it.value)", "true")
 }

@@ -96,7 +96,7 @@ func (v *vscode) streamedAnswer() {
 	v.do("wheel", transcript, "-2000")
 	v.expect(transcript, "it.scrollTop", "0")
 	v.do("doubleClick", inView+"strong", "in cents")
-	selected := v.do("evaluate", transcript, "getSelection()")[0]
+	selected := v.do("evaluate", transcript, "String(getSelection())")[0]
 	close(hold)
 	v.awaitReply("That is all there is to it.")
 	v.expect(transcript, "it.scrollTop + ' ' + getSelection().isCollapsed + ' ' + getSelection()", "0 false "+selected)
@@ -154,7 +154,7 @@ func (v *vscode) inertReply() {
 
 func (v *vscode) agentTurn() {
 	v.t.Log("a new conversation, with a model of its own and a completed mention")
-	v.do("click", inView+`[aria-label="New conversation"]`)
+	v.do("click", inView+`[aria-label="New chat"]`)
 	v.await(inView+".welcome", "Ask about your code")
 	v.screenshots("empty")
 	v.do("click", inView+`[aria-label^="Model"]`)

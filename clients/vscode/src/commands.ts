@@ -5,7 +5,6 @@ import type { ExecuteCommandSignature, LanguageClient } from "vscode-languagecli
 import { commitPlace } from "./commit";
 import { isSecondClick } from "./double-click";
 import { codeEditor } from "./layout";
-import { conversationInFocus } from "./pages";
 import { type Arguments, name } from "./protocol";
 
 const onSelection = ["explain", "refactor", "fix", "document", "edit", "tests", "agent", "review", "run", "more", "addToChat", "next", "previous", "nextEdit"];
@@ -21,10 +20,8 @@ export async function execute(client: LanguageClient, command: string, [first]: 
   // A menu passes its editor's resource; a key binding may pass an instruction.
   const resource = first instanceof vscode.Uri ? first : undefined;
   const given: Arguments = typeof first === "object" && !resource ? { ...first } : {};
-  if (action === "chat" && given.uri === undefined) given.id ??= conversationInFocus();
   if (given.uri !== undefined || given.id !== undefined) return isSecondClick(command, given) ? undefined : next(command, [given]);
   if (onLatest.includes(action)) return next(command, given.instruction ? [given] : []);
-  if (action === "send") return next(command, [{ uri: (resource ?? vscode.window.activeTextEditor?.document.uri)?.toString() }]);
 
   const editor = codeEditor();
   given.uri = editor?.document.uri.toString();

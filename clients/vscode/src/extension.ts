@@ -5,7 +5,7 @@ import { execute, shortcuts } from "./commands";
 import { commitBox } from "./commit";
 import { ConversationView } from "./conversation";
 import { debugSessions } from "./debug";
-import { followConversations, schemes, showDocument } from "./layout";
+import { schemes, showDocument } from "./layout";
 import { pages } from "./pages";
 import { plainMessages } from "./plain";
 import { handled, name, type Question, type Status } from "./protocol";
@@ -59,7 +59,6 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
 
   context.subscriptions.push(
     output,
-    followConversations(),
     ...shortcuts(),
     vscode.commands.registerCommand(`${name}.restart`, restart),
     vscode.workspace.onDidChangeConfiguration(async (change) => {

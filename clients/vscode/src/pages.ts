@@ -3,30 +3,19 @@ import { sideColumn } from "./layout";
 import { name, type Page } from "./protocol";
 import { loadScript } from "./webview";
 
-const conversations = new Map<vscode.WebviewPanel, string>();
-
-/** The conversation of the page that has the focus, if one does. */
-export function conversationInFocus(): string | undefined {
-  return [...conversations].find(([panel]) => panel.active)?.[1];
-}
-
-/** Returns the handler that shows pages as rendered Markdown, each in a webview of its own. */
+/** Returns the handler that shows pages, such as logs, as rendered Markdown, each in a webview of its own. */
 export function pages(context: vscode.ExtensionContext): (page: Page) => void {
   // A page's text outlives its panel, since the server may show it again.
   const texts = new Map<string, string>();
   const panels = new Map<string, vscode.WebviewPanel>();
 
-  function open({ id, title, conversation }: Page): void {
+  function open({ id, title }: Page): void {
     const panel = vscode.window.createWebviewPanel(`${name}.page`, title, { viewColumn: sideColumn(), preserveFocus: true }, { enableFindWidget: true });
     const { webview } = panel;
     loadScript(webview, context.extensionUri, "page");
     // The view loads afresh each time that its tab comes to the front.
     webview.onDidReceiveMessage(() => webview.postMessage({ text: texts.get(id), replace: true }));
-    panel.onDidDispose(() => {
-      panels.delete(id);
-      conversations.delete(panel);
-    });
-    if (conversation) conversations.set(panel, conversation);
+    panel.onDidDispose(() => panels.delete(id));
     panels.set(id, panel);
   }
 

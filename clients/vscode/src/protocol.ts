@@ -37,7 +37,6 @@ export interface Page {
   text: string;
   replace?: boolean;
   show?: boolean;
-  conversation?: string;
 }
 
 export interface Status {

@@ -13,9 +13,7 @@ function write(name: string, text: string): void {
 
 function copy(document: vscode.TextDocument): void {
   if (!["file", "untitled"].includes(document.uri.scheme)) return;
-  const chat = document.languageId === "opencode-chat";
-  if (chat) write("chat.path", document.fileName);
-  write(chat ? "chat" : basename(document.fileName), document.getText());
+  write(basename(document.fileName), document.getText());
 }
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {

@@ -29,15 +29,18 @@ const main = h("main", {}, transcript.element, waiting.element, composer.element
 document.body.append(top, history.element, main, announcer);
 
 function drawTop(): void {
-  const title = history.shown ? "Conversations" : (header?.title ?? "New conversation");
+  const title = history.shown ? "Conversations" : (header?.title ?? "New chat");
   const target = history.shown ? undefined : header?.target;
+  // A title that names the target leaves no need for a line about it.
+  const named = target && title.includes(target.title);
   const button = (action: string, name: string, label: string) => h("button.quiet", { "data-do": action, ...labelled(label) }, icon(name));
   patch(top, [
     h("h1.title", { title }, title),
-    button("new", "add", "New conversation"),
+    named && h("button.quiet", { ...runs(target), ...labelled(`Show ${target.title}`) }, icon("go-to-file")),
+    button("new", "add", "New chat"),
     history.shown ? button("history", "close", "Back to the conversation") : button("history", "history", "Earlier conversations"),
     !history.shown && Boolean(header?.more?.length) && button("more", "ellipsis", "More for this conversation"),
-    target && h("div.target", {}, h("button.quiet", { ...runs(target), ...labelled(`Show ${target.title}`) }, icon("code"), h("span.title", {}, target.title))),
+    target && !named && h("div.target", {}, h("button.quiet", { ...runs(target), ...labelled(`Show ${target.title}`) }, icon("code"), h("span.title", {}, target.title))),
   ]);
 }
 
