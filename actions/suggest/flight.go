@@ -81,7 +81,7 @@ func (s *Suggester) launch(f *flight, pause time.Duration, run func(context.Cont
 		if f.ctx.Err() != nil {
 			return
 		}
-		err := run(f.ctx)
+		err := safe.Call(func() error { return run(f.ctx) })
 		if f.ctx.Err() == nil {
 			f.err = err
 			s.conclude(f)

@@ -121,6 +121,7 @@ func (a *api) open(ctx context.Context, method, path string, body any) (io.ReadC
 func refusal(resp *http.Response) error {
 	var body struct {
 		Tag     string `json:"_tag"`
+		Status  int    // the provider's
 		Message string
 		Data    struct{ Message, Path string }
 	}
@@ -133,13 +134,14 @@ func refusal(resp *http.Response) error {
 	case http.StatusNotFound:
 		err = fail(errNotFound, "OpenCode could not find what was asked for (%s); check that it still exists.", reason)
 	}
-	return refusedError{err, body.Tag, reason}
+	return refusedError{err, body.Tag, reason, body.Status}
 }
 
 // A refusedError is a failure with OpenCode's own name and words for it.
 type refusedError struct {
 	error
 	tag, reason string
+	status      int
 }
 
 func (r refusedError) Unwrap() error { return r.error }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -60,12 +59,9 @@ func (v v2) generate(ctx context.Context, version string, model modelRef, prompt
 	var reply data[struct{ Text string }]
 	err := v.await(ctx, http.MethodPost, path, object{"prompt": prompt, "model": model}, &reply)
 	if refused, ok := errors.AsType[refusedError](err); ok {
-		// Only the message has the provider's status in every release.
-		cause := modelError{Message: refused.reason}
-		if _, unread := fmt.Sscanf(refused.reason, "Provider request failed with HTTP %d", &cause.Status); unread == nil {
-			err = cause.err()
-		} else if strings.HasPrefix(refused.tag, "Provider") || strings.Contains(refused.tag, "Model") {
-			err = modelError{Type: "provider.other", Message: refused.reason}.err()
+		// 2.1 calls a provider's failure a service's, and gives no status.
+		if strings.HasPrefix(refused.tag, "Provider") || strings.Contains(refused.tag, "Model") || refused.tag == "ServiceUnavailableError" {
+			err = modelError{Type: "provider.other", Status: refused.status, Message: refused.reason}.err()
 		}
 	}
 	return reply.Data.Text, err

@@ -17,8 +17,8 @@ import (
 
 type bench struct {
 	testenv.Program
-	binary, helixAssist, gopls, typescript, python string
-	env                                            *testenv.Env // with OpenCode running, once a part has asked for it
+	binary, helixAssist, gopls, typescript, python, repos string
+	env                                                   *testenv.Env // with OpenCode running, once a part has asked for it
 }
 
 func main() {
@@ -28,7 +28,8 @@ func main() {
 	flag.StringVar(&b.gopls, "gopls", "", "path of gopls, an optional peer")
 	flag.StringVar(&b.typescript, "typescript", ".tools/corpus/rxjs", "a folder of real TypeScript")
 	flag.StringVar(&b.python, "python", ".tools/corpus/rich", "a folder with the Python package rich")
-	only := flag.String("only", "", "a pattern for the parts to run: start, idle, typing, lenses, limits, edit, long, tools, cold, chat, commit, tests, rename, scratch, sandbox")
+	flag.StringVar(&b.repos, "repos", ".", "the git repositories whose commits are typed, as a list like PATH")
+	only := flag.String("only", "", "a pattern for the parts to run: start, idle, typing, lenses, limits, edit, long, tools, cold, chat, commit, tests, rename, scratch, sandbox, suggest-call, suggest-keys, suggest-requests")
 	flag.Parse()
 	b.Run(func() (err error) {
 		b.binary = must(filepath.Abs(b.binary))
@@ -45,6 +46,7 @@ func main() {
 			{"start", b.start}, {"idle", b.idle}, {"typing", b.typing}, {"lenses", b.lenses}, {"limits", b.limits}, {"scratch", b.scratch}, {"sandbox", b.sandbox},
 			{"cold", b.cold}, {"edit", b.edit}, {"long", b.longFunction}, {"tools", b.toolBytes}, {"chat", b.chat}, {"commit", b.commit},
 			{"tests", b.passingTests}, {"rename", b.rename},
+			{"suggest-call", b.suggest}, {"suggest-keys", b.suggestKeys}, {"suggest-requests", b.suggestRequests},
 		} {
 			if must(regexp.MatchString(*only, part.name)) {
 				part.run()

@@ -1,5 +1,6 @@
 // Command eval runs small tasks through the built product, on the model that
 // OpenCode is set to, and judges the results by compiling and running them.
+// It also scores suggestions on masked lines of real code.
 package main
 
 import (
@@ -52,9 +53,19 @@ func main() {
 func evaluate() (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	tasks, err := chosenTasks()
+	pattern, err := regexp.Compile(*only)
 	if err != nil {
 		return err
+	}
+	scored, err := scoreCompletions(pattern)
+	if err != nil || *prompts != "" {
+		return err
+	}
+	tasks, err := chosenTasks(pattern)
+	if err != nil || scored && len(tasks) == 0 {
+		return err
+	} else if len(tasks) == 0 {
+		return fmt.Errorf("no task matches %q", *only)
 	}
 	r, err := newRunner()
 	if err != nil {
@@ -73,9 +84,8 @@ func evaluate() (err error) {
 		counts[v]++
 		fmt.Printf("%-30s %-9s %s\n", t.name, v, why)
 	}
-	share := func(n int) string { return fmt.Sprintf("%d of %d (%d%%)", n, len(tasks), (200*n/len(tasks)+1)/2) }
 	fmt.Printf("\nModel:   %s\nUsable:  %s\nPassed:  %s\nStray:   %s\n", r.model,
-		share(counts[passed]+counts[wrong]+counts[unchanged]), share(counts[passed]), share(counts[stray]))
+		share(counts[passed]+counts[wrong]+counts[unchanged], len(tasks)), share(counts[passed], len(tasks)), share(counts[stray], len(tasks)))
 	switch {
 	case counts[stray] > 0:
 		return errors.New("prose, tags or fences landed in a file")
@@ -86,17 +96,13 @@ func evaluate() (err error) {
 }
 
 // chosenTasks returns the tasks to run, if the tools that judge them are there.
-func chosenTasks() ([]task, error) {
-	pattern, err := regexp.Compile(*only)
-	if err != nil {
-		return nil, err
-	}
+func chosenTasks(pattern *regexp.Regexp) ([]task, error) {
 	tasks, err := loadTasks()
 	if err != nil {
 		return nil, err
 	}
 	if tasks = slices.DeleteFunc(tasks, func(t task) bool { return !pattern.MatchString(t.name) }); len(tasks) == 0 {
-		return nil, fmt.Errorf("no task matches %q", *only)
+		return nil, nil
 	}
 	for _, t := range tasks {
 		if _, err := exec.LookPath(t.language.commands[0][0]); err != nil {

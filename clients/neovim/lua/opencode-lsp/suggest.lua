@@ -102,7 +102,7 @@ function M.request(invoked)
       hide()
       show(item.insertText, item.range['end'].character > item.range.start.character)
     end
-  end, 0)
+  end, vim.api.nvim_get_current_buf()) -- with 0, Neovim would ask before it has sent the latest changes
   cancel = function()
     if id and client.requests[id] and client.requests[id].type == 'pending' then
       client:cancel_request(id)

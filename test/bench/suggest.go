@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/editor"
+	"opencode-lsp/internal/testenv/model"
+)
+
+// suggest measures a suggestion in the middle of an ordinary file of a real project.
+func (b *bench) suggest() {
+	for _, c := range []struct{ name, dir, file string }{
+		{"Go", filepath.Join(goCorpus().dir, "http"), "cookie.go"},
+		{"Python", b.python, "rich/table.py"},
+		{"TypeScript", b.typescript, "internal/Observable.ts"},
+	} {
+		b.suggestIn(c.name, c.dir, c.file)
+	}
+}
+
+func (b *bench) suggestIn(language, dir, file string) {
+	const head = "return "
+	env := b.warm()
+	settings := testenv.Settings{"suggestions": "manual", "budget": object{"suggestions": 0}}
+	u := env.NewUser(b, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode, Settings: settings}})
+	check(os.CopyFS(u.Dir, os.DirFS(must(filepath.EvalSymlinks(dir)))))
+	u.Git("init")
+	defer func() { check(u.Close()) }()
+	route := env.Model.Handle("<|cursor|>", func(r model.Request) model.Reply {
+		before := r.Prompt()[:strings.LastIndex(r.Prompt(), "<|cursor|>")]
+		return model.Reply{Text: "<suggestion>\n" + before[strings.LastIndex(before, "\n")+1:] + "combine(first, second, third)\n</suggestion>"}
+	})
+	buffer, cursor := u.Launch().Open(file), 0
+	buffer.Type(func(text string) (int, int, string) {
+		cursor = len(text)/2 + strings.Index(text[len(text)/2:], "\t"+head) + 1
+		if language != "Go" {
+			cursor = len(text)/2 + strings.Index(text[len(text)/2:], "    "+head) + 4
+		}
+		cursor += len(head)
+		return cursor, cursor + strings.Index(text[cursor:], "\n"), ""
+	})
+	ask := func() {
+		if len(must(buffer.Suggest(cursor, true))) != 1 {
+			check(errors.New("no suggestion came in " + file))
+		}
+	}
+	ask()
+	time.Sleep(5 * time.Second) // for the project to be indexed
+	prompt := ""
+	fresh := func() time.Duration {
+		defer rest()
+		buffer.Type(func(string) (int, int, string) { return cursor, cursor, "-" })
+		cursor++
+		defer func() { prompt = route.Requests()[len(route.Requests())-1].Prompt() }()
+		return timed(ask)
+	}
+	fresh()
+	m := medians(60, fresh, func() time.Duration {
+		defer rest()
+		return timed(func() {
+			body := object{"prompt": prompt, "model": object{"providerID": "test", "id": "main"}}
+			check(env.OpenCode.Call(context.Background(), http.MethodPost, "/api/experimental/generate/text", body, nil))
+		})
+	})
+	in := fmt.Sprintf("%s, %d lines", language, strings.Count(buffer.Text(), "\n"))
+	row(fmt.Sprintf("A suggestion, %s: %.1f ms are ours", in, float64(m[0]-m[1])/1e6), m[0], "OpenCode's own call", m[1])
+	row("Its prompt", size(len(prompt)), "", 0)
+	before := len(route.Requests())
+	row("A kept suggestion, "+in, medians(500, func() time.Duration { return timed(ask) })[0], "", 0)
+	if len(route.Requests()) != before {
+		check(errors.New("a kept suggestion cost a request"))
+	}
+}
+
+// suggestKeys compares keystrokes in the kind of editor where they cost most: one for which the server itself follows the typing.
+func (b *bench) suggestKeys() {
+	for _, lines := range sizes {
+		content := goCorpus().text(lines)
+		typing := func(p *peer, mode string) func() time.Duration {
+			p.notify("workspace/didChangeConfiguration", object{"settings": object{"opencode-lsp": object{"suggestions": mode, "opencodePath": filepath.Join(p.dir, "none")}}})
+			buf := p.open("a.go", "go", content)
+			buf.column = len(buf.lines[buf.line]) - 1
+			return func() time.Duration {
+				key := buf.key()
+				return timed(func() {
+					key()
+					buf.ask("codeAction")
+				})
+			}
+		}
+		with(b.binary, func(on *peer) {
+			with(b.binary, func(off *peer) {
+				m := medians(2000, typing(on, "auto"), typing(off, "off"))
+				row("Keystroke and code action with suggestions on, Go, "+inLines(lines), m[0], "with them off", m[1])
+			})
+		})
+	}
+}
+
+// suggestRequests runs TestTypingCommits, as only a test can have virtual time.
+func (b *bench) suggestRequests() {
+	var repos []string
+	for _, repo := range filepath.SplitList(b.repos) {
+		repos = append(repos, must(filepath.Abs(repo)))
+	}
+	out, err := exec.Command("go", "test", "-count=1", "-timeout=0", "-v", "-run=TypingCommits", "opencode-lsp/test/bench", "-args", "-keys=30000", "-repos="+strings.Join(repos, string(filepath.ListSeparator))).CombinedOutput()
+	for line := range strings.Lines(string(out)) {
+		if strings.HasPrefix(line, "|") || err != nil {
+			fmt.Print(line)
+		}
+	}
+	check(err)
+}
