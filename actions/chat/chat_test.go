@@ -42,7 +42,7 @@ func TestAFollowUpHasNoMoreToolsThanItsTask(t *testing.T) {
 	require.Len(t, requests[1].Tools, 3)
 	require.Equal(t, agent.OnlyOurs, requests[1].Reach)
 	require.Equal(t, "session", requests[1].Session)
-	require.Len(t, requests[2].Tools, 8)
+	require.Len(t, requests[2].Tools, 10)
 }
 
 func TestABlockReplacesOnlyAnUnambiguousNamesakeThatMayBeEdited(t *testing.T) {
