@@ -150,7 +150,7 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 	case command.FileChat:
 		return e.Chats.OpenForFile(ctx, at, c.Instruction)
 	case command.AddToChat:
-		return e.Chats.Add(ctx, at, c.Conversation)
+		return e.addToChat(ctx, at, c)
 	case command.Send:
 		return e.Chats.Send(ctx, at, c)
 	case command.Withdraw:
@@ -181,6 +181,8 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 		return e.nextEdit.Step(ctx, at, c)
 	case command.Suggest:
 		return e.explainSuggest(at.Root)
+	case command.Mcp:
+		return e.manageServers(ctx, at, c)
 	case command.Status:
 		return e.showStatus(ctx, at.Root)
 	}

@@ -16,6 +16,7 @@ import (
 	"opencode-lsp/actions/chat"
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/follow"
 	"opencode-lsp/actions/nextedit"
 	"opencode-lsp/actions/page"
 	"opencode-lsp/actions/prompt"
@@ -46,14 +47,16 @@ type Engine struct {
 	task.Services
 	Chats       *chat.Manager
 	Suggestions *suggest.Suggester
+	Terminals   *follow.Terminals
 	// Close interrupts every task, and returns when nothing of the engine's runs.
 	Close func()
 
-	tasks    *task.Runner
-	setup    *setup.Guide
-	nextEdit *nextedit.Predictor
-	revision atomic.Int64
-	marks    sync.Map // the latest foundMarks of each open document
+	tasks       *task.Runner
+	setup       *setup.Guide
+	nextEdit    *nextedit.Predictor
+	revision    atomic.Int64
+	statusShown atomic.Bool
+	marks       sync.Map // the latest foundMarks of each open document
 }
 
 // New returns an engine that has started nothing.
@@ -88,6 +91,10 @@ func New(ed editor.Editor, opts Options) *Engine {
 	}
 	e.nextEdit = &nextedit.Predictor{Suggester: e.Suggestions, Sender: s.Changes.Sender, Changed: s.Changed}
 	e.setup = &setup.Guide{Backends: s.Backends, Questions: s.Questions, Editor: ed}
+	e.Terminals = &follow.Terminals{Documents: s.Documents, Settings: s.Settings, Backends: s.Backends, Editor: ed, Work: s.Work, Off: opts.Batch || opts.Preview}
+	if !opts.Batch {
+		e.tasks.Billed = e.quotaWatch()
+	}
 
 	terminals := &bridge.Bridge{Runner: e.tasks}
 	prune := sync.OnceFunc(func() {
@@ -126,6 +133,7 @@ func (e *Engine) Opened(path, language string, version int32, content string) er
 	}
 	if e.Backends.Add(now.Root) {
 		e.Work.Go(func() {
+			e.Terminals.Update()
 			e.Backends.ReadCommands(now.Root)
 			e.Changes.Restore(now.Root)
 			e.tasks.Restore(now.Root)
@@ -188,6 +196,7 @@ func (e *Engine) Reload() {
 
 func (e *Engine) settingsChanged() {
 	e.tasks.Admit()
+	e.Work.Go(e.Terminals.Update)
 	e.Suggestions.SettingsChanged()
 	e.Changed()
 }

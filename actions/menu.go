@@ -43,13 +43,14 @@ func (e *Engine) Menu(doc document.Snapshot, at document.Location, invoked bool)
 	span, isChat := *at.Span, chat.IsDocument(doc.Path)
 	if !isChat {
 		e.Documents.Select(at)
+		e.Terminals.Moved(doc, span)
 	}
 	ofMarks, urgent := e.markOffers(doc, span)
 	switch page, isPage := e.Pages.Offers(doc.Path); {
 	case urgent:
 		return ofMarks, nil
 	case isPage:
-		return ofMarks, slices.Concat(e.rowOffers(doc, span), chat.LinkOffers(doc.Text, span), page)
+		return ofMarks, slices.Concat(e.rowOffers(doc, span), chat.LinkOffers(doc.Text, span), page, e.statusOffers(doc.Path))
 	case isChat:
 		return ofMarks, e.Chats.Offers(doc, span)
 	}
@@ -83,6 +84,7 @@ func (e *Engine) Menu(doc document.Snapshot, at document.Location, invoked bool)
 	if (!span.Empty() || len(at.Diagnostics) > 0) && e.Chats.AnyOpen() {
 		offers = append(offers, offer("Add to chat", command.AddToChat{}))
 	}
+	offers = append(offers, e.terminalOffers(doc.Root, span)...)
 	// With nothing else on offer, an entry would only light the editor's bulb on every line.
 	if len(ofMarks)+len(offers) > 0 || invoked {
 		offers = append(offers, offer("More…", command.More{}))

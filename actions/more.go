@@ -57,7 +57,7 @@ func (e *Engine) groups(at document.Target) []group {
 		groups = append(groups, group{"This conversation", e.Chats.MoreOffers(at.Path)})
 	} else {
 		groups = slices.Concat(groups, e.actionGroups(at), ungrouped(offer("Review uncommitted changes", command.Action{Name: "review", Uncommitted: true})), ungrouped(e.commitOffers(at.Root)...))
-		conversations = append(slices.Concat(chatOffers(at), conversations), offer("Delete a conversation…", command.DeleteSession{}))
+		conversations = append(slices.Concat(chatOffers(at), e.terminalOffers(at.Root, at.Span), conversations), offer("Delete a conversation…", command.DeleteSession{}))
 	}
 	return append(groups,
 		group{"Changes", e.changeOffers(at)}, group{"Chat", conversations},
@@ -125,6 +125,6 @@ func (e *Engine) settingOffers(root string) []editor.Offer {
 		offer("Pick the model for one action…", command.Model{AskAction: true}),
 		offer("Pick the agent for one action…", command.PickAgent{AskAction: true}),
 		offer("Pick the variant for one action…", command.Variant{AskAction: true}),
-		e.suggestionsOffer(root), offer("Sign in to a provider…", command.SignIn{}), offer("Permissions…", command.Permissions{}),
+		e.suggestionsOffer(root), offer("Sign in to a provider…", command.SignIn{}), serversOffer, offer("Permissions…", command.Permissions{}),
 	}
 }

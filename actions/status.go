@@ -2,17 +2,8 @@ package actions
 
 import (
 	"cmp"
-	"context"
-	"fmt"
-	"slices"
-	"strings"
 
-	"opencode-lsp/actions/backend"
-	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/suggest"
-	"opencode-lsp/agent"
-	"opencode-lsp/internal/markdown"
-	"opencode-lsp/internal/phrase"
 )
 
 // Status is the engine at a glance.
@@ -56,35 +47,4 @@ func (e *Engine) Status() Status {
 		s.Model = cmp.Or(state.Model, e.modelFor(t.Target.Root, t.Choice))
 	}
 	return s
-}
-
-func (e *Engine) showStatus(ctx context.Context, root string) error {
-	var tasks, servers strings.Builder
-	for _, t := range slices.Backward(e.tasks.Recent()) {
-		fmt.Fprintf(&tasks, "- **%s**: %s\n", markdown.Line(t.Title), markdown.Line(t.State().Activity))
-	}
-	var listed []agent.Server
-	lister, err := backend.As[agent.MCPLister](ctx, e.Backends, root)
-	if err == nil {
-		listed, err = lister.Servers(ctx, root)
-	}
-	for _, s := range listed {
-		fmt.Fprintf(&servers, "- %s: %s\n", markdown.Line(s.Name), markdown.Line(s.State))
-	}
-	if err != nil {
-		servers.WriteString(markdown.Line(err.Error()) + "\n")
-	}
-	settings := e.Settings.Get(root)
-	if err == nil {
-		_, _ = e.Backends.Catalog(ctx, root) // without it, the model is only said to be the default
-	}
-	model := cmp.Or(e.modelFor(root, settings.Choice), theDefault)
-	if others := e.otherModels(root); len(others) > 0 {
-		model += " (" + strings.Join(others, ", ") + ")"
-	}
-	return e.Pages.Show(ctx, editor.Page{ID: "status", Title: "Status", Text: fmt.Sprintf(
-		"# OpenCode status\n\n%s · mode %s · model %s\n\n## Tasks\n\n%s\n## Spend\n\n%s since the editor started.\n\n## Suggestions\n\n%s\n\n## MCP servers\n\n%s",
-		markdown.Line(root), settings.Mode, markdown.Line(model),
-		cmp.Or(tasks.String(), "None yet.\n"), phrase.Dollars(e.tasks.Spent()), e.Suggestions.Report(root), cmp.Or(servers.String(), "None.\n"),
-	)})
 }

@@ -199,7 +199,7 @@ func (c *client) Page(p editor.Page) bool {
 	}
 	more, grown := strings.CutPrefix(p.Text, sent)
 	if more != "" {
-		c.notify(Name+"/page", map[string]any{"id": p.ID, "title": p.Title, "text": more, "replace": !started || !grown, "show": !started, "conversation": p.Conversation})
+		c.notify(Name+"/page", map[string]any{"id": p.ID, "title": p.Title, "text": more, "replace": !started || !grown, "show": !started && !p.Quiet, "conversation": p.Conversation})
 	}
 	return true
 }

@@ -114,6 +114,8 @@ func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, erro
 		return nil, notified(req, s.didSave)
 	case protocol.MethodTextDocumentDidClose:
 		return nil, notified(req, s.didClose)
+	case Name + "/selection":
+		return nil, notified(req, s.didSelect)
 	case protocol.MethodTextDocumentCodeAction:
 		return answered(req, s.codeAction)
 	case protocol.MethodTextDocumentHover:

@@ -176,7 +176,12 @@ type (
 	// FileChat opens the file's running conversation.
 	FileChat instructed
 	// AddToChat adds the selection, or the diagnostics, to the message being written.
-	AddToChat onConversation
+	// With the instruction `terminal`, or with no conversation open, it goes to the OpenCode terminal that follows the editor, if one does.
+	AddToChat struct {
+		marker
+		Conversation string `json:"id,omitempty"`
+		Instruction  string `json:"instruction,omitempty"`
+	}
 	// Send sends `text` to a conversation, or starts one with it. In a conversation's document, it sends what is written below the transcript.
 	Send struct {
 		marker
@@ -235,8 +240,11 @@ type (
 		Take string `json:"take,omitempty"` // the offer to take, wherever the cursor is
 		Drop bool   `json:"drop,omitempty"`
 	}
-	// Status shows tasks, spend and MCP servers.
+	// Status shows tasks, spend, usage and MCP servers.
 	Status none
+	// Mcp manages MCP servers from a menu, or as the instruction says: `add NAME COMMAND`, `add NAME URL`,
+	// or one of `connect`, `disconnect`, `signin`, `enable`, `disable` and `remove` with a name.
+	Mcp instructed
 )
 
 // All returns every command but Action, without arguments.
@@ -247,7 +255,7 @@ func All() []Command {
 		Answer{}, Dismiss{}, Model{}, PickAgent{}, Variant{},
 		Install{}, SignIn{}, Permissions{},
 		Chat{}, NewChat{}, FileChat{}, AddToChat{}, Send{}, Withdraw{}, RetryTurn{}, Export{}, HandOver{}, Choose{}, Fork{},
-		ApplyBlock{}, Open{}, Sessions{}, RenameSession{}, DeleteSession{}, Status{},
+		ApplyBlock{}, Open{}, Sessions{}, RenameSession{}, DeleteSession{}, Status{}, Mcp{},
 		Suggestions{}, Suggest{}, NextEdit{},
 	}
 }

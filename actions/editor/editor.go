@@ -104,4 +104,5 @@ type Page struct {
 	ID, Title, Text string
 	Conversation    string // that a follow-up on it goes to, if any
 	Partial         bool   // more follows
+	Quiet           bool   // it only brings up to date a page that may be on screen
 }

@@ -53,6 +53,9 @@ func (t *Task) finish(out editor.Outcome, took time.Duration) {
 		b.addNotes(failure)
 	})
 	t.Ended(t.State(), out.Err)
+	if r.Billed != nil && state.Usage.Steps > 0 {
+		r.Billed(t.Target.Root)
+	}
 	t.answer.breakOff(message)
 	if r.Work.Err() != nil {
 		t.progress.End(lead + message)

@@ -56,6 +56,8 @@ type Runner struct {
 	FindingsDir store.Dir
 	Highlights  Highlights
 	Batch       bool // the user's side ends with its task: it reviews nothing, and sees no other task's findings
+	// Billed, if set, is called after each task that has reached a model. It must not block.
+	Billed func(root string)
 
 	restored sync.Map   // a *sync.Once by root
 	storing  sync.Mutex // orders writes to FindingsDir

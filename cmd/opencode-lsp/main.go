@@ -42,6 +42,7 @@ Usage:
   opencode-lsp run commit [instruction] [--amend]
                                       print a message for the staged changes
   opencode-lsp doctor                 check OpenCode, the model and the settings
+  opencode-lsp usage                  print tokens and cost for today and this month
   opencode-lsp setup helix [--write]  print the Helix config, or merge it into yours
   opencode-lsp --version | --help
 
@@ -76,6 +77,8 @@ func start(ctx context.Context, args []string, stdin, stdout, stderr *os.File) i
 		return run(ctx, args[1:], stdin, stdout, stderr)
 	case "doctor":
 		return doctor(ctx, args[1:], stdout, stderr)
+	case "usage":
+		return printUsage(ctx, args[1:], stdout, stderr)
 	case "setup":
 		return setup(args[1:], stdout, stderr)
 	case "--version", "-version", "-v":
