@@ -150,7 +150,7 @@ func (e *Engine) stops() (stops []stop) {
 		now, err := e.Documents.Snapshot(path)
 		for _, m := range e.Marks(now) {
 			// The mark of a change in other files would be a detour on the way to those.
-			if err == nil && (m.Hunk != nil || slices.Contains([]string{editor.MarkProposal, editor.MarkQuestion, editor.MarkFinding}, m.Kind)) {
+			if err == nil && (m.Kind == editor.MarkChange && m.Hunk != nil || slices.Contains([]string{editor.MarkProposal, editor.MarkQuestion, editor.MarkFinding}, m.Kind)) {
 				stops = append(stops, stop{path, now.Text.Line(m.Head.Start), m.Message})
 			}
 		}

@@ -3,6 +3,7 @@ package lsp
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/markdown"
 	"opencode-lsp/internal/safe"
+	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/xslices"
 )
 
@@ -39,12 +41,29 @@ func (s *server) hover(p positionParams) any {
 		return nil
 	}
 	parts := xslices.Map(s.engine.HunksAt(doc, s.encoding.offset(doc.Text, p.Position)), func(m editor.Mark) string {
-		return markdown.Line(m.Message) + "\n\n" + markdown.Fenced("diff", m.Hunk.Diff(shownLines))
+		return markdown.Line(m.Message) + "\n\n" + markdown.Fenced("diff", flush(*m.Hunk).Diff(shownLines))
 	})
 	if len(parts) == 0 {
 		return nil
 	}
 	return map[string]any{"contents": map[string]string{"kind": "markdown", "value": strings.Join(parts, "\n")}}
+}
+
+// flush returns a hunk without the indentation that all its lines share, and with no tabs, which Helix's popup has no room for.
+func flush(h editor.Hunk) editor.Hunk {
+	var indents []string
+	for line := range strings.Lines(h.Removed + "\n" + h.Added) {
+		if strings.TrimSpace(line) != "" {
+			indents = append(indents, text.Indent(line))
+		}
+	}
+	if indents == nil {
+		return h
+	}
+	shared := slices.MinFunc(indents, func(a, b string) int { return len(a) - len(b) })
+	trim := strings.NewReplacer("\n"+shared, "\n", "\t", "    ")
+	h.Removed, h.Added = trim.Replace("\n" + h.Removed)[1:], trim.Replace("\n" + h.Added)[1:]
+	return h
 }
 
 // Diff sends a client changes for its own diff view.

@@ -81,7 +81,7 @@ func (m *Manager) Keep(ctx context.Context, at document.Target, named command.Hu
 			return !olderAt.Empty() && at.Start <= olderAt.Start && olderAt.End <= at.End
 		})
 		m.history.put(c.settled(c.scope, false, 0))
-		m.tell(c.Title, editor.Outcome{Summary: "Kept " + stat(c.Root, xslices.Map(c.changes(c.scope), inverse))})
+		m.tell(c.title(), editor.Outcome{Summary: "Kept " + stat(c.Root, xslices.Map(c.changes(c.scope), inverse))})
 		return nil
 	})
 }
@@ -133,7 +133,7 @@ func (m *Manager) applyProposal(ctx context.Context, r *result, s scope) error {
 	if len(done.unconfirmed) == 0 {
 		m.history.put(r.settled(s, true, 0))
 	}
-	m.tell(r.Title, m.summarise("Changed", from, done))
+	m.tell(choice{r, s}.title(), m.summarise("Changed", from, done))
 	return nil
 }
 

@@ -126,3 +126,11 @@ func (m *Manager) near(at document.Target, named command.Hunks) (choice, error) 
 func (c choice) first() int {
 	return slices.IndexFunc(c.Files[c.file].indexes(), func(i int) bool { return c.chosen(c.scope, c.file, i) })
 }
+
+// title names a choice in a message. What the user has pointed at needs no name.
+func (c choice) title() string {
+	if c.file >= 0 {
+		return ""
+	}
+	return c.Title
+}

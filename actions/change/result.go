@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"opencode-lsp/actions/command"
+	"opencode-lsp/actions/document"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 )
@@ -20,7 +21,7 @@ type result struct {
 	Why    string       `json:"why,omitempty"` // it is a proposal
 	Files  []resultFile `json:"files"`
 
-	anchor *anchor
+	anchor *document.Anchor
 }
 
 type resultFile struct {
@@ -92,7 +93,7 @@ func newResult(from Origin, changes []workspace.Change, why string, quiet bool) 
 
 // tracked readies a result that has just been made or read.
 func (r *result) tracked() *result {
-	r.anchor = new(anchor)
+	r.anchor = new(document.Anchor)
 	for i, f := range r.Files {
 		r.Files[i].track, r.Files[i].repository = newTrack(f.Hunks), repositoryOf(f.Path)
 	}

@@ -29,7 +29,7 @@ func (m *Manager) Revert(ctx context.Context, at document.Target, named command.
 			return m.revertChange(ctx, c, stamp)
 		}
 		m.history.put(c.settled(c.scope, false, stamp))
-		m.tellReverted(c.Title, editor.Outcome{Summary: "Discarded the proposal for " + stat(c.Root, c.changes(c.scope))})
+		m.tellReverted(c.title(), editor.Outcome{Summary: "Discarded the proposal for " + stat(c.Root, c.changes(c.scope))})
 		return nil
 	})
 }
@@ -83,9 +83,9 @@ func (m *Manager) revertChange(ctx context.Context, c choice, stamp int64) error
 		out.Details = append(out.Details, "Kept "+Names(c.Root, spared)+", which you have changed.")
 	}
 	if err != nil {
-		m.tell(c.Title, out)
+		m.tell(c.title(), out)
 	} else {
-		m.tellReverted(c.Title, out)
+		m.tellReverted(c.title(), out)
 	}
 	return nil
 }

@@ -251,29 +251,10 @@ func within(lines, part string) (own text.Span, ok bool) {
 	return own, true
 }
 
-// An anchor is where a result was asked for, followed as a track is.
-type anchor struct {
-	mu sync.Mutex // guards the fields below
-	in *text.Revision
-	at text.Span
-}
-
 // target returns where r was asked for, in a later snapshot of that file.
 func (r *result) target(now document.Snapshot) text.Span {
-	a := r.anchor
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	edits, known := a.in.EditsTo(now.Revision)
-	switch {
-	case known && !slices.ContainsFunc(edits, func(e text.Edit) bool { return e.End-e.Start > 1 && e.New != "" }):
-		for i := range edits {
-			a.at = text.Follow(a.at, edits[i:i+1])
-		}
-	case r.Asked.Text == nil:
-		a.at = text.Span{Start: r.Target[0], End: r.Target[1]}
-	default:
-		a.at = r.Asked.Follow(now).Head
+	if r.Asked.Text == nil {
+		return text.Span{Start: r.Target[0], End: r.Target[1]}
 	}
-	a.in = now.Revision
-	return a.at
+	return r.anchor.Follow(r.Asked, now).Head
 }

@@ -16,8 +16,9 @@ const keptNotes = 200
 type note struct {
 	editor.Mark
 	at     document.Target
-	failed *Task  // nil for a finding
-	stored string // the name of a finding's file
+	anchor *document.Anchor // of at
+	failed *Task            // nil for a finding
+	stored string           // the name of a finding's file
 
 	causes []document.Target // of a new error, which is shown only while they are unchanged
 	blame  string            // what it says instead in an open file, where the editor's own language server shows it; or ""
@@ -27,7 +28,7 @@ func newNote(m editor.Mark, at document.Target, failed *Task) *note {
 	// A fix that fails leaves its mark on the line of its finding.
 	title := map[bool]string{false: "Dismiss", true: "Dismiss finding"}[failed == nil]
 	m.Offers = append(slices.Clip(m.Offers), editor.Offer{Title: title, Command: command.Dismiss{Mark: m.ID}})
-	return &note{Mark: m, at: at, failed: failed}
+	return &note{Mark: m, at: at, anchor: new(document.Anchor), failed: failed}
 }
 
 func (b *books) addNotes(notes []*note) {
@@ -99,7 +100,7 @@ func (r *Runner) Marks(now document.Snapshot) (marks []editor.Mark) {
 	}
 	for _, n := range slices.Backward(b.notes) {
 		if n.at.Path == now.Path && !r.outdated(n) {
-			mark := n.At(n.at, now)
+			mark := n.At(n.anchor.Follow(n.at, now), now)
 			if n.blame != "" && now.Open {
 				mark.Level, mark.Message = editor.Done, n.blame
 			}

@@ -116,7 +116,7 @@ func (r *Runner) SummaryMarks(now document.Snapshot, ofResults []editor.Mark) (m
 		marks = append(marks, editor.Mark{
 			ID: t.ID, Kind: editor.MarkSummary, Level: editor.Done, Message: s.Verdict + " " + says + phrase.Head(s.Words, maxShownWords),
 			Offers: []editor.Offer{{Title: "Read the summary", Command: command.Summary{Task: t.ID}}},
-		}.At(state.Target, now))
+		}.At(t.anchor.Follow(state.Target, now), now))
 	}
 	return marks
 }

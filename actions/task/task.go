@@ -63,6 +63,7 @@ type Task struct {
 	gate     *policy.Gate
 	code     tools.Code
 	progress editor.Progress
+	anchor   document.Anchor // of its summary
 	answer   *answerPage
 	meter    meter
 	commit   commit

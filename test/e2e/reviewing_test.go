@@ -132,7 +132,7 @@ func TestAPlainEditorReviewsByHoverListAndDiff(t *testing.T) {
 		require.Equal(t, removal.Range.Start, removal.Range.End, "it covers nothing of the next line")
 		var hover struct{ Contents struct{ Value string } }
 		require.NoError(t, u.Call("textDocument/hover", map[string]any{"textDocument": map[string]any{"uri": editor.URI(taxes.Path())}, "position": taxes.At("Rate / 100").Range.Start}, &hover))
-		require.Contains(t, hover.Contents.Value, "```diff\n-\tprintln(n)\n```")
+		require.Contains(t, hover.Contents.Value, "```diff\n-println(n)\n```")
 
 		t.Log("next and previous cross files, open or not, and go round")
 		goes := func(from editor.Place, command, name, words string) {

@@ -5,7 +5,6 @@ package editors
 import (
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -42,7 +41,7 @@ func startEmacs(t *testing.T, w *world) emacs {
 	init := filepath.Join(w.Home, "init.el")
 	writeFile(t, init, fmt.Sprintf(emacsInit, e.server, filepath.Join(root, "clients", "emacs")))
 	e.terminal = w.terminal(t, "emacs", "-Q", "-nw", "-l", init, "cart.go")
-	eventually(t, "Emacs's socket", func() bool { _, err := os.Stat(e.server); return err == nil })
+	eventually(t, "Emacs's socket", func() bool { return w.command(t, "emacsclient", "-s", e.server, "--eval", "t").Run() == nil })
 	eventually(t, "gopls's diagnostic", func() bool {
 		return strings.Contains(e.eval(`(if (featurep 'flymake) (mapconcat #'flymake-diagnostic-text (flymake-diagnostics)) "")`), goplsError)
 	})

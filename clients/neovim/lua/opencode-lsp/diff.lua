@@ -75,6 +75,12 @@ local function version(diff, file, side, origin)
   return buf
 end
 
+---@param text string
+---@return string
+local function literal(text)
+  return (text:gsub('%%', '%%%%'))
+end
+
 ---@param diff opencode_lsp.Diff
 local function open(diff)
   update(diff.id, {})
@@ -83,7 +89,7 @@ local function open(diff)
   for _, file in ipairs(diff.files) do
     local before, after = version(diff, file, 'before', origin), version(diff, file, 'after', origin)
     vim.cmd(('tab sbuffer %d | diffthis'):format(before))
-    vim.wo[0][0].winbar = '%#Comment#' .. diff.title:gsub('%%', '%%%%')
+    vim.wo[0][0].winbar = (' %s %%#Comment#%s'):format(literal(file.name), literal(diff.title))
     vim.cmd(('rightbelow vertical sbuffer %d | diffthis'):format(after))
     local keys = require('opencode-lsp.keys')
     local hint = keys.has(after, '<CR>') and keys.has(after, '<BS>') and '<CR> %s · <BS> %s' or ':OpenCode keep or revert'

@@ -68,10 +68,10 @@ local function draw(buf, mark)
     if mark.lines == 0 then
       options.sign_text, options.sign_hl_group = row < first and '▁' or '▔', 'OpenCodeRemoval'
     end
-    insert(buf, first, virtual_lines(mark.removed or '', 'OpenCodeRemoved'))
+    insert(buf, first, virtual_lines(mark.lines > 0 and mark.removed or '', 'OpenCodeRemoved'))
   end
   if mark.lines then
-    local after = virtual_lines(mark.added or '', 'OpenCodeAdded')
+    local after = mark.added and virtual_lines(mark.added, 'OpenCodeAdded') or virtual_lines(mark.lines == 0 and mark.removed or '', 'OpenCodeRemoved')
     for _, comment in ipairs(mark.comments or {}) do
       vim.list_extend(after, virtual_lines(comment.text .. '\n', 'OpenCodeComment', '┃ '))
     end
