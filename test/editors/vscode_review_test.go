@@ -1,0 +1,147 @@
+//go:build editors
+
+package editors
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"opencode-lsp/internal/testenv/model"
+)
+
+const (
+	changeRow = `[id="workbench.view.extension.opencode-lsp"] .monaco-list-row`
+	block     = ".review-widget"
+	oldTax    = `package tax
+
+import "errors"
+
+// ErrUnknown is returned for a country that has no rate.
+var ErrUnknown = errors.New("unknown country")
+
+var rates = map[string]int{"de": 19, "fr": 20}
+
+// Rate returns a country's rate in percent.
+func Rate(country string) (int, error) {
+	if country == "" {
+		// Orders from before the shop went abroad have none.
+		country = "de"
+	}
+	rate, ok := rates[country]
+	if !ok {
+		return 0, ErrUnknown
+	}
+	return rate, nil
+}
+`
+	fallback = "\tif country == \"\" {\n\t\t// Orders from before the shop went abroad have none.\n\t\tcountry = \"de\"\n\t}\n"
+	oldLoop  = "\tfor i := 0; i < len(items); i++ {\n\t\tsum = sum + items[i].Cents*items[i].Count\n"
+	newLoop  = "\tfor _, item := range items {\n\t\tcents := item.Cents * item.Count\n\t\tsum += cents\n"
+)
+
+// TestReviewInVSCode is one sitting with code-server's defaults, so every change is saved a second after it lands.
+func TestReviewInVSCode(t *testing.T) {
+	w := newWorld(t)
+	taxFile := filepath.Join(w.Dir, "tax", "tax.go")
+	writeFile(t, taxFile, oldTax)
+	w.commit(t, w.Dir)
+	cart := readFile(t, w.File)
+	v := openVSCode(t, w, "cart.go")
+	onDisk := func(path, want string) {
+		t.Helper()
+		eventually(t, want+" on disk", func() bool { return readFile(t, path) == want })
+	}
+
+	w.Model.Handle("", model.Script(
+		model.Use("edit", model.Args{"path": "cart.go", "oldString": oldLoop, "newString": newLoop}),
+		model.Use("edit", model.Args{"path": "cart.go", "oldString": "item.Title", "newString": "item.Name"}),
+		model.Use("edit", model.Args{"path": "tax/tax.go", "oldString": fallback, "newString": ""}),
+		model.Reply{Text: "I tidied the loop, mended the label and took the default country out. Old orders have no country, so migrate them before you deploy this.", Rate: 30}))
+	v.Run("agent", 1, "tidy up")
+	changed := strings.NewReplacer(oldLoop, newLoop, "item.Title", "item.Name").Replace(cart)
+	onDisk(w.File, changed)
+	onDisk(taxFile, strings.Replace(oldTax, fallback, "", 1))
+
+	t.Log("what was removed shows in place, and the list has every hunk")
+	v.do("palette", "OpenCode: List Changes")
+	v.await(changeRow, "tax.go")
+	v.await(block, "items[i].Cents")
+	v.awaitDrawn("Title")
+	v.screenshots("review")
+	if v.has(".part.panel", "") {
+		t.Error("the panel has opened")
+	}
+
+	t.Log("a key acts on the hunk at the cursor, and Redo undoes a revert")
+	v.goTo(1)
+	v.do("palette", "OpenCode: Revert This Change")
+	v.await(toast, "no change")
+	v.focus()
+	v.do("press", "Alt+]")
+	v.await(".statusbar-item", "Ln 11,")
+	v.do("press", "Alt+n")
+	onDisk(w.File, strings.Replace(changed, newLoop, oldLoop, 1))
+	v.awaitGone(block, "")
+	v.do("palette", "OpenCode: Undo Latest Revert")
+	onDisk(w.File, changed)
+	v.await(block, "items[i].Cents")
+
+	t.Log("comments go together as one follow-up")
+	v.goTo(12)
+	v.do("palette", "OpenCode: Comment on This Change")
+	v.do("input", "drop the <b>cents</b> variable")
+	v.await(block, "drop the <b>cents</b> variable")
+	v.do("click", changeRow, "tax.go")
+	v.await(block, "went abroad")
+	v.do("palette", "OpenCode: Comment on This Change")
+	v.do("input", "was this needed?")
+	v.await(changeRow, "was this needed?")
+	v.screenshots("review-removal")
+	route := w.Model.Handle("was this needed?", model.Say("Only for old orders."))
+	v.do("palette", "OpenCode: Send Comments")
+	awaitPrompt(t, route, 0, "drop the <b>cents</b> variable", "went abroad")
+	v.awaitGone(statusItem, "running")
+
+	t.Log("Keep and Revert from inside the diff")
+	v.goTo(12)
+	v.do("hover", changeRow, "tidy up")
+	v.do("click", changeRow+` [aria-label="Show Diff"]`, "")
+	v.await(".multiDiffEditor", "went abroad")
+	v.do("click", ".multiDiffEditor .modified .view-line", "item.Name")
+	v.screenshots("review-diff")
+	v.do("click", `.editor-actions [aria-label^="Revert This Change"]`, "")
+	onDisk(w.File, strings.Replace(changed, "item.Name", "item.Title", 1))
+	v.do("click", ".multiDiffEditor .modified .view-line", "range items")
+	v.do("press", "Alt+y")
+	v.awaitGone(changeRow, "cart.go")
+
+	t.Log("a commit ends the review")
+	w.commit(t, w.Dir)
+	v.awaitGone(changeRow, "")
+	v.do("palette", "View: Close All Editors")
+	v.open("cart.go")
+
+	t.Log("a proposal shows its new text, and one key drops or takes it")
+	w.settings(t, `"languageServers": false, "edits": "review"`)
+	before := v.Text()
+	w.Model.Handle("", model.Say(replacement(cart[strings.Index(cart, "func Total"):strings.Index(cart, "\n\nfunc Label")])))
+	for _, key := range []string{"Alt+n", "Alt+y"} {
+		v.Run("edit", 12, "index the items")
+		v.await(block, "items[i].Cents")
+		v.screenshots("review-proposal")
+		awaitText(t, v, "no change", before)
+		v.do("press", key)
+		v.awaitGone(block, "")
+	}
+	onDisk(w.File, cart)
+
+	v.nextEdit()
+}
+
+// awaitDrawn waits for text that a decoration adds to a line, which is no part of the page's own text.
+func (v *vscode) awaitDrawn(text string) {
+	v.t.Helper()
+	const drawn = `[...it.querySelectorAll('.view-line [class*="ced-"]')].flatMap((span) => ["::before", "::after"].map((side) => getComputedStyle(span, side).content)).join()`
+	eventually(v.t, text+" drawn in a line", func() bool { return strings.Contains(v.do("evaluate", ".part.editor", drawn)[0], text) })
+}
