@@ -76,7 +76,7 @@ func TestNextEditInHelix(t *testing.T) {
 	for _, line := range []string{"total = sum + items", "total = total + items", "return total"} {
 		h.Await("Next edit: " + line)
 		t.Log(h.Screen())
-		h.pickAction("Next edit, on line")
+		h.choose(1, "Next edit, on line", "More…")
 	}
 	awaitText(t, h, "the rename", renamed)
 }

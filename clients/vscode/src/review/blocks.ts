@@ -9,13 +9,13 @@ export interface Block {
   lines: string;
 }
 
-/** Returns the function that shows, at a document's hunks, their removed or proposed lines and the user's comments. */
-export function blocks(context: vscode.ExtensionContext): (document: vscode.TextDocument, all: Block[]) => void {
+/** Returns the function that shows, at an editor's hunks, their removed or proposed lines and the user's comments. */
+export function blocks(context: vscode.ExtensionContext): (editor: vscode.TextEditor, all: Block[]) => void {
   const controller = vscode.comments.createCommentController(name, "OpenCode");
   const byDocument = new Map<string, Map<string, vscode.CommentThread>>();
   context.subscriptions.push(controller);
 
-  return (document, all) => {
+  return ({ document, options }, all) => {
     const before = byDocument.get(document.uri.toString()) ?? new Map<string, vscode.CommentThread>();
     const now = new Map<string, vscode.CommentThread>();
     for (const { mark, lines } of all) {
@@ -25,7 +25,7 @@ export function blocks(context: vscode.ExtensionContext): (document: vscode.Text
       const line = Math.min(Math.max(0, mark.range.start.line + below - 1), document.lineCount - 1);
       const range = new vscode.Range(line, 0, line, 0);
       const key = JSON.stringify([mark.argument, lines, mark.comments]);
-      const thread = before.get(key) ?? newThread(controller, document.uri, range, { mark, lines });
+      const thread = before.get(key) ?? newThread(controller, document.uri, range, { mark, lines: lines.replaceAll("\t", " ".repeat(Number(options.tabSize))) });
       if (!thread.range.isEqual(range)) thread.range = range;
       now.set(key, thread);
     }
@@ -44,7 +44,7 @@ function newThread(controller: vscode.CommentController, uri: vscode.Uri, range:
     comments.unshift({ mode, author: { name: "" }, body: new vscode.MarkdownString(fenced(signed)) });
   }
   return Object.assign(controller.createCommentThread(uri, range, comments), {
-    label: lines ? `${mark.added === undefined ? "Removed" : "Proposed"} · ${mark.label}` : mark.label,
+    label: lines ? (mark.added === undefined ? "Removed by OpenCode" : mark.label) : "Your comments",
     canReply: false,
     collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
   });

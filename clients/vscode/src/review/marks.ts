@@ -56,7 +56,7 @@ export function highlights(context: vscode.ExtensionContext): Highlights {
     const all = drawn.flatMap(({ mark, words }) => decorations(mark, words));
     for (const [style, type] of types) editor.setDecorations(type, all.filter(([own]) => own === style).map(([, options]) => options));
     showNotes(editor, sent?.marks ?? []);
-    showBlocks(document, drawn.map(({ mark, words }) => ({ mark, lines: words ? "" : (mark.added ?? mark.removed ?? "") })));
+    showBlocks(editor, drawn.map(({ mark, words }) => ({ mark, lines: words ? "" : (mark.added ?? mark.removed ?? "") })));
   }
 
   function repaint(uri?: string): void {
@@ -66,23 +66,22 @@ export function highlights(context: vscode.ExtensionContext): Highlights {
     changed.fire();
   }
 
-  function noteCursor(): void {
+  function noteHunks(): void {
     const editor = vscode.window.activeTextEditor;
     const marks = (editor && byDocument.get(editor.document.uri.toString())?.marks) ?? [];
-    setContext("atHunk", marks.some((mark) => mark.argument && editor && covers(mark, editor.selection)));
+    setContext("hasHunks", marks.some((mark) => mark.argument));
   }
 
   context.subscriptions.push(
     ...types.map(([, type]) => type),
     changed,
-    changed.event(noteCursor),
+    changed.event(noteHunks),
     vscode.window.onDidChangeVisibleTextEditors(() => {
       repaint();
     }),
-    vscode.window.onDidChangeActiveTextEditor(noteCursor),
+    vscode.window.onDidChangeActiveTextEditor(noteHunks),
     vscode.window.onDidChangeTextEditorSelection(({ textEditor }) => {
       if (byDocument.get(textEditor.document.uri.toString())?.marks?.some(({ ghost }) => ghost)) paint(textEditor);
-      noteCursor();
     }),
   );
 
@@ -113,11 +112,6 @@ export function setContext(key: string, value: unknown): void {
 /** VS Code shows ghost text only at the cursor, so away from it such a mark is drawn as any proposal is. */
 export function ghostAtCursor({ selection }: vscode.TextEditor, { ghost }: Mark): boolean {
   return ghost?.position.line === selection.active.line && ghost.position.character === selection.active.character;
-}
-
-function covers(mark: Mark, selection: vscode.Selection): boolean {
-  const { start, end } = lines(mark);
-  return start.line - (mark.lines === 0 ? 1 : 0) <= selection.end.line && selection.start.line <= end.line;
 }
 
 function decorations(mark: Mark, words: Words[] | undefined): [Style, vscode.DecorationOptions][] {
