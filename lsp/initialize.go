@@ -60,7 +60,9 @@ func (s *server) initialize(p initializeParams) any {
 			offered[feature+"Provider"] = options
 		}
 	}
-	if s.inline && !s.registers["inlineCompletion"] {
+	if !s.inline {
+		s.engine.Suggestions.Follow(s.announce)
+	} else if !s.registers["inlineCompletion"] {
 		offered["inlineCompletionProvider"] = true
 	}
 	return map[string]any{"capabilities": offered, "serverInfo": map[string]any{"name": Name, "version": s.version}}

@@ -11,7 +11,6 @@ import (
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/suggest"
-	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/text"
@@ -158,24 +157,7 @@ func (s *server) suggestedItem(ctx context.Context, id jsonrpc2.ID, d document.S
 
 func preview(suggestion string) string { return phrase.Line(suggestion, 70) }
 
-// suggestAhead gets a suggestion ready as the user types in an editor that will not wait for one, and says when it is there.
-func (s *server) suggestAhead(path string) {
-	if s.inline {
-		return
-	}
-	d, _ := s.engine.Documents.Buffer(path)
-	if s.engine.Suggestions.Mode(d) != config.Auto {
-		return
-	}
-	r, typing := s.engine.Suggestions.Typist(d)
-	if !typing {
-		return
-	}
-	if pending := s.engine.Suggestions.Suggest(r); !pending.Ready() {
-		safe.Go(func() {
-			if edit := pending.Wait(s.ctx); edit.New != "" {
-				s.Tell(editor.Done, "Suggestion: "+preview(suggest.WordBefore(d, r.Offset)+edit.New))
-			}
-		})
-	}
+// announce says that a suggestion is ready, in an editor that shows one only in its completion menu.
+func (c *client) announce(file document.Snapshot, edit text.Edit) {
+	c.Tell(editor.Done, "Suggestion: "+preview(suggest.WordBefore(file, edit.Start)+edit.New))
 }

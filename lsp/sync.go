@@ -78,7 +78,6 @@ func (s *server) didChange(p changeParams) {
 	if err := s.engine.Edited(b.path, p.Document.version(), changes); err != nil {
 		s.lose(b, err.Error())
 	}
-	s.suggestAhead(b.path)
 }
 
 func (s *server) didSave(p documentParams) {

@@ -39,69 +39,66 @@ func (s *Suggester) Admit(ctx context.Context, file document.Snapshot) (*Admissi
 	if s.Mode(file) == config.Off {
 		return nil, ErrNotAsked
 	}
+	may := &Admission{s: s, gate: &policy.Gate{Root: file.Root}}
 	// What needs no rules comes first, so that typing in such a file starts nothing.
-	may := &Admission{s: s, gate: &policy.Gate{Root: file.Root}, rules: func(string, string) agent.Effect { return agent.Allow }}
-	err := may.check(ctx, file.Path, file.Text.String(), true)
+	located, err := may.locate(ctx, file.Path, file.Text.String())
 	if err == nil {
 		may.agent, err = s.Backends.Connect(ctx, file.Root, func() {})
 	}
 	if err == nil {
 		may.rules, err = may.agent.Rules(ctx, file.Root, s.Settings.Get(file.Root).Suggester.Agent)
 	}
-	if err == nil && !may.ruled(may.names(file.Path)) {
-		err = errRules
+	if err == nil && !may.readable(located) {
+		err = withheldError("your OpenCode rules deny reading it, or ask first")
 	}
 	return may, err
 }
 
-const errRules = withheldError("your OpenCode rules deny reading it, or ask first")
-
 // Admits reports whether a file with that text may be sent.
 func (a *Admission) Admits(ctx context.Context, path, content string) bool {
-	return a.check(ctx, path, content, true) == nil
+	located, err := a.locate(ctx, path, content)
+	return err == nil && a.readable(located)
 }
 
-// names returns a file under its path, and under the link by which it was opened.
-func (a *Admission) names(path string) []policy.File {
-	names := []policy.File{a.gate.Locate(path)}
-	if link := a.s.Documents.OpenedAs(path); link != "" {
-		names = append(names, a.gate.Locate(link))
+// admitsListed is Admits for a file of the index, which has its real name and leaves out what git ignores.
+func (a *Admission) admitsListed(ctx context.Context, path, content string) bool {
+	if a.s.Documents.OpenedAs(path) != "" {
+		return a.Admits(ctx, path, content)
 	}
-	return names
+	name, _ := workspace.Rel(a.gate.Root, path)
+	return a.gate.Admits(a.rules, name, a.secret(name, content))
 }
 
-func (a *Admission) ruled(names []policy.File) bool {
-	return !slices.ContainsFunc(names, func(f policy.File) bool { return a.gate.FileEffect(a.rules, agent.ActionRead, f) != agent.Allow })
+func (a *Admission) readable(located []policy.File) bool {
+	return !slices.ContainsFunc(located, func(f policy.File) bool { return a.gate.FileEffect(a.rules, agent.ActionRead, f) != agent.Allow })
 }
 
-// check asks git about a file only if told to: the index of declarations has done so already.
-func (a *Admission) check(ctx context.Context, path, content string, askGit bool) error {
-	files := a.names(path)
-	names := []string{files[0].Name}
+// secret also goes by the name alone, as the secret may be what is being typed.
+func (a *Admission) secret(name, content string) bool {
+	return project.LooksSecret(name, "") || a.gate.IsSecret(name, content, false)
+}
+
+// locate returns a file under its path and under the link by which it was opened, unless it is withheld whatever the rules say.
+func (a *Admission) locate(ctx context.Context, path, content string) ([]policy.File, error) {
+	located := []policy.File{a.gate.Locate(path)}
+	names, inside := []string{located[0].Name}, located[0].Inside()
 	if link := a.s.Documents.OpenedAs(path); link != "" {
-		name, inside := workspace.Rel(a.gate.Root, link)
-		if names = append(names, name); !inside {
-			return withheldError("it was opened through a link in another folder")
-		}
-	}
-	if !files[0].Inside() {
-		return withheldError("it is not a file of the project")
+		name, linkInside := workspace.Rel(a.gate.Root, link)
+		located, names, inside = append(located, a.gate.Locate(link)), append(names, name), inside && linkInside
 	}
 	for _, name := range names {
 		switch {
+		case !inside:
+			return nil, withheldError("it is not a file of the project, or was opened through a link outside it")
 		case project.HasPart(name, ".git"):
-			return withheldError("it is one of git's own")
-		// The name alone counts, as the secret may be what is being typed.
-		case project.LooksSecret(name, "") || a.gate.IsSecret(name, content, false):
-			return withheldError("it may hold a secret")
-		case askGit && a.s.ignored(ctx, a.gate.Root, path, name):
-			return withheldError("git ignores it")
+			return nil, withheldError("it is one of git's own")
+		case a.secret(name, content):
+			return nil, withheldError("it may hold a secret")
+		case a.s.ignored(ctx, a.gate.Root, path, name):
+			return nil, withheldError("git ignores it")
 		}
 	}
-	if !a.ruled(files) {
-		return errRules
-	}
-	return ctx.Err() // which would have kept git from answering
+	return located, ctx.Err() // which would have kept git from answering
 }
 
 // An ignoreCheck is git's word on a name of one file.

@@ -21,6 +21,8 @@ const (
 	patience = 15 * time.Second
 	// grace is how long a request outlives the editor's interest. VS Code withdraws one and makes it again when its menu opens.
 	grace = 150 * time.Millisecond
+	// lead is how long before the end of a pause the prompt is put together, so that it is ready by then.
+	lead = 60 * time.Millisecond
 )
 
 // ErrNotAsked is Ask's error when the model was not asked, or its answer is outdated.
@@ -34,6 +36,7 @@ type flight struct {
 	offset  int // or -1 if it is not for a cursor
 	invoked atomic.Bool
 	hurry   chan struct{} // closed once it is invoked
+	due     time.Time     // when the pause ends
 	ctx     context.Context
 	drop    context.CancelFunc
 	waiters int // guarded by Suggester.mu
@@ -61,20 +64,26 @@ func (f *flight) join(r Request) bool {
 	return true
 }
 
+// pause returns at a time, or once the flight is invoked or dropped.
+func (f *flight) pause(until time.Time) {
+	select {
+	case <-time.After(time.Until(until)):
+	case <-f.hurry:
+	case <-f.ctx.Done():
+	}
+}
+
 // launch drops the flight before f, and runs f after a pause. The caller holds mu.
 func (s *Suggester) launch(f *flight, pause time.Duration, run func(context.Context) error) {
 	earlier := s.flight
+	f.due = time.Now().Add(pause)
 	if s.flight = f; earlier != nil {
 		earlier.drop()
 	}
 	s.Work.Go(func() {
 		defer close(f.done)
 		defer f.drop()
-		select {
-		case <-time.After(pause):
-		case <-f.hurry:
-		case <-f.ctx.Done():
-		}
+		f.pause(f.due.Add(-lead))
 		if f.err = ErrNotAsked; earlier != nil {
 			<-earlier.done
 		}
@@ -171,6 +180,9 @@ func (s *Suggester) call(ctx context.Context, f *flight, prompt func(*Admission)
 	if g.Prompt == "" {
 		return "", ErrNotAsked
 	}
+	if f.pause(f.due); ctx.Err() != nil {
+		return "", ErrNotAsked
+	}
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	var price agent.Price
@@ -195,7 +207,7 @@ func (s *Suggester) call(ctx context.Context, f *flight, prompt func(*Admission)
 	} else if err != nil {
 		rest = -estimate(g.Prompt, price.Input)
 	}
-	s.settle(rest)
+	s.Work.Go(func() { s.settle(rest) })
 	return said, err
 }
 

@@ -1,15 +1,18 @@
 package suggest
 
 import (
+	"slices"
 	"strings"
 	"time"
 
+	"opencode-lsp/actions/document"
 	"opencode-lsp/internal/text"
 )
 
 // How long the keys must rest before a request is made unasked.
 const (
-	shortPause = 350 * time.Millisecond // between words, where people stop to think
+	// Pause is that between words, where people stop to think.
+	Pause      = 350 * time.Millisecond
 	longPause  = 900 * time.Millisecond // within a word, or after a deletion
 	stuckPause = 3 * time.Second        // while requests are ahead of the typing
 )
@@ -26,6 +29,7 @@ type pace struct {
 
 	// Of the latest change:
 	at     time.Time
+	path   string
 	text   *text.Text
 	span   text.Span // in text
 	cursor int       // a guess
@@ -33,19 +37,18 @@ type pace struct {
 	erased bool
 }
 
-func (p *pace) note(after *text.Text, edits []text.Edit, now time.Time) {
+func (p *pace) note(after document.Snapshot, edits []text.Edit, now time.Time) {
 	const longestKey = 80 // bytes, for a line end with its indentation, or a word from a menu
-	*p = pace{owed: p.owed, at: now, text: after, span: text.Span{Start: -1, End: -1}}
+	*p = pace{owed: p.owed, at: now, path: after.Path, text: after.Text, span: text.Span{Start: -1, End: -1}}
 	for _, e := range edits {
 		p.owed = max(0, p.owed-max(1, min(len(strings.TrimSpace(e.New)), keysPerRequest)))
-		// An editor that closes a bracket may change a place after the cursor last.
 		placed := text.Span{Start: e.Start, End: e.Start + len(e.New)}
 		if p.span.Start < 0 {
 			p.span = placed
 		}
 		p.span = text.Span{Start: min(p.span.Start, placed.Start), End: max(p.span.End, placed.End)}
 		p.cursor, p.erased = placed.End, e.New == ""
-		if len(e.New) == 2 && strings.Contains("() [] {} \"\" '' ``", e.New) && !strings.Contains(e.New, " ") {
+		if slices.Contains([]string{"()", "[]", "{}", `""`, "''", "``"}, e.New) { // the editor has closed it
 			p.cursor--
 		}
 		p.typed = len(edits) == 1 && !p.erased && len(e.New) <= longestKey && strings.Count(e.New, "\n") <= 1
@@ -72,7 +75,7 @@ func (p *pace) wait(at place) time.Duration {
 	if p.erased || endsInWord(at.head) {
 		return p.until(longPause)
 	}
-	return p.until(shortPause)
+	return p.until(Pause)
 }
 
 func (p *pace) until(pause time.Duration) time.Duration {

@@ -40,13 +40,13 @@ func (s *Suggester) gather(ctx context.Context, may *Admission, at place) backgr
 // declarations returns those that the code before the cursor uses.
 func (s *Suggester) declarations(ctx context.Context, may *Admission, at place, shown text.Span) (parts []part) {
 	file := at.file
-	if _, inside := workspace.Rel(file.Root, file.Path); !inside || !file.Language.HasDefinitions() {
+	if !filepath.IsAbs(file.Path) || !file.Language.HasDefinitions() {
 		return nil
 	}
 	q := symbols.Query{
 		Source: symbols.Source{Path: file.Path, Text: file.Text.String(), Language: file.Language},
 		Target: text.Span{Start: at.offset - len(strings.TrimLeft(at.head, " \t")), End: at.offset}, Shown: []text.Span{shown}, Budget: declarationsBudget,
-		Admits: func(path, content string) bool { return may.check(ctx, path, content, false) == nil },
+		Admits: func(path, content string) bool { return may.admitsListed(ctx, path, content) },
 	}
 	for _, e := range s.Symbols.Of(file.Root, q.Source).Context(ctx, q).Declarations {
 		parts = append(parts, part{"declarations", workspace.ResolveIn(file.Root, e.Name), e.Text})

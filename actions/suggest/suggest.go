@@ -33,14 +33,16 @@ type Suggester struct {
 
 	ignores sync.Map // the latest ignoreCheck of each path
 
-	mu      sync.Mutex // guards the fields below
-	edits   []*Edit    // of all files, oldest first
-	pace    pace
-	kept    []kept // oldest first
-	flight  *flight
-	invited bool // the user has asked for a suggestion, and typed nothing since
-	health  health
-	today   spend // as last read or written
+	mu        sync.Mutex // guards the fields below
+	edits     []*Edit    // of all files, oldest first
+	pace      pace
+	kept      []kept // oldest first
+	flight    *flight
+	invited   bool // the user has asked for a suggestion, and typed nothing since
+	health    health
+	ready     func(document.Snapshot, text.Edit) // see Follow
+	following *time.Timer
+	today     spend // as last read or written
 }
 
 // Mode returns config.Off, Manual or Auto for a file, from memory. If it is not Off, Allowed has the last word.
@@ -54,7 +56,8 @@ func (s *Suggester) Mode(file document.Snapshot) string {
 
 // Edited takes each change of an open buffer, in order. It does not block.
 func (s *Suggester) Edited(before, after document.Snapshot) {
-	if s.Mode(after) == config.Off {
+	mode := s.Mode(after)
+	if mode == config.Off {
 		return
 	}
 	edits, _ := after.EditsSince(before)
@@ -63,7 +66,9 @@ func (s *Suggester) Edited(before, after document.Snapshot) {
 	s.invited = false
 	s.outdate(after.Path)
 	s.record(before, after, edits)
-	s.pace.note(after.Text, edits, time.Now())
+	if s.pace.note(after, edits, time.Now()); s.ready != nil && mode == config.Auto {
+		s.follow()
+	}
 }
 
 // Closed forgets a buffer.
@@ -163,12 +168,30 @@ func (s *Suggester) Invited() (invited bool) {
 	return invited
 }
 
-// Typist returns the request for the cursor that a file's latest change left, if that was typing.
-// It is for editors that do not ask as the user types.
-func (s *Suggester) Typist(file document.Snapshot) (Request, bool) {
+// Follow is for an editor that does not ask as the user types: the Suggester then asks for
+// the place of each key itself, and calls ready when there is a suggestion to be had from Kept.
+func (s *Suggester) Follow(ready func(file document.Snapshot, edit text.Edit)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Request{File: file, Offset: s.pace.cursor}, s.pace.text == file.Text && s.pace.typed
+	s.ready = ready
+}
+
+// follow needs mu. One timer keeps the cost of a key low.
+func (s *Suggester) follow() {
+	if s.following != nil {
+		s.following.Reset(Pause - lead)
+		return
+	}
+	s.following = safe.AfterFunc(Pause-lead, func() {
+		s.mu.Lock()
+		latest, ready := s.pace, s.ready
+		s.mu.Unlock()
+		if file, _ := s.Documents.Buffer(latest.path); latest.typed && file.Text == latest.text {
+			if edit := s.Suggest(Request{File: file, Offset: latest.cursor}).Wait(s.Work); edit.New != "" {
+				ready(file, edit)
+			}
+		}
+	})
 }
 
 // complete asks the model to go on from a place, and keeps the answer.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"opencode-lsp/actions/suggest"
 	"opencode-lsp/internal/testenv"
 	"opencode-lsp/internal/testenv/editor"
 	"opencode-lsp/internal/testenv/model"
@@ -30,12 +31,12 @@ func (b *bench) suggest() {
 func (b *bench) suggestIn(language, dir, file string) {
 	const head = "return "
 	env := b.warm()
-	settings := testenv.Settings{"suggestions": "manual", "budget": object{"suggestions": 0}}
+	settings := testenv.Settings{"suggestions": "auto", "budget": object{"suggestions": 0}}
 	u := env.NewUser(b, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode, Settings: settings}})
 	check(os.CopyFS(u.Dir, os.DirFS(must(filepath.EvalSymlinks(dir)))))
 	u.Git("init")
 	defer func() { check(u.Close()) }()
-	route := env.Model.Handle("<|cursor|>", func(r model.Request) model.Reply {
+	route := env.Model.Handle("<suggestion>", func(r model.Request) model.Reply {
 		before := r.Prompt()[:strings.LastIndex(r.Prompt(), "<|cursor|>")]
 		return model.Reply{Text: "<suggestion>\n" + before[strings.LastIndex(before, "\n")+1:] + "combine(first, second, third)\n</suggestion>"}
 	})
@@ -48,34 +49,42 @@ func (b *bench) suggestIn(language, dir, file string) {
 		cursor += len(head)
 		return cursor, cursor + strings.Index(text[cursor:], "\n"), ""
 	})
-	ask := func() {
-		if len(must(buffer.Suggest(cursor, true))) != 1 {
+	ask := func(invoked bool) {
+		if len(must(buffer.Suggest(cursor, invoked))) != 1 {
 			check(errors.New("no suggestion came in " + file))
 		}
 	}
-	ask()
+	ask(true)
 	time.Sleep(5 * time.Second) // for the project to be indexed
-	prompt := ""
-	fresh := func() time.Duration {
-		defer rest()
-		buffer.Type(func(string) (int, int, string) { return cursor, cursor, "-" })
-		cursor++
+	prompt, start, round := "", cursor, 0
+	// Each measure starts after the same rest, as a process that has been idle is slower.
+	fresh := func(invoked bool) time.Duration {
+		round++
+		typed := fmt.Sprintf("partOfTheSum%d + ", round)
+		buffer.Type(func(string) (int, int, string) { return start, cursor, typed })
+		cursor = start + len(typed)
 		defer func() { prompt = route.Requests()[len(route.Requests())-1].Prompt() }()
-		return timed(ask)
+		if invoked {
+			time.Sleep(suggest.Pause)
+			return timed(func() { ask(true) })
+		}
+		return timed(func() { ask(false) }) - suggest.Pause
 	}
-	fresh()
-	m := medians(60, fresh, func() time.Duration {
-		defer rest()
+	fresh(true)
+	m := medians(40, func() time.Duration { return fresh(false) }, func() time.Duration { return fresh(true) }, func() time.Duration {
+		time.Sleep(suggest.Pause)
 		return timed(func() {
 			body := object{"prompt": prompt, "model": object{"providerID": "test", "id": "main"}}
 			check(env.OpenCode.Call(context.Background(), http.MethodPost, "/api/experimental/generate/text", body, nil))
 		})
 	})
 	in := fmt.Sprintf("%s, %d lines", language, strings.Count(buffer.Text(), "\n"))
-	row(fmt.Sprintf("A suggestion, %s: %.1f ms are ours", in, float64(m[0]-m[1])/1e6), m[0], "OpenCode's own call", m[1])
+	for i, how := range []string{"from the end of the pause", "from the key that asks"} {
+		row(fmt.Sprintf("A suggestion %s, %s: we add %.1f ms", how, in, float64(m[i]-m[2])/1e6), m[i], "OpenCode's own call", m[2])
+	}
 	row("Its prompt", size(len(prompt)), "", 0)
 	before := len(route.Requests())
-	row("A kept suggestion, "+in, medians(500, func() time.Duration { return timed(ask) })[0], "", 0)
+	row("A kept suggestion, "+in, medians(500, func() time.Duration { return timed(func() { ask(false) }) })[0], "", 0)
 	if len(route.Requests()) != before {
 		check(errors.New("a kept suggestion cost a request"))
 	}
