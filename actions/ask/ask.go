@@ -49,6 +49,7 @@ type pending struct {
 	Question // only At changes
 	id       string
 	subject  string          // what its answers in a menu say that they answer, if a task asks
+	lead     string          // the start of Message that says who asks
 	answers  chan []string   // takes the first answer
 	over     <-chan struct{} // closed when it is answered or withdrawn
 	marked   bool
@@ -114,7 +115,8 @@ func (b *Broker) name(p *pending) {
 		}
 		who = fmt.Sprintf("%s (%d)", p.Task, n)
 	}
-	p.Message = who + ": " + p.Message
+	p.lead = who + ": "
+	p.Message = p.lead + p.Message
 }
 
 // Pick returns the index of the option that the user picks, or -1.

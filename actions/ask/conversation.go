@@ -1,6 +1,8 @@
 package ask
 
 import (
+	"strings"
+
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/xslices"
 )
@@ -9,6 +11,6 @@ import (
 func (b *Broker) In(conversation string) []editor.Item {
 	return xslices.Map(b.find(func(p *pending) bool { return p.Unprompted && p.Conversation == conversation }), func(p pending) editor.Item {
 		p.subject = "" // the options stand under their question
-		return editor.Item{Addition: editor.Addition{ID: p.id, Text: p.Message}, Kind: editor.ItemQuestion, Offers: p.offers(true)}
+		return editor.Item{Addition: editor.Addition{ID: p.id, Text: strings.TrimPrefix(p.Message, p.lead)}, Kind: editor.ItemQuestion, Detail: p.Command, Offers: p.offers(true)}
 	})
 }

@@ -25,7 +25,7 @@ func (b *Broker) Gate(at document.Target, mode string, ask func(context.Context,
 		} else if p.Wider != "" {
 			options = append(options, p.Wider)
 		}
-		answer := ask(ctx, editor.Question{Message: p.Message, Options: options, Confirms: true, Unprompted: true})
+		answer := ask(ctx, editor.Question{Message: p.Message, Command: p.Command, Options: options, Confirms: true, Unprompted: true})
 		if len(answer) == 0 {
 			return policy.Reject
 		}

@@ -89,6 +89,7 @@ type Progress interface {
 // A Question is put to the user.
 type Question struct {
 	Message    string
+	Command    string   // the part of Message that is a shell command, if any
 	Options    []string // a refusal comes first
 	Multiple   bool
 	FreeText   bool

@@ -58,7 +58,7 @@ func TestAYesInTheSandboxHoldsOnlyThere(t *testing.T) {
 		for _, rule := range []Rule{{agent.ActionShell, "make", "ask"}, {agent.ActionRemember, "shell:make", "deny"}} {
 			f.own = []Rule{rule}
 			require.True(t, f.asks(sandboxed("make")))
-			assert.Equal(t, Prompt{Message: f.prompts[0].Message}, f.prompts[0])
+			assert.Equal(t, Prompt{Command: "make", Message: f.prompts[0].Message}, f.prompts[0])
 		}
 		f.own = nil
 		require.NoError(t, f.gate.Grants.Revoke(grant))

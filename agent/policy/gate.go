@@ -20,6 +20,7 @@ import (
 // A Prompt is a question for the user.
 type Prompt struct {
 	Message string // plain text, to be shown whole
+	Command string // the part of Message that is a shell command, if any
 	Always  bool   // "Always allow" is among the answers
 	Wider   string // the words of an answer that allows more than this request, if there is one
 }
@@ -184,6 +185,9 @@ func (g *Gate) prompt(ctx context.Context, p Prompt, request string, notes ...st
 	}
 	lines := slices.DeleteFunc(append([]string{message}, notes...), func(line string) bool { return line == "" })
 	p.Message = strings.Join(lines, "\n")
+	if line, runs := strings.CutPrefix(request, "run: "); runs {
+		p.Command = line
+	}
 	reply := g.Ask(ctx, p)
 	switch {
 	case ctx.Err() != nil:

@@ -193,7 +193,7 @@ func (v *vscode) agentTurn() {
 	v.awaitKeyboard(asking)
 	v.do("press", "2")
 	awaitPrompt(v.t, route, 3, "16 percent")
-	v.await(asking, "grep -n Percent")
+	v.await(asking+" .command", "grep -n Percent")
 	v.awaitKeyboard(inputBox)
 	v.screenshots("permission")
 	if v.has(toast, "grep") || v.has(quickInput, "") {
@@ -201,7 +201,8 @@ func (v *vscode) agentTurn() {
 	}
 	v.do("doubleClick", asking+" button", "Allow once")
 	v.await(asking, "git stash list")
-	v.do("click", asking+" button", "Reject")
+	v.focus()
+	v.do("press", "Control+k", "1")
 	v.awaitReply("before the first of the month.")
 	v.await(inView+".changed", "tax.go")
 

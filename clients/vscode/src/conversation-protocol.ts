@@ -86,7 +86,7 @@ export type ItemKind =
   | "notice" // `text`, such as "Retrying after a rate limit."
   | "outcome" // `text` says how a turn ended, with `files` and `offers`
   | "error" // the same, of a turn that failed
-  | "question" // `text`, with its options as `offers`; a permission too
+  | "question" // `text`, with its options as `offers`; a permission too, whose `detail` is the part of `text` that is a command
   | "queued"; // `text`, with Withdraw among its offers
 
 /** Only the `text` of text, reasoning and plan is Markdown. It is as the model wrote it: show its HTML as text, and fetch nothing. */

@@ -79,7 +79,7 @@ function steps(page: Page): Record<string, Step> {
       await page.locator(`.monaco-workbench.${theme === "light" ? "vs" : "vs-dark"}`).waitFor();
       for (const frame of page.frames()) {
         const themed = frame.locator("body[data-vscode-theme-kind]");
-        if (await themed.isVisible().catch(() => false)) await frame.locator(`body.vscode-${theme}`).waitFor();
+        if (await themed.isVisible().catch(() => false)) await frame.locator(`body.vscode-${theme}:is([style*="--syntax"], :not(:has(.composer)))`).waitFor();
       }
     },
     screenshot: (path) => page.screenshot({ path, animations: "disabled" }),

@@ -2,10 +2,11 @@
 // webview, and holds no transcript: a webview that has just loaded asks the server for it again.
 import * as vscode from "vscode";
 import { ExecuteCommandRequest, type ExecuteCommandSignature, type LanguageClient, State } from "vscode-languageclient/node";
-import { type Completion, methods, type Offer, type Session, type Update } from "../conversation-protocol";
+import { type Completion, type Item, methods, type Offer, type Session, type Update } from "../conversation-protocol";
 import { codeEditor } from "../layout";
 import { plain } from "../plain";
 import { type Arguments, name } from "../protocol";
+import { setContext } from "../review/marks";
 import { loadScript } from "../webview";
 import { syntaxColours } from "./colours";
 import { Memory } from "./memory";
@@ -21,12 +22,20 @@ export class ConversationView implements vscode.WebviewViewProvider {
   private client?: LanguageClient;
   private view?: vscode.WebviewView;
   private ready = false;
+  private questions: Item[] = [];
   /** What the webview is to do once it has loaded. */
   private onReady?: ToView;
 
   constructor(private readonly context: vscode.ExtensionContext) {
     this.memory = new Memory(context.workspaceState);
-    context.subscriptions.push(vscode.window.registerWebviewViewProvider(viewId, this, { webviewOptions: { retainContextWhenHidden: true } }));
+    context.subscriptions.push(
+      vscode.window.registerWebviewViewProvider(viewId, this, { webviewOptions: { retainContextWhenHidden: true } }),
+      // The keys that answer a notification do the same here, while the keyboard is in the code.
+      vscode.commands.registerCommand(`${name}.answerInView`, async (number: number) => {
+        const option = this.questions[0]?.offers?.[number - 1];
+        if (option) await this.run(option);
+      }),
+    );
   }
 
   /** The conversation that the view holds, seen or not. */
@@ -47,7 +56,8 @@ export class ConversationView implements vscode.WebviewViewProvider {
     client.onDidChangeState(({ newState }) => {
       if (client !== this.client || newState === State.Starting) return;
       this.post({ type: "server", running: newState === State.Running });
-      if (newState === State.Running) void this.askForTranscript();
+      this.noteQuestions([]);
+      void this.askForTranscript();
     });
   }
 
@@ -74,6 +84,9 @@ export class ConversationView implements vscode.WebviewViewProvider {
   resolveWebviewView(view: vscode.WebviewView): void {
     this.view = view;
     view.webview.onDidReceiveMessage((message: FromView) => this.receive(message));
+    view.onDidChangeVisibility(() => {
+      this.noteQuestions(this.questions);
+    });
     view.onDidDispose(() => {
       if (this.view === view) [this.view, this.ready] = [undefined, false];
     });
@@ -92,8 +105,15 @@ export class ConversationView implements vscode.WebviewViewProvider {
       this.memory.setUnsent(id, withInserted(this.memory.unsent(id), early));
     }
     this.memory.id = id;
-    if (this.view) this.view.badge = undefined;
+    this.noteQuestions([]);
     this.post({ type: "open", id, unsent: this.memory.unsent(id) });
+  }
+
+  private noteQuestions(waiting: Item[]): void {
+    this.questions = waiting.filter(({ kind }) => kind === "question");
+    const value = this.questions.length;
+    setContext("askingInView", value > 0 && this.shows(this.id));
+    if (this.view) this.view.badge = value > 0 ? { value, tooltip: "OpenCode waits for your answer" } : undefined;
   }
 
   private update(update: Update): void {
@@ -102,10 +122,7 @@ export class ConversationView implements vscode.WebviewViewProvider {
     if (id === this.id && this.ready) this.post({ type: "update", update });
     else if (insert) this.memory.setUnsent(id, withInserted(this.memory.unsent(id), insert));
 
-    if (id === this.id && waiting && this.view) {
-      const value = waiting.filter(({ kind }) => kind === "question").length;
-      this.view.badge = value > 0 ? { value, tooltip: "OpenCode waits for your answer" } : undefined;
-    }
+    if (id === this.id && waiting) this.noteQuestions(waiting);
     if (header || closed) this.post({ type: "sessionsChanged" });
     if (closed) this.memory.setUnsent(id, "");
     if (closed && id === this.id) this.open(undefined);
@@ -189,7 +206,7 @@ export class ConversationView implements vscode.WebviewViewProvider {
         await vscode.env.clipboard.writeText(message.text);
         break;
       case "theme":
-        this.post({ type: "colours", colours: await syntaxColours(message.id) });
+        this.post({ type: "colours", id: message.id, colours: await syntaxColours(message.id) });
         break;
       case "restart":
         await vscode.commands.executeCommand(`${name}.restart`);

@@ -8,7 +8,7 @@ export type ToView =
   | { type: "server"; running: boolean }
   | { type: "completions"; text: string; offset: number; found: Completion[] }
   | { type: "sessions"; query: string; found: Session[]; error?: string }
-  | { type: "colours"; colours: Record<string, string> }
+  | { type: "colours"; id: string; colours: Record<string, string> }
   | { type: "focus" | "send" | "history" | "sessionsChanged" };
 
 export type FromView =

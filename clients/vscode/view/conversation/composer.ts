@@ -13,7 +13,7 @@ function picker(what: string, name: string, offer: Offer, label = offer.title): 
 }
 
 function usage({ cost, context, contextLimit }: Header): HTMLElement {
-  const share = contextLimit > 0 ? `${Math.ceil((100 * context) / contextLimit)}%` : compact.format(context);
+  const share = contextLimit > 0 || context === 0 ? `${Math.ceil((100 * context) / (contextLimit || 1))}%` : compact.format(context);
   const tokens = `${context.toLocaleString("en")}${contextLimit > 0 ? ` of ${contextLimit.toLocaleString("en")}` : ""} tokens of context`;
   return h("span.usage", { title: `${tokens}; ${dollars(cost)} spent in this conversation` }, `${share} context · ${dollars(cost)}`);
 }

@@ -17,7 +17,7 @@ const transcript = new Transcript();
 const waiting = new Waiting();
 const composer = new Composer({
   sent() {
-    transcript.toEnd();
+    transcript.scroller.toEnd();
   },
   up: () => (waiting.focus() ? "" : transcript.lastTurn().asked),
 });
@@ -54,12 +54,15 @@ function update(change: Update): void {
   const ended = header !== undefined && header.state !== "idle" && change.header?.state === "idle";
   transcript.update(change);
   if (change.show) showHistory(false);
-  if (change.header) {
-    header = change.header;
-    composer.show(header);
-    drawTop();
+  if (change.header || change.waiting || change.reset) {
+    // These take their room from the transcript.
+    transcript.scroller.around(() => {
+      header = change.header ?? header;
+      if (change.header) composer.show(change.header);
+      if (change.waiting || change.reset) waiting.show(change.waiting ?? []);
+      drawTop();
+    });
   }
-  if (change.waiting || change.reset) waiting.show(change.waiting ?? []);
   if (change.insert) composer.insert(change.insert);
   if (ended) {
     transcript.flush();
@@ -73,7 +76,6 @@ function receive(message: ToView): void {
       header = undefined;
       composer.open(message.id, message.unsent);
       update({ id: message.id ?? "", reset: true });
-      drawTop();
       break;
     case "update":
       update(message.update);
@@ -92,6 +94,7 @@ function receive(message: ToView): void {
       history.refresh();
       break;
     case "colours":
+      if (message.id !== document.body.dataset.vscodeThemeId) break;
       for (const [kind, colour] of Object.entries(message.colours)) document.body.style.setProperty(`--syntax-${kind}`, colour);
       break;
     case "history":
@@ -151,9 +154,15 @@ document.addEventListener("keydown", (event) => {
   consume(event);
 });
 
-const askForColours = () => {
-  post({ type: "theme", id: document.body.dataset.vscodeThemeId ?? "" });
-};
+let theme: string | undefined;
+
+function askForColours(): void {
+  if (theme === document.body.dataset.vscodeThemeId) return;
+  theme = document.body.dataset.vscodeThemeId;
+  document.body.style.cssText = ""; // the last theme's colours may be unreadable in this one
+  post({ type: "theme", id: theme ?? "" });
+}
+
 new MutationObserver(askForColours).observe(document.body, { attributeFilter: ["data-vscode-theme-id"] });
 drawTop();
 post({ type: "ready" });

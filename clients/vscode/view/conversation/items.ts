@@ -94,6 +94,6 @@ export class ItemView {
     const { icon: name, words } = states[state ?? "done"];
     this.element.dataset.state = state ?? "done";
     const done = kind === "reasoning" ? "lightbulb" : kind === "subagent" ? "hubot" : name;
-    return [state === "running" ? spinner() : icon(words ? name : done), h("span.title", {}, title), words !== "" && h("span.state", {}, words), icon("chevron-right")];
+    return [state === "running" ? spinner() : icon(words ? name : done), h("span.title", {}, title), !title.toLowerCase().includes(words) && h("span.state", {}, `· ${words}`), icon("chevron-right")];
   }
 }

@@ -13,7 +13,7 @@ const welcome = () =>
 /** The turns of a conversation. Steps in a row share one fold, which closes when the reply moves on. */
 export class Transcript {
   private readonly list = h("div.items");
-  private readonly scroller = new Scroller(h("div.transcript", { role: "log", "aria-live": "off", "aria-label": "Conversation", tabindex: "0" }, this.list, welcome()));
+  readonly scroller = new Scroller(h("div.transcript", { role: "log", "aria-live": "off", "aria-label": "Conversation", tabindex: "0" }, this.list, welcome()));
   readonly element = this.scroller.element;
   private readonly views = new Map<string, ItemView>();
   private pending: Update[] = [];
@@ -29,10 +29,6 @@ export class Transcript {
     const items = [...this.views.values()].map(({ item }) => item).filter((item) => !item.parent && !isStep(item));
     const start = items.findLastIndex(({ kind }) => kind === "user");
     return { asked: items[start]?.text ?? "", said: items.slice(start + 1).map(({ text }) => text).join("\n") };
-  }
-
-  toEnd(): void {
-    this.scroller.toEnd();
   }
 
   update(update: Update): void {
@@ -57,7 +53,7 @@ export class Transcript {
         if (group?.matches(".steps")) summarise(group);
       }
     });
-    if (updates.some(({ reset }) => reset)) this.toEnd();
+    if (updates.some(({ reset }) => reset)) this.scroller.toEnd();
   }
 
   private apply({ reset, remove = [], items = [], append = [] }: Update, following: boolean): ItemView[] {
@@ -99,7 +95,7 @@ export class Transcript {
     if (old) old.element.replaceWith(view.element);
     else if (isStep(item)) (group ?? list.appendChild(h("details.steps", { open: "" }, h("summary")))).append(view.element);
     else list.append(view.element);
-    if (group && !old && !isStep(item) && mayFold && group.childElementCount > 2 && !group.matches(":focus-within, :has([open])")) group.open = false;
+    if (group && !old && !isStep(item) && mayFold && group.childElementCount > 2 && !group.matches(":focus-within, :has(.step[open])")) group.open = false;
     return view;
   }
 }
@@ -108,6 +104,6 @@ function summarise(group: HTMLElement): void {
   const count = (state = "") => group.querySelectorAll(`:scope > .step${state && `[data-state=${state}]`}`).length;
   const trouble = [count("failed") && `${count("failed")} failed`, count("rejected") && `${count("rejected")} not allowed`].filter(Boolean).join(", ");
   const summary = group.firstElementChild;
-  if (summary) patch(summary, [count("running") ? spinner() : icon("tools"), h("span.title", {}, `${count()} steps`), trouble !== "" && h("span.state", {}, trouble), icon("chevron-right")]);
+  if (summary) patch(summary, [count("running") ? spinner() : icon("tools"), h("span.title", {}, `${count()} steps`), trouble !== "" && h("span.state", {}, `· ${trouble}`), icon("chevron-right")]);
   if (count() === 1) group.setAttribute("open", "");
 }

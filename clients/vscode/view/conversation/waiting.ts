@@ -2,12 +2,18 @@ import type { Item } from "../../src/conversation-protocol";
 import { h, icon, offerButton, patch, runs } from "../dom";
 import { announce, consume } from "./host";
 
-function question({ id, text, detail, offers = [] }: Item): HTMLElement {
+/** All of a question's text, with its command set apart. */
+function words(text: string, command = ""): HTMLElement[] {
+  const at = command === "" ? -1 : text.indexOf(`: ${command}`);
+  if (at < 0) return [h("div.words", {}, text)];
+  return [h("div.words", {}, text.slice(0, at + 1)), h("pre.command", {}, command), h("div.words.note", {}, text.slice(at + 2 + command.length).trimStart())];
+}
+
+function question({ id, text = "", detail, offers = [] }: Item): HTMLElement {
   const options = offers.map((offer, i) => h("button.secondary", { ...runs(offer), "aria-keyshortcuts": i < 9 ? String(i + 1) : undefined },
     i < 9 && h("span.key", { "aria-hidden": "true" }, String(i + 1)), offer.title));
-  return h("div.question", { role: "group", "aria-label": `OpenCode asks: ${text ?? ""}`, tabindex: "-1", "data-item": id },
-    h("div.caption", {}, icon("question"), "Waiting for your answer"), h("div.words", {}, text), Boolean(detail) && h("pre.detail", {}, detail),
-    h("div.buttons", {}, ...options));
+  return h("div.question", { role: "group", "aria-label": `OpenCode asks: ${text}`, tabindex: "-1", "data-item": id },
+    h("div.caption", {}, icon("question"), "Waiting for your answer"), ...words(text, detail), h("div.buttons", {}, ...options));
 }
 
 function queued({ text, offers = [] }: Item): HTMLElement {
