@@ -21,7 +21,7 @@ type conversation struct {
 
 	hurry chan struct{} // cuts the wait for the next frame short
 
-	showing sync.Mutex // guards the two fields below, and orders drawings; taken before mu
+	showing sync.Mutex // guards the two fields below; taken before mu
 	shown   []*shownTurn
 	feed    feed
 

@@ -49,10 +49,9 @@ func (m *Manager) writeDocument(c *conversation) (string, error) {
 }
 
 // markdown returns a conversation's transcript as a document.
-func (m *Manager) markdown(c *conversation) string {
-	c.showing.Lock()
-	defer c.showing.Unlock()
-	return m.transcript(c, c.get()).markdown()
+func (m *Manager) markdown(c *conversation) (doc string) {
+	m.withTranscript(c, func(t transcript) { doc = t.markdown() })
+	return doc
 }
 
 // withAdded returns the input with more text after it. An empty input is one blank line.
@@ -99,7 +98,7 @@ func (m *Manager) DocumentChanged(path string) {
 	}
 }
 
-// drawDocument sends the buffer what it lacks, by the same confirmed edits as any result. It needs c.showing.
+// drawDocument sends the buffer what it lacks, by the same confirmed edits as any result.
 func (m *Manager) drawDocument(c *conversation, before state) {
 	file, open := m.Documents.Buffer(before.path)
 	if !open || before.view.stuck != nil && *before.view.stuck == file.Version {
@@ -107,7 +106,7 @@ func (m *Manager) drawDocument(c *conversation, before state) {
 	}
 	top, sent, err := "*This conversation has been deleted.*\n", change.Landed, error(nil)
 	if !before.deleted {
-		top = m.transcript(c, before).markdown()
+		top = m.markdown(c)
 	}
 	if want := before.view.compose(file.Text.String(), top); want != file.Text.String() {
 		sent, err = m.Changes.Sender.Send(m.Work, file, want, "")

@@ -49,9 +49,10 @@ func (m *Manager) present(c *conversation, show string) {
 	m.redraw(c)
 }
 
-// drawFeed sends the client what it lacks. It needs c.showing.
-func (m *Manager) drawFeed(c *conversation, t transcript, v view) {
-	u := c.feed.next(t, v.reset)
+// drawFeed sends the client what it lacks.
+func (m *Manager) drawFeed(c *conversation, v view) {
+	var u editor.Update
+	m.withTranscript(c, func(t transcript) { u = c.feed.next(t, v.reset) })
 	u.ID, u.Show, u.Insert = c.id, v.show, strings.Join(v.add, "\n")
 	m.update(u)
 }

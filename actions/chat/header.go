@@ -58,7 +58,7 @@ func (s state) toolsInWords() string {
 	case s.tools == prompt.FullAgent:
 		return "all tools"
 	case s.tools != "":
-		return "the tools of " + s.tools
+		return "limited tools"
 	case s.reads:
 		return "can read and search"
 	}

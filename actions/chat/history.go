@@ -49,6 +49,9 @@ type turn struct {
 
 func endingOf(ended task.State, err error) ending {
 	failed := err != nil && !errors.Is(err, task.ErrCancelled) && !errors.Is(err, change.ErrHeld)
+	if s := ended.Summary; !failed { // the verdict has the worst news first
+		ended.Activity = strings.Join(xslices.Without([]string{s.Verdict, s.Details, s.Bill}, ""), " ")
+	}
 	return ending{Outcome: ended.Activity, Failed: failed, Files: xslices.Map(ended.Changes, func(c workspace.Change) (f changedFile) {
 		f.Name, _ = workspace.Rel(ended.Target.Root, c.Path)
 		f.Added, f.Removed = text.Stat(c.Base, c.Text)

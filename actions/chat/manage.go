@@ -74,12 +74,15 @@ func (m *Manager) Rename(ctx context.Context, at document.Target, cmd command.Re
 			return err
 		}
 	}
-	if m.listed.Delete(r.ID); m.byID(r.ID) == nil {
-		m.write(r, r.ID, store.Key(r.Session))
+	c := m.byID(r.ID)
+	if c == nil {
+		c = m.fromRecord(r)
+		m.write(r, m.namesOf(r)...)
+		m.relist(r)
 	} else {
-		m.change(m.byID(r.ID), func(s *state) { s.title = r.Title })
+		m.change(c, func(s *state) { s.title = r.Title })
 	}
-	if c := cmp.Or(m.byID(r.ID), m.fromRecord(r)); !c.get().view.fed { // a client's list of sessions has it all the same
+	if !c.get().view.fed { // a client's list of sessions has it all the same
 		m.update(editor.Update{ID: r.ID, Header: new(m.header(c, c.get(), false))})
 	}
 	m.Editor.Tell(editor.Done, "The conversation is now called “"+r.Title+"”.")
@@ -129,9 +132,9 @@ func (m *Manager) Delete(ctx context.Context, at document.Target, id string) err
 func (m *Manager) erase(r record) {
 	m.listed.Delete(r.ID)
 	m.listIfStopped(record{ID: r.ID, Root: r.Root})
-	paths := []string{m.Dir.Path(r.ID + ".json"), m.Dir.Path(copyName(r.ID)), m.Dir.Path(r.ID), m.Pages.Dir.Path(r.ID), m.Dir.Path(store.Key(r.Session) + ".json")}
-	if latest, _ := m.recordOf(latestRecord(r.Root)); latest.ID == r.ID {
-		paths = append(paths, m.Dir.Path(latestRecord(r.Root)+".json"))
+	paths := []string{m.Dir.Path(copyName(r.ID)), m.Dir.Path(r.ID), m.Pages.Dir.Path(r.ID)}
+	for _, name := range m.namesOf(r) {
+		paths = append(paths, m.Dir.Path(name+".json"))
 	}
 	for _, path := range paths {
 		if err := os.RemoveAll(path); err != nil {

@@ -21,7 +21,7 @@ const (
 // split returns a document's transcript, and what the user has written below it.
 func split(doc string) (top, input string, divided bool) { return strings.Cut(doc, divider) }
 
-// markdown returns the transcript as a document. The status comes last, so that it stays beside the input. It needs c.showing.
+// markdown returns the transcript as a document. The status comes last, so that it stays beside the input.
 func (t transcript) markdown() string {
 	parts := []string{"# " + markdown.Line(t.header.Title) + "\n\n"}
 	for _, turn := range t.turns {
@@ -37,18 +37,19 @@ func (t transcript) markdown() string {
 		}
 		parts = append(parts, lead+"\n\n"+withoutDivider(markdown.Quote(item.Text))+"\n")
 	}
-	return strings.Join(append(parts, "---\n"+markdown.Line(status(t.header))+"\n"), "")
+	return strings.Join(append(parts, "---\n"+status(t.header)), "")
 }
 
 func withoutDivider(s string) string { return strings.ReplaceAll(s, divider, strings.ToLower(divider)) }
 
+// status returns two lines, each short enough for a window beside the code.
 func status(h editor.Header) string {
 	state := map[string]string{editor.StateIdle: "Ready", editor.StateRunning: "Working: " + h.Activity, editor.StateWaiting: "Waiting for your answer"}[h.State]
-	fields := []string{state, h.Model.Title, h.Agent.Title + " agent", h.Mode.Title + " mode", h.Tools, phrase.Dollars(h.Cost)}
+	fields := []string{h.Mode.Title + " mode", h.Tools, phrase.Dollars(h.Cost)}
 	if h.ContextLimit > 0 {
 		fields = append(fields, "context "+task.ContextShare(agent.Usage{Context: h.Context, ContextLimit: h.ContextLimit}))
 	}
-	return strings.Join(fields, " · ")
+	return markdown.Line(strings.Join(fields, " · ")) + "\n" + markdown.Line(state+" · "+h.Model.Title+" · "+h.Agent.Title+" agent") + "\n"
 }
 
 // write returns a turn's replies, with its tools and reasoning in a line each.

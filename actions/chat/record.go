@@ -43,7 +43,7 @@ type record struct {
 	Queue   []string  `json:"queue,omitempty"`
 }
 
-func (r record) Current() bool { return r.Format == recordFormat }
+func (r record) Current() bool { return r.Format == recordFormat && r.ID != "" }
 
 func latestRecord(root string) string { return "latest-" + store.Key(root) }
 
@@ -89,6 +89,14 @@ func (m *Manager) write(r record, names ...string) {
 			slog.Warn("a conversation's record cannot be stored", "error", err)
 		}
 	}
+}
+
+// namesOf returns those under which a record is stored.
+func (m *Manager) namesOf(r record) []string {
+	return xslices.Filter([]string{r.ID, store.Key(r.Session), latestRecord(r.Root)}, func(name string) bool {
+		stored, _ := store.ReadJSON[record](m.Dir, name+".json")
+		return stored.ID == r.ID
+	})
 }
 
 // recordOf returns a stored record, or that of a session which the user has been offered.

@@ -58,6 +58,15 @@ func (m *Manager) recordFor(s listedSession) record {
 	return r
 }
 
+// relist gives a session that the user has been offered the title of its record.
+func (m *Manager) relist(r record) {
+	if listed, ok := m.listed.Load(r.ID); ok {
+		s := listed.(listedSession)
+		s.Title = r.Title
+		m.listed.Store(r.ID, s)
+	}
+}
+
 // Sessions returns those of a workspace whose titles have all the words of a query, latest first.
 func (m *Manager) Sessions(ctx context.Context, root, query string) ([]Session, error) {
 	sessions, err := backend.As[agent.SessionEditor](ctx, m.Backends, root)

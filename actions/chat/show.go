@@ -95,8 +95,6 @@ func (m *Manager) redrawSoon(c *conversation) {
 
 // draw brings up to date whatever shows a conversation, and returns the state that it drew.
 func (m *Manager) draw(c *conversation) state {
-	c.showing.Lock()
-	defer c.showing.Unlock()
 	var v view
 	c.update(func(s *state) {
 		if v = s.view; v.fed {
@@ -105,7 +103,7 @@ func (m *Manager) draw(c *conversation) state {
 	})
 	s := c.get()
 	if v.fed && !s.deleted {
-		m.drawFeed(c, m.transcript(c, s), v)
+		m.drawFeed(c, v)
 	}
 	if m.Documents.IsOpen(s.path) {
 		m.drawDocument(c, s)

@@ -51,8 +51,11 @@ type shownText struct {
 	links  linkFinder
 }
 
-// transcript brings a conversation's transcript up to date. It may read the disk, and needs c.showing.
-func (m *Manager) transcript(c *conversation, s state) transcript {
+// withTranscript brings a conversation's transcript up to date, and lends it out. It may read the disk.
+func (m *Manager) withTranscript(c *conversation, use func(transcript)) {
+	c.showing.Lock()
+	defer c.showing.Unlock()
+	s := c.get()
 	t := transcript{waiting: m.Questions.In(c.id)}
 	asking, plans := len(t.waiting) > 0, m.mode(c.root, s) == config.Plan
 	t.header = m.header(c, s, asking)
@@ -76,7 +79,7 @@ func (m *Manager) transcript(c *conversation, s state) transcript {
 		}
 		t.waiting = append(t.waiting, item)
 	}
-	return t
+	use(t)
 }
 
 // settled reports whether the user has decided on all that a turn changed.
@@ -164,7 +167,7 @@ func (w turnWriter) progress(e task.Entry) (state, words string) {
 	case e.Ended:
 		return editor.StateDone, verb.Done
 	case !w.from.running:
-		return editor.StateStopped, "Stopped before it could " + verb.Do
+		return editor.StateStopped, "Stopped while trying to " + verb.Do
 	case w.from.asking && e.Tool != "subagent":
 		return editor.StateRunning, "Wants to " + verb.Do
 	default:

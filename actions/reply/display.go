@@ -122,7 +122,7 @@ func (d *Display) tag(rest string) int {
 		d.waitsFor, d.fence = "", ""
 		return len(m[0])
 	case before != "" && strings.ContainsAny(before[len(before)-1:], "`\"'"):
-	case m[3] != "" && m[1] == "":
+	case m[3] != "" && m[1] == "" && endsSentence(before):
 		return len(rest) - len(d.beginCode(m[3], strings.TrimPrefix(rest[len(m[0]):], "\n")))
 	case m[2] != "" && m[1] == "" && strings.TrimSpace(before) == "":
 		d.waitsFor = "</" + m[2] + ">"
@@ -135,6 +135,11 @@ func (d *Display) tag(rest string) int {
 	}
 	d.write("<")
 	return 1
+}
+
+func endsSentence(prose string) bool {
+	prose = strings.TrimSpace(prose)
+	return prose == "" || strings.ContainsAny(prose[len(prose)-1:], ".:!")
 }
 
 // beginCode opens a block for an element's content, which it returns.

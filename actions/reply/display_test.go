@@ -10,6 +10,7 @@ import (
 var displayed = map[string]string{
 	"\n If a < b, use <b> or `<find>`.":                       "If a < b, use <b> or `<find>`.",
 	"<think>\nHm.\n```\n</think>\n\nYes.":                     "Yes.",
+	"The <replace> element is XML.":                           "The <replace> element is XML.",
 	"Hm.\n</think>\nYes.":                                     "Yes.",
 	"It has <think> and </think> tags.":                       "It has <think> and </think> tags.",
 	"```xml\n<think>\n<find>\n```":                            "```xml\n<think>\n<find>\n```",

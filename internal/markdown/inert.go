@@ -53,7 +53,11 @@ const maxMarkup = 300
 func asCode(prose string, from, i int) (start, end int, ok bool) {
 	start = from + len(strings.TrimRightFunc(prose[from:i], func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }))
 	end = i + len(syntax().element.FindString(prose[i:min(len(prose), i+maxMarkup)]))
-	return start, end, end > i && !strings.HasPrefix(prose[end:], "`") && (start == 0 || start > from && !strings.Contains("`\\", prose[start-1:start]) || prose[start-1] == ' ')
+	opens := func(at int) bool { return at == 0 || at > from && prose[at-1] != '`' && prose[at-1] != '\\' }
+	if !opens(start) {
+		start = i
+	}
+	return start, end, end > i && opens(start) && !strings.HasPrefix(prose[end:], "`")
 }
 
 func inertProse(prose string) string {

@@ -122,7 +122,7 @@ func Code(s string) string {
 func Line(s string) string {
 	p := syntax()
 	return p.word.ReplaceAllStringFunc(strings.Join(strings.Fields(s), " "), func(word string) string {
-		core := strings.TrimRight(word, ".,;: ")
+		core := strings.TrimRight(word, `.,;:?" `)
 		if !p.markup.MatchString(word) || p.code.MatchString(core) {
 			return word
 		}

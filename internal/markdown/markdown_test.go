@@ -18,7 +18,7 @@ var (
 	live = map[string]string{
 		"![a](u) <img src=u>":                   "`![a](u)` `<img src=u>`",
 		"A Map<K, List<V>> or vec![1], if a<b.": "A `Map<K, List<V>>` or `vec![1]`, if `a<b`.",
-		"\\a<b> `c`<d> <e>`f` www.a.b/<g>":      "\\a\\<b> `c`\\<d> \\<e>`f` www.a.b/\\<g>",
+		"\\a<b> `c`<d> <e>`f` www.a.b/<g>":      "\\a`<b>` `c`\\<d> \\<e>`f` www.a.b/\\<g>",
 		"`a\n` ![a](u) `":                       "\\`a\n` ![a](u) `",
 		"    ```\n![a](u)":                      "```\n![a](u)\n```\n",
 		"> ```\n![a](u)":                        "> \\`\\`\\`\n`![a](u)`",

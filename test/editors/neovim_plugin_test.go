@@ -209,7 +209,7 @@ func TestNeovimConversation(t *testing.T) {
 	close(hold)
 	awaitPrompt(t, steered, 0, "third question")
 	n.term.Await("Steered answer.")
-	n.await(`vim.fn.getline(3):find('^Ready')`)
+	n.await(`vim.fn.getline(vim.fn.line('$') - 2):find('^Ready')`)
 	n.expect(`vim.bo.modified`, "false")
 	n.expect(`vim.fn.getline(vim.fn.line('$') - 1):find('^<!%-%-') and vim.fn.getline('$')`, "")
 	n.keys("@")

@@ -59,6 +59,16 @@ vim.api.nvim_create_autocmd('LspAttach', {
   end,
 })
 
+vim.api.nvim_create_autocmd('LspDetach', {
+  group = group,
+  callback = function(event)
+    local client = vim.lsp.get_client_by_id(event.data.client_id)
+    if client and client.name == name then
+      require('opencode-lsp.resync').watch(event.buf)
+    end
+  end,
+})
+
 -- vim.lsp.enable() waits for a filetype, and some files never get one.
 vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufNewFile' }, {
   group = group,

@@ -157,6 +157,8 @@ func (e *Editor) receiveNotification(m message) {
 		s.Status = decode[Status](e, m)
 	case Name + "/diff":
 		s.Diffs = append(s.Diffs, decode[Diff](e, m))
+	case Name + "/conversation":
+		e.conversation(m)
 	case Name + "/page":
 		e.page(decode[Page](e, m))
 	}

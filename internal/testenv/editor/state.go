@@ -24,11 +24,13 @@ type State struct {
 	Faults      []string          // the server's breaches of the protocol
 
 	// From the optional messages.
-	Pages  []Page
-	Diffs  []Diff
-	Status Status
-	Marks  map[string][]Mark
-	Latest map[string]json.RawMessage // the params of each notification, by its name after the prefix
+	Pages         []Page
+	Diffs         []Diff
+	Status        Status
+	Conversations map[string]Conversation // by id
+	InView        string                  // the id of the one last shown
+	Marks         map[string][]Mark
+	Latest        map[string]json.RawMessage // the params of each notification, by its name after the prefix
 }
 
 // A Task is one $/progress.

@@ -6,7 +6,46 @@ local M = {}
 ---@type table<string, integer>
 local pages = {}
 
-local hints = { page = 'q closes · :OpenCode chat follows up', conversation = '<CR> or Insert-mode <C-s> sends' }
+local hints = {
+  page = '%#Comment#%=q closes · :OpenCode chat follows up ',
+  conversation = "%{%v:lua.require'opencode-lsp.side'.winbar()%}",
+}
+
+---Returns a conversation's status line, which is the one above the divider, and its number.
+---@param buf integer
+---@return string line
+---@return integer number 0 if the user has removed the divider.
+local function status(buf)
+  for number = vim.api.nvim_buf_line_count(buf) - 1, 1, -1 do
+    local lines = vim.api.nvim_buf_get_lines(buf, number - 1, number + 1, true)
+    if vim.startswith(lines[2], '<!-- Write your message') then
+      return lines[1], number
+    end
+  end
+  return '', 0
+end
+
+---Keeps the state and the keys in sight, wherever the user has scrolled to.
+---@return string
+function M.winbar()
+  local line = status(0)
+  if vim.startswith(line, 'Working') then
+    return ' %#DiagnosticInfo#Working%#Comment#%=%<<C-c> stops · <CR> steers · <C-q> queues '
+  elseif vim.startswith(line, 'Waiting') then
+    return ' %#DiagnosticWarn#Waiting for your answer%#Comment#%=%<<C-c> stops '
+  end
+  return '%#Comment#%=<CR> or Insert-mode <C-s> sends '
+end
+
+---Scrolls along with a reply in each window whose cursor is in the input. Neovim does so only in the current one.
+---@param buf integer
+local function follow(buf)
+  for _, win in ipairs(vim.fn.win_findbuf(buf)) do
+    if vim.api.nvim_win_get_cursor(win)[1] > select(2, status(buf)) then
+      vim.api.nvim_win_call(win, vim.fn.winline)
+    end
+  end
+end
 
 ---Shows a buffer in the tab's window for its kind. The two kinds share a column.
 ---@param buf integer
@@ -37,7 +76,7 @@ local function show(buf, kind)
   local options = vim.wo[own][0]
   options.wrap, options.linebreak, options.breakindent = true, true, true
   options.number, options.relativenumber, options.spell, options.list = false, false, false, false
-  options.signcolumn, options.winbar = 'auto', '%#Comment#%=' .. hints[kind] .. ' '
+  options.signcolumn, options.winbar = 'auto', hints[kind]
   return own
 end
 
@@ -61,6 +100,23 @@ function M.page(params)
   end
 end
 
+---@param buf integer
+---@param modes string|string[]
+---@param key string
+---@param command string
+---@param argument? table
+local function map(buf, modes, key, command, argument)
+  vim.keymap.set(modes, key, function()
+    local client = vim.lsp.get_clients({ name = util.name, bufnr = buf })[1]
+    if not client then
+      return require('opencode-lsp').run('chat') -- which starts the server again
+    end
+    util.flush(client)
+    local arguments = { vim.tbl_extend('error', { uri = vim.uri_from_bufnr(buf) }, argument or {}) }
+    client:exec_cmd({ title = command, command = util.name .. '.' .. command, arguments = arguments })
+  end, { buffer = buf, desc = 'OpenCode: ' .. (argument and next(argument) or command) })
+end
+
 ---The buffer is never unsaved. It is written as it closes, for the sake of an unsent message.
 ---@param uri string
 ---@param client vim.lsp.Client
@@ -71,18 +127,40 @@ local function conversation(uri, client)
   vim.bo[buf].swapfile = false
   vim.bo[buf].modeline = false
   vim.fn.bufload(buf)
+  if vim.bo[buf].buftype ~= 'nowrite' then
+    vim.api.nvim_buf_attach(buf, false, {
+      on_lines = function()
+        vim.schedule(function()
+          follow(buf)
+        end)
+      end,
+    })
+  end
   vim.bo[buf].buftype = 'nowrite'
   vim.bo[buf].bufhidden = 'hide'
+  local group = vim.api.nvim_create_augroup('opencode-lsp.conversation.' .. buf, {})
   vim.api.nvim_create_autocmd('BufUnload', {
-    group = vim.api.nvim_create_augroup('opencode-lsp.conversation.' .. buf, {}),
+    group = group,
     buffer = buf,
     callback = function()
-      vim.fn.writefile(vim.api.nvim_buf_get_lines(buf, 0, -1, true), vim.uri_to_fname(uri))
+      -- The folder of a deleted conversation is gone.
+      pcall(vim.fn.writefile, vim.api.nvim_buf_get_lines(buf, 0, -1, true), vim.uri_to_fname(uri))
     end,
   })
+  vim.api.nvim_create_autocmd('LspDetach', {
+    group = group,
+    buffer = buf,
+    callback = vim.schedule_wrap(function(event)
+      if event.data.client_id == client.id and vim.api.nvim_buf_is_loaded(buf) and select(2, status(buf)) > 0 then
+        vim.fn.setbufline(buf, select(2, status(buf)), 'The server has stopped; <CR> starts it again.')
+      end
+    end),
+  })
   vim.lsp.buf_attach_client(buf, client.id)
-  vim.keymap.set('n', '<CR>', '<Cmd>OpenCode send<CR>', { buffer = buf, desc = 'OpenCode: send' })
-  vim.keymap.set('i', '<C-s>', '<Cmd>OpenCode send<CR>', { buffer = buf, desc = 'OpenCode: send' })
+  map(buf, 'n', '<CR>', 'send')
+  map(buf, 'i', '<C-s>', 'send')
+  map(buf, { 'n', 'i' }, '<C-q>', 'send', { queue = true })
+  map(buf, 'n', '<C-c>', 'cancel')
   vim.lsp.completion.enable(true, client.id, buf, { autotrigger = true })
   vim.bo[buf].completeopt = 'menuone,noselect'
   return buf
