@@ -160,7 +160,7 @@ func (p place) upsetBy(e text.Edit, has, other string) bool {
 	// Among lines that start alike, an editor may report an undo a little way off.
 	growth, near := len(e.New)-(e.End-e.Start), max(e.Start-p.span.End, p.span.Start-e.End) <= len(has)+len(other)
 	turns := near && (growth == len(other)-len(has) || p.gone && growth == len(has)-len(other))
-	return crosses || turns || p.gone && has != "" && strings.Contains(e.New, strings.TrimSuffix(has, "\n"))
+	return crosses || turns || p.gone && strings.TrimSpace(has) != "" && strings.Contains(e.New, strings.TrimSuffix(has, "\n"))
 }
 
 // compared finds the hunks in a text by comparing that with the one that the result left.
