@@ -258,5 +258,5 @@ func ServerStatus(ctx context.Context, m agent.MCPLister, root string) (string, 
 		}
 		list.WriteString("\n")
 	}
-	return cmp.Or(list.String(), "None.\n") + "\nTo add one or to change them, choose **MCP servers…** here or under More…, or run the command `mcp`.\n", err
+	return cmp.Or(list.String(), "None.\n") + "\nTo add one or to change them, choose **MCP servers…** under More…, or run the command `mcp`.\n", err
 }

@@ -6,6 +6,7 @@ package usage
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -20,30 +21,18 @@ import (
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/markdown"
 	"opencode-lsp/internal/phrase"
-	"opencode-lsp/internal/safe"
 )
 
 const (
-	nearlyGone = 0.9             // the share of a quota that brings a warning
-	checkEvery = 5 * time.Minute // at most, since OpenCode asks its Console each time
-	quotaWait  = 5 * time.Second // for that, where the user waits
+	nearlyGone = 0.9              // the share of a quota that brings a warning
+	checkEvery = 5 * time.Minute  // at most, since OpenCode asks its Console each time
+	quotaWait  = 10 * time.Second // for that, where the user waits
 )
 
 // Report returns the figures of now's day and month, in its time zone, as Markdown that also reads well as it is.
 func Report(ctx context.Context, m agent.Meter, root string, now time.Time) (string, error) {
 	year, month, day := now.Date()
-	var quotas []agent.Quota
-	var asked safe.Group
-	asked.Go(func() (err error) {
-		ctx, cancel := context.WithTimeout(ctx, quotaWait)
-		defer cancel()
-		if quotas, err = m.Quotas(ctx, root); err != nil && ctx.Err() != nil {
-			return phrase.Error("OpenCode did not report your quota in time.")
-		}
-		return err
-	})
 	periods, err := m.Spending(ctx, root, time.Date(year, month, day, 0, 0, 0, 0, now.Location()), time.Date(year, month, 1, 0, 0, 0, 0, now.Location()))
-	quotaErr := asked.Wait()
 	if err != nil {
 		return "", err
 	}
@@ -57,12 +46,18 @@ func Report(ctx context.Context, m agent.Meter, root string, now time.Time) (str
 	} else {
 		fmt.Fprintf(&b, "As OpenCode counts it %s:\n\n%s\n", scope, table(rows))
 	}
+	ctx, cancel := context.WithTimeout(ctx, quotaWait)
+	defer cancel()
+	quotas, err := m.Quotas(ctx, root)
 	for _, q := range quotas {
 		fmt.Fprintf(&b, "- %s\n", markdown.Line(left(q, now)))
 	}
-	if quotaErr != nil {
-		b.WriteString(markdown.Line(quotaErr.Error()) + "\n")
-	} else if len(quotas) == 0 {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		b.WriteString("OpenCode did not report your quota in time.\n")
+	case err != nil:
+		b.WriteString(markdown.Line(err.Error()) + "\n")
+	case len(quotas) == 0:
 		b.WriteString("OpenCode knows of no quota.\n")
 	}
 	return b.String(), nil

@@ -64,18 +64,27 @@ func (m *mcpServers) list(ctx context.Context) ([]agent.Server, error) {
 	return servers, err
 }
 
-// await returns a server once it is as wanted, or as it is when the time is up.
-func (m *mcpServers) await(ctx context.Context, name string, limit time.Duration, wanted func(agent.Server) bool) (agent.Server, error) {
+// awaitAll returns the servers once they are as wanted, or as they are when the time is up.
+func (m *mcpServers) awaitAll(ctx context.Context, limit time.Duration, wanted func([]agent.Server) bool) ([]agent.Server, error) {
 	for deadline := time.Now().Add(limit); ; {
 		servers, err := m.list(ctx)
-		server, _ := first(servers, func(s agent.Server) bool { return s.Name == name })
-		if err != nil || !time.Now().Before(deadline) || wanted(server) {
-			return server, err
+		if err != nil || !time.Now().Before(deadline) || wanted(servers) {
+			return servers, err
 		}
 		if err := sleep(ctx, retryPause); err != nil {
-			return server, err
+			return nil, err
 		}
 	}
+}
+
+// await is awaitAll for one server.
+func (m *mcpServers) await(ctx context.Context, name string, limit time.Duration, wanted func(agent.Server) bool) (agent.Server, error) {
+	pick := func(servers []agent.Server) agent.Server {
+		server, _ := first(servers, func(s agent.Server) bool { return s.Name == name })
+		return server
+	}
+	servers, err := m.awaitAll(ctx, limit, func(servers []agent.Server) bool { return wanted(pick(servers)) })
+	return pick(servers), err
 }
 
 // noticed returns a server once OpenCode has taken in that it was added to a file or removed, if it does so.
@@ -97,9 +106,13 @@ func (m *mcpServers) settled(ctx context.Context, name string, err error) (agent
 	return m.await(ctx, name, m.conn.client.limits.start, func(s agent.Server) bool { return s.State != agent.ServerPending })
 }
 
-// Servers implements agent.MCPLister.
+// Servers implements agent.MCPLister. Those of a workspace that has just loaded get a moment to connect.
 func (c *Client) Servers(ctx context.Context, dir string) ([]agent.Server, error) {
-	return withServers(ctx, c, dir, "", func(ctx context.Context, m *mcpServers, _ agent.Server) ([]agent.Server, error) { return m.list(ctx) })
+	return withServers(ctx, c, dir, "", func(ctx context.Context, m *mcpServers, _ agent.Server) ([]agent.Server, error) {
+		return m.awaitAll(ctx, noticeWait, func(servers []agent.Server) bool {
+			return !slices.ContainsFunc(servers, func(s agent.Server) bool { return s.State == agent.ServerPending })
+		})
+	})
 }
 
 var serverName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)

@@ -31,7 +31,9 @@
 
 (defclass opencode-lsp-server (eglot-lsp-server)
   ((sent :initform (make-hash-table :test 'equal)
-         :documentation "For each open URI, the version that the server has.")))
+         :documentation "For each open URI, the version that the server has.")
+   (followed :initform nil
+             :documentation "Non-nil while OpenCode's terminal follows the selection.")))
 
 (defvar opencode-lsp--servers nil "An alist from each project's root to its server.")
 (defvar opencode-lsp--timer nil "The idle timer that sends changes.")
@@ -45,7 +47,7 @@
      :workspace (:applyEdit t :workspaceEdit (:documentChanges t))
      :textDocument (:inlineCompletion (:dynamicRegistration :json-false))
      :window (:showDocument (:support t))
-     :experimental (:opencodeLsp ["ask" "page" "status" "marks"])))
+     :experimental (:opencodeLsp ["ask" "follow" "page" "status" "marks"])))
 
 (cl-defmethod eglot-initialization-options ((_ opencode-lsp-server))
   "The value of `opencode-lsp-settings'."
@@ -108,6 +110,19 @@
             (jsonrpc-notify server :textDocument/didChange `(:textDocument ,document :contentChanges [(:text ,text)]))
           (jsonrpc-notify server :textDocument/didOpen `(:textDocument (,@document :languageId ,language :text ,text))))))))
 
+(defun opencode-lsp--send-selection (server)
+  "Send SERVER the region, or else point, if a terminal follows it."
+  (when (and (oref server followed) buffer-file-name (gethash (opencode-lsp--uri) (oref server sent)))
+    (jsonrpc-notify server :opencode-lsp/selection
+                    `( :textDocument (:uri ,(opencode-lsp--uri))
+                       :range ,(if (use-region-p) (opencode-lsp--range (region-beginning) (region-end))
+                                 (opencode-lsp--range (point) (point)))))))
+
+(cl-defmethod eglot-handle-notification ((server opencode-lsp-server) (_ (eql opencode-lsp/follow)) &key on &allow-other-keys)
+  "Send SERVER each selection from now on if ON, or else no more."
+  (oset server followed (eq on t))
+  (with-current-buffer (window-buffer) (opencode-lsp--sync)))
+
 (defun opencode-lsp--sync ()
   "Tell each server which of its buffers were opened, changed or closed."
   (pcase-dolist (`(,root . ,server) opencode-lsp--servers)
@@ -122,7 +137,9 @@
               (opencode-lsp--send-text server (car open)))))
         (dolist (uri (seq-difference (hash-table-keys (oref server sent)) open))
           (remhash uri (oref server sent))
-          (jsonrpc-notify server :textDocument/didClose `(:textDocument (:uri ,uri))))))))
+          (jsonrpc-notify server :textDocument/didClose `(:textDocument (:uri ,uri)))))
+      (when (eq (current-buffer) (window-buffer))
+        (opencode-lsp--send-selection server)))))
 
 (defun opencode-lsp--apply (edits)
   "Apply the LSP EDITS to the current buffer as one undo step of their own."
@@ -257,7 +274,10 @@ REPLACE empties it first, and SHOW displays it.  A follow-up goes to CONVERSATIO
   (with-current-buffer (get-buffer-create (format "*OpenCode: %s (%s)*" title id))
     (unless (derived-mode-p 'special-mode)
       (special-mode)
-      (visual-line-mode))
+      (visual-line-mode)
+      (when (equal id "status")
+        (use-local-map (define-keymap :parent special-mode-map "m" (lambda () (interactive) (opencode-lsp "mcp"))))
+        (setq header-line-format "m: MCP servers…")))
     (setq opencode-lsp--owner server opencode-lsp--conversation conversation)
     (let ((inhibit-read-only t))
       (when (eq replace t) (erase-buffer))

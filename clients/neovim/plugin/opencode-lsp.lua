@@ -23,7 +23,7 @@ end
 
 vim.lsp.config(name, {
   capabilities = {
-    experimental = { opencodeLsp = { 'ask', 'page', 'diff', 'status', 'marks', 'changes', 'servers' } },
+    experimental = { opencodeLsp = { 'ask', 'page', 'diff', 'status', 'marks', 'changes', 'follow', 'servers' } },
     textDocument = { inlineCompletion = { dynamicRegistration = false } },
     workspace = { codeLens = { refreshSupport = true } },
   },
@@ -37,6 +37,7 @@ vim.lsp.config(name, {
     ['opencode-lsp/status'] = handler('status', 'update'),
     ['opencode-lsp/marks'] = handler('marks', 'update'),
     ['opencode-lsp/changes'] = handler('changes', 'update'),
+    ['opencode-lsp/follow'] = handler('follow', 'set'),
     ['opencode-lsp/servers'] = handler('servers', 'ask'),
     ['window/showDocument'] = handler('side', 'document'),
     ['window/showMessage'] = handler('ask', 'tell'),

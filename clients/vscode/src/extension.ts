@@ -6,6 +6,7 @@ import { commitBox } from "./commit";
 import { ConversationView } from "./conversation";
 import { debugSessions } from "./debug";
 import { schemes, showDocument } from "./layout";
+import { follow } from "./follow";
 import { pages } from "./pages";
 import { plainMessages } from "./plain";
 import { handled, name, type Question, type Status } from "./protocol";
@@ -40,6 +41,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
       showStatus(status);
       showSuggestions(status.suggestions);
     });
+    follow(client);
     changes.listen(client);
     view.listen(client);
     client.onDidChangeState(({ newState }) => {

@@ -10,7 +10,9 @@ export function pages(context: vscode.ExtensionContext): (page: Page) => void {
   const panels = new Map<string, vscode.WebviewPanel>();
 
   function open({ id, title }: Page): void {
-    const panel = vscode.window.createWebviewPanel(`${name}.page`, title, { viewColumn: sideColumn(), preserveFocus: true }, { enableFindWidget: true });
+    // The status has other buttons than an answer.
+    const type = id === "status" ? `status.${name}.page` : `${name}.page`;
+    const panel = vscode.window.createWebviewPanel(type, title, { viewColumn: sideColumn(), preserveFocus: true }, { enableFindWidget: true });
     const { webview } = panel;
     loadScript(webview, context.extensionUri, "page");
     // The view loads afresh each time that its tab comes to the front.

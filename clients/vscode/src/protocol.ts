@@ -4,7 +4,7 @@ import type { Diagnostic, Range } from "vscode-languageclient";
 /** The server's name: its settings section, diagnostic source and command prefix. */
 export const name = "opencode-lsp";
 
-export const handled = ["ask", "page", "diff", "status", "marks", "changes", "commitBox", "servers", "debug", "conversation"] as const;
+export const handled = ["ask", "page", "diff", "status", "marks", "changes", "commitBox", "servers", "follow", "debug", "conversation"] as const;
 
 export interface Arguments {
   uri?: string;

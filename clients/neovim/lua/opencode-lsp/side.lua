@@ -89,6 +89,9 @@ function M.page(params)
     vim.b[buf].opencode_lsp_conversation = params.conversation ~= '' and params.conversation or nil
     vim.bo[buf].filetype = 'markdown'
     vim.keymap.set('n', 'q', '<Cmd>quit<CR>', { buffer = buf, desc = 'OpenCode: close' })
+    if params.id == 'status' then
+      vim.keymap.set('n', 'm', '<Cmd>OpenCode mcp<CR>', { buffer = buf, nowait = true, desc = 'OpenCode: MCP servers' })
+    end
   end
   util.write(buf, params.text, params.replace)
   if params.show and vim.fn.getcmdwintype() == '' then
