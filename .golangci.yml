@@ -62,6 +62,11 @@ linters:
           list-mode: lax
           allow: [opencode-lsp/internal/, opencode-lsp/agent$, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/actions/ask, opencode-lsp/actions/backend]
           deny: [{ pkg: opencode-lsp/, desc: "setup knows no task" }]
+        nextedit:
+          files: ["${base-path}/actions/nextedit/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/actions/change, opencode-lsp/actions/reply, opencode-lsp/actions/suggest]
+          deny: [{ pkg: opencode-lsp/, desc: "nextedit knows no task" }]
         suggest:
           files: ["${base-path}/actions/suggest/**", "!$test"]
           list-mode: lax

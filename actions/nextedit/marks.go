@@ -37,6 +37,10 @@ func (o offer) says() string {
 	return phrase.Line(strings.Join(strings.Fields(h.New), " "), 80)
 }
 
+func (o offer) title() string {
+	return fmt.Sprintf("Next edit, on line %d: %s", o.in.Text.Line(o.lines().Start)+1, o.says())
+}
+
 // HasMarks reports whether a file may have a mark.
 func (p *Predictor) HasMarks(path string) bool {
 	p.mu.Lock()
@@ -68,8 +72,7 @@ func withLineEnd(lines string) string {
 // Offers returns the code actions for the next edit, which hold anywhere in its file. It uses only memory.
 func (p *Predictor) Offers(now document.Snapshot, invoked bool) []editor.Offer {
 	if o := p.offerIn(now); len(o.edits) > 0 {
-		title := fmt.Sprintf("Next edit, on line %d: %s", now.Text.Line(o.lines().Start)+1, o.says())
-		return []editor.Offer{{Title: title, Command: command.NextEdit{Take: o.id}}}
+		return []editor.Offer{{Title: o.title(), Command: command.NextEdit{Take: o.id}}}
 	} else if invoked && p.Suggester.Mode(now) == config.Manual && p.changes(now) != nil {
 		return []editor.Offer{{Title: "Suggest the next edit", Command: command.NextEdit{}}}
 	}

@@ -127,6 +127,9 @@ func (p *Predictor) put(in document.Snapshot, edits []text.Edit) {
 	}
 	p.mu.Unlock()
 	p.Changed()
+	if o := p.offerIn(in); len(o.edits) > 0 { // where diagnostics are only signs, this is all that shows it
+		p.Suggester.Display.Tell(editor.Done, o.title())
+	}
 }
 
 // offerIn returns the offer if it is for that text, and suggestions are still on.

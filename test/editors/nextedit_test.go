@@ -35,7 +35,6 @@ func TestNextEditInNeovim(t *testing.T) {
 	n.keys("10G^cwtotal")
 	n.term.Await("Tab: next edit, on line 12")
 	n.term.Await("total = sum + items[i]")
-	t.Log(n.term.Screen())
 	n.keys("<Tab>")
 	n.term.Await("Tab takes this edit")
 	n.keys("<Tab>")
@@ -53,7 +52,6 @@ func TestNextEditInNeovim(t *testing.T) {
 	for _, key := range []string{"<Esc>", "<Tab>"} {
 		n.keys(":OpenCode edit " + guardPrompt + "<CR>")
 		n.term.Await("return 0")
-		t.Log(n.term.Screen())
 		if strings.Contains(n.Text(), "return 0") {
 			t.Fatal("the Edit is in the buffer already")
 		}
@@ -73,9 +71,8 @@ func TestNextEditInHelix(t *testing.T) {
 	h.Await("● 1") // gopls's error
 	h.terminal.Type("10Ggsectotal")
 	h.leaveInsertMode()
-	for _, line := range []string{"total = sum + items", "total = total + items", "return total"} {
-		h.Await("Next edit: " + line)
-		t.Log(h.Screen())
+	for _, line := range []string{"12: total = sum + items", "12: total = total + items", "14: return total"} {
+		h.Await("Next edit, on line " + line)
 		h.choose(1, "Next edit, on line", "More…")
 	}
 	awaitText(t, h, "the rename", renamed)

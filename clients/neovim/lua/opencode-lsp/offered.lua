@@ -56,7 +56,12 @@ function M.update(buf, marks, client)
     local there = mark.range.start.line <= row and row <= mark.range['end'].line
     local hint = there and 'Tab takes this edit, Esc drops it' or ('Tab: next edit, on line %d'):format(mark.range.start.line + 1)
     vim.api.nvim_buf_set_extmark(buf, namespace, row, 0, { virt_text = { { '  ' .. hint, 'Comment' } }, priority = 1 })
-    bind(buf, running('nextEdit'), running('nextEdit', { argument = { uri = vim.uri_from_bufnr(buf), drop = true } }))
+    local function go()
+      vim.cmd("normal! m'")
+      vim.fn.cursor(mark.range.start.line + 1, 1)
+      return true
+    end
+    bind(buf, there and running('nextEdit') or go, running('nextEdit', { argument = { uri = vim.uri_from_bufnr(buf), drop = true } }))
   end
   show()
   if mark then

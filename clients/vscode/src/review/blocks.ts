@@ -1,4 +1,5 @@
 // VS Code's stable API has one way to put lines between those of a document: a comment thread.
+// package.json changes the default of comments.openView, or the first of them would open the Comments panel.
 import * as vscode from "vscode";
 import { name } from "../protocol";
 import type { Mark } from "./protocol";

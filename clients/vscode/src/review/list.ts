@@ -60,9 +60,10 @@ export function changeList(context: vscode.ExtensionContext): (changes: Changes)
     roots = rows(changes);
     const value = (changes.results ?? []).flatMap(({ files }) => files ?? []).length + (changes.findings?.length ?? 0);
     view.badge = { value, tooltip: `${value} to review` };
-    setContext("toReview", value > 0);
+    setContext("toReview", roots.length > 0);
     setContext("commented", Boolean(changes.comments?.length));
     changed.fire();
-    if (changes.show) await vscode.commands.executeCommand(`${name}.changeList.focus`);
+    if (changes.show && roots.length) await vscode.commands.executeCommand(`${name}.changeList.focus`);
+    else if (changes.show) void vscode.window.showInformationMessage("Nothing waits for your review.");
   };
 }
