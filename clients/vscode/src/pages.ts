@@ -10,7 +10,7 @@ export function pages(context: vscode.ExtensionContext): (page: Page) => void {
   const panels = new Map<string, vscode.WebviewPanel>();
 
   function open({ id, title }: Page): void {
-    // The status has other buttons than an answer.
+    // Only the status has the button for MCP servers.
     const type = id === "status" ? `status.${name}.page` : `${name}.page`;
     const panel = vscode.window.createWebviewPanel(type, title, { viewColumn: sideColumn(), preserveFocus: true }, { enableFindWidget: true });
     const { webview } = panel;
