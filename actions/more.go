@@ -26,7 +26,7 @@ func ungrouped(offers ...editor.Offer) []group {
 // more offers everything that can be done at a target, and carries out what the user picks.
 func (e *Engine) more(ctx context.Context, at document.Target) error {
 	groups := xslices.Filter(e.groups(at), func(g group) bool { return len(g.offers) > 0 })
-	i := e.Questions.Pick(ctx, at, "OpenCode", xslices.Map(groups, func(g group) string {
+	i := e.Questions.Pick(ctx, at, "What should OpenCode do?", xslices.Map(groups, func(g group) string {
 		if len(g.offers) == 1 {
 			return g.offers[0].Title
 		}

@@ -72,6 +72,8 @@ func (b *Broker) Answer(ctx context.Context, at document.Target, a command.Answe
 	}
 	if here != nil {
 		named = here
+	} else if asked := xslices.Filter(named, func(p *pending) bool { return p.Unprompted }); len(asked) > 0 && a != (command.Answer{}) {
+		named = asked // a menu that was left open is not what the keys are for
 	}
 	if len(named) == 0 {
 		return phrase.Error("No question is waiting for an answer.")

@@ -36,7 +36,10 @@ func TestYesAllowsOnceAndPicksNoOtherOption(t *testing.T) {
 
 		q.Options, q.Confirms = []string{"Reject", "Allow once", "Always allow"}, true
 		answer = waiting(t, e, in, q)
+		menu := waiting(t, e, in, editor.Question{Message: "Left open", Options: []string{"this"}})
 		require.NoError(t, e.Do(command.Answer{Accept: true}))
 		require.Equal(t, []string{"Allow once"}, <-answer)
+		require.NoError(t, e.Do(command.Answer{Decline: true}))
+		require.Empty(t, <-menu)
 	})
 }

@@ -20,7 +20,7 @@ import (
 func (t *Task) finish(out editor.Outcome, took time.Duration) {
 	r, state := t.runner, t.State()
 	bill := fmt.Sprintf("(%.1f s, %s)", took.Seconds(), phrase.Dollars(state.Usage.Cost))
-	if len(out.Details) > 0 || state.Summary.Words != "" {
+	if len(out.Details) > 0 || t.hasUnseenWords() {
 		out.Level = max(out.Level, editor.Info)
 	}
 	message, lead := out.Summary+" "+bill+".", ""

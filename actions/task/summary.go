@@ -26,18 +26,24 @@ const says = "OpenCode says: "
 type Summary struct {
 	Verdict string // one line
 	Details string // whatever else the user must not miss
-	Words   string // what the model said of its work, as Markdown; "" if that is shown as an answer or in a conversation
+	Words   string // what the model said of its work, as Markdown; "" if that is an answer
 	Bill    string // its time and cost, in brackets
 
 	unread    bool // it has a mark
 	hasResult bool // so that mark goes with those of the result
 }
 
-// said notes what the model says of its work, unless the user is reading the conversation.
+// said notes what the model says of its work.
 func (t *Task) said(words string) {
-	if words = reply.WithoutReasoning(words); !t.InChat && words != "" {
+	if words = reply.WithoutReasoning(words); words != "" {
 		t.update(func(s *State) { s.Summary.Words = strings.TrimSpace(s.Summary.Words + "\n\n" + words) })
 	}
+}
+
+// hasUnseenWords reports whether the model has said something of its work that the user is not reading in the conversation.
+func (t *Task) hasUnseenWords() bool {
+	_, open := t.Input()
+	return t.State().Summary.Words != "" && (!t.InChat || !open && t.Show == nil)
 }
 
 // paragraphs joins the parts that are not empty.
@@ -51,13 +57,14 @@ func (t *Task) showWords(ctx context.Context) (message string) {
 	r, state := t.runner, t.State()
 	s, quoted := state.Summary, ""
 	aside, _ := r.Editor.(editor.Aside)
-	onPage := s.Words != "" && !r.Batch && (state.Target.Path == "" || t.Action.Lane == prompt.ToolLane && aside != nil && aside.ShowsAside())
+	onPage := !r.Batch && (state.Target.Path == "" || t.Action.Lane == prompt.ToolLane && aside != nil && aside.ShowsAside())
 	switch {
+	case !t.hasUnseenWords():
 	case onPage && t.Show != nil:
 		t.Show()
 	case onPage && r.Pages.Show(ctx, t.summaryPage(t.summaryText("#"))) == nil:
 		s.Details = "" // the page has them
-	case s.Words != "":
+	default:
 		quoted = says + s.Words
 		t.update(func(s *State) { s.Summary.unread = true })
 		r.Changed()

@@ -94,10 +94,12 @@ func (d *document) noteKeyValue(owner int, node *unstable.Node) {
 	d.tables[owner].end, d.tables[owner].empty = end(node), false
 	value := node.Value()
 	last := d.noteValue(path, value)
-	if value.Kind == unstable.Array {
+	switch value.Kind {
+	case unstable.Array:
 		d.arrays = append(d.arrays, array{path: path, last: last, close: end(node) - 1})
-	} else if value.Kind == unstable.String {
+	case unstable.String:
 		d.texts = append(d.texts, stringValue{path, int(value.Raw.Offset), end(value)})
+	default:
 	}
 }
 

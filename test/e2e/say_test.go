@@ -151,3 +151,17 @@ func TestMoreIsShortAndEachGroupOpensWithNoPrompts(t *testing.T) {
 		require.LessOrEqual(t, len(b.At("Half").Actions().Items), 10)
 	}
 }
+
+func TestAFollowUpsWordsAreShownIfItsConversationHasBeenClosed(t *testing.T) {
+	t.Parallel()
+	u, b := openShop(t, editor.Options{Extensions: thinClient})
+	reply, release := held(say(foundBug))
+	route := u.Script(write("shop_test.go", "package shop\n"), reply)
+	b.At("Half").Run("newChat", "test Half")
+	u.AwaitRequest(route, 1)
+	u.AwaitShown("test Half")
+	u.Open(u.State().Shown[0]).Close()
+	b.Lenses() // so the server has seen that
+	release()
+	u.Await("a page with the words", func(s editor.State) bool { return len(s.Pages) > 0 && strings.Contains(s.Pages[0].Text, foundBug) })
+}
