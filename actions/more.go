@@ -61,7 +61,10 @@ func (e *Engine) groups(at document.Target) []group {
 	}
 	return append(groups,
 		group{"Changes", e.changeOffers(at)}, group{"Chat", conversations},
-		group{"Summary, log and status", e.reportOffers()}, group{"Model and settings", e.settingOffers(at.Root)})
+		group{"Summary, log and status", e.reportOffers()}, group{"Model and agent", e.pickOffers(at.Root)},
+		group{"Settings", []editor.Offer{
+			e.suggestionsOffer(at.Root), offer("Sign in to a provider…", command.SignIn{}), serversOffer, offer("Permissions…", command.Permissions{}),
+		}})
 }
 
 // actionGroups returns the actions that can run at a target. Those that take the user's words come first, as no lens has them.
@@ -115,7 +118,7 @@ func (e *Engine) reportOffers() (offers []editor.Offer) {
 	return append(offers, offer("Status", command.Status{}))
 }
 
-func (e *Engine) settingOffers(root string) []editor.Offer {
+func (e *Engine) pickOffers(root string) []editor.Offer {
 	choice := e.Settings.Get(root).Choice
 	now := func(value string) string { return " (" + cmp.Or(value, "default") + ")…" }
 	return []editor.Offer{
@@ -125,6 +128,5 @@ func (e *Engine) settingOffers(root string) []editor.Offer {
 		offer("Pick the model for one action…", command.Model{AskAction: true}),
 		offer("Pick the agent for one action…", command.PickAgent{AskAction: true}),
 		offer("Pick the variant for one action…", command.Variant{AskAction: true}),
-		e.suggestionsOffer(root), offer("Sign in to a provider…", command.SignIn{}), serversOffer, offer("Permissions…", command.Permissions{}),
 	}
 }

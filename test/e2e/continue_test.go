@@ -268,7 +268,7 @@ func TestContinueOutlastsALaterTaskAndARestart(t *testing.T) {
 			require.NoError(t, u.Close())
 			u.Launch().Open("shop.go")
 			u.Run("chat")
-			require.Regexp(t, `(?s)reporting on.*\*`+name+`.*Continue from.*reporting on.*That is all\.\s+\*\d finding`, u.AwaitShown("That is all."))
+			require.Regexp(t, `(?s)Reported on.*\*`+name+`.*Continue from.*Reported on.*That is all\.\s+\*\d finding`, u.AwaitShown("That is all."))
 			u.Script(say("You are welcome."))
 			u.Run("chat", "thanks")
 			require.Equal(t, `Chat "thanks"`, u.AwaitEnd().Title)

@@ -142,7 +142,7 @@ func TestMoreIsShortAndEachGroupOpensWithNoPrompts(t *testing.T) {
 	}
 	for group, entry := range map[string]string{
 		"Actions on Half in shop.go": "Document", "Changes": "List the changes", "Chat": "New chat",
-		"Summary, log and status": "Read the latest summary", "Model and settings": "Pick the model (" + opencodetest.Model + ")",
+		"Summary, log and status": "Read the latest summary", "Settings": "Turn suggestions on", "Model and agent": "Pick the model (" + opencodetest.Model + ")",
 	} {
 		menu := open(group)
 		require.LessOrEqual(t, len(menu.Items), 10, menu.Titles())
