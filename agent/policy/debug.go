@@ -38,7 +38,8 @@ func (g *Gate) Control(ctx context.Context, rules agent.Rules, c Control) error 
 	reply := g.prompt(ctx, Prompt{Always: lasts}, escapeHidden(c.Request), place, why)
 	if reply == Reject {
 		return refused("this in their debug session")
-	} else if reply == Always { // if it cannot be saved, we ask again next time
+	}
+	if reply == Always { // if it cannot be saved, we ask again next time
 		_ = g.Grants.update(func(f *grantsFile) { f.Commands = withOnce(f.Commands, line) })
 	}
 	return nil

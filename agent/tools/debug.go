@@ -152,7 +152,13 @@ func (d Debug) await(ctx context.Context, rules agent.Rules, p *debuggee, wait t
 	state, err := p.State(ctx, wait)
 	if err == nil && state.Running() && p.own != nil && p.Move(ctx, "pause", state) == nil {
 		notes = append(notes, fmt.Sprintf("It had not stopped after %s.", wait))
-		state, err = p.State(ctx, pauseWait)
+		if state, err = p.State(ctx, pauseWait); state.Running() {
+			notes = append(notes, "Nor has it paused, so it may be blocked in a call such as sleep or read. Start again with a breakpoint before that.")
+		}
+	}
+	if err == nil && p.own != nil && state.Stopped != nil && state.Stopped.Reason == "pause" {
+		d.focus(ctx, p, *state.Stopped)
+		state, err = p.State(ctx, 0)
 	}
 	if err != nil {
 		return "", p.failure(err)

@@ -31,6 +31,7 @@ const buildWait = 10 * time.Minute
 type program struct {
 	recorded // what it runs on
 	tree     *scratch.Tree
+	conn     *dap.Conn
 	stop     func() (escaped []string) // nil once it has been called
 }
 
@@ -69,7 +70,7 @@ func (d Debug) start(ctx context.Context, rules agent.Rules, a startArguments) (
 	if err != nil {
 		return "", fmt.Errorf("The debugger did not start: %s", phrase.Line(p.outward(err.Error()), 2000))
 	}
-	p.Peer, d.own = patient{conn}, p
+	p.Peer, p.own.conn, d.own = patient{conn}, conn, p
 	if err := conn.Launch(building, launch, func() { notes = append(notes, d.setBreakpoints(ctx, p, wanted)...) }); err != nil {
 		d.endProgram()
 		state, _ := conn.State(ctx, 0)
@@ -173,6 +174,22 @@ func (p *program) serve(ctx context.Context, debuggers dap.Debuggers, what dap.P
 	}
 	safe.OnDone(life, func() { _ = stream.Close() })
 	return dap.NewConn(stream, stream, started), launch, nil
+}
+
+// focus turns to a thread that is in the project's code. A pause names any, such as one that only waits for a test that hangs.
+func (d Debug) focus(ctx context.Context, p *debuggee, paused dap.Stop) {
+	threads, _ := p.Threads(ctx) // or the one that was named will do
+	ids := []int{paused.ThreadId}
+	for _, thread := range threads[:min(len(threads), maxFrames)] {
+		ids = append(ids, thread.Id)
+	}
+	for _, id := range ids {
+		stack, _ := p.Stack(ctx, dap.State{Stopped: &dap.Stop{ThreadId: id}}, maxFrames) // some have none
+		if slices.ContainsFunc(stack, func(f dap.Frame) bool { return f.Source != nil && d.gate.Locate(p.outward(f.Source.Path)).Inside() }) {
+			p.own.conn.Focus(id)
+			return
+		}
+	}
 }
 
 // endProgram ends the task's program and its debugger, and reports whether they ran. The caller holds running.

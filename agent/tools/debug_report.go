@@ -209,6 +209,9 @@ func listVariables(all []dap.Variable) []string {
 
 func showVariable(v dap.Variable, width int) string {
 	name := phrase.Line(v.Name, 100)
+	if strings.HasSuffix(v.Type, "Function") { // JavaScript gives its source, which may be from any file
+		return name + " = (a function)"
+	}
 	if v.Type != "" && !strings.Contains(v.Value, v.Type) {
 		name += " (" + phrase.Line(v.Type, 100) + ")"
 	}

@@ -89,7 +89,8 @@ func TestADebuggerIsHeldToTheRulesOfACommand(t *testing.T) {
 	project := maps.Clone(debugtest.Go.Files)
 	project["bad/main.go"] = "package main\n\nfunc main() { undefined() }\n"
 	project["boom/main.go"] = "package main\n\nfunc main() {\n\tvar empty []int\n\t_ = empty[3]\n}\n"
-	f := newFixture(t, project, rule{agent.ActionShell, "go test*", agent.Deny}, rule{agent.ActionShell, "dlv debug ./spin*", agent.Deny}, rule{agent.ActionRead, "cart/cart.go", agent.Deny})
+	project["hang/hang_test.go"] = "package hang\n\nimport (\n\t\"testing\"\n\t\"time\"\n)\n\nfunc TestHang(t *testing.T) {\n\tlong := time.Hour\n\ttime.Sleep(long)\n}\n"
+	f := newFixture(t, project, rule{agent.ActionShell, "go test ./cart*", agent.Deny}, rule{agent.ActionShell, "dlv debug ./spin*", agent.Deny}, rule{agent.ActionRead, "cart/cart.go", agent.Deny})
 	assert.Contains(t, f.debug("debug", debugtest.Go.Test), "rules deny `go test")
 	assert.Contains(t, f.debug("debug", args{"program": "spin"}), "rules deny `dlv debug")
 	assert.Contains(t, f.debug("debug", args{"program": "boom", "breakpoints": []string{debugtest.Go.Return}}), "rules deny reading")
@@ -101,6 +102,13 @@ func TestADebuggerIsHeldToTheRulesOfACommand(t *testing.T) {
 	assert.Contains(t, f.debug("debug", args{"program": "bad"}), "undefined: undefined")
 	got := f.debug("debug", args{"program": "boom/main.go", "breakpoints": []string{"boom/main.go:2"}})
 	assert.Regexp(t, `(?s)index out of range.*at boom/main.go:5.*empty = .*boom/main.go:2 is not in effect`, got)
+	got = f.debug("debug", args{"program": "hang/hang_test.go", "timeout": 1})
+	for range 100 { // until it has got that far
+		if !strings.Contains(got, "hang_test.go:10") {
+			got = f.debug("debug_step", args{"action": "continue", "timeout": 100})
+		}
+	}
+	assert.Regexp(t, `(?s)is at hang/hang_test.go:10.*long`, got)
 	f.reply = policy.Reject
 	assert.Contains(t, f.debug("debug", args{"program": "boom"}), "did not allow")
 	f.gate.Mode = config.Plan

@@ -168,6 +168,17 @@ func (c *Conn) State(ctx context.Context, wait time.Duration) (State, error) {
 	return state, ctx.Err()
 }
 
+// Focus makes a thread the one that a paused program's state names.
+func (c *Conn) Focus(thread int) {
+	c.update(func() {
+		if c.state.Stopped != nil {
+			stop := *c.state.Stopped
+			stop.ThreadId = thread
+			c.state.Stopped = &stop
+		}
+	})
+}
+
 // Request implements Peer.
 func (c *Conn) Request(ctx context.Context, command string, arguments, body any) error {
 	var was *Stop

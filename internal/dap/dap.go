@@ -11,11 +11,14 @@ import (
 	godap "github.com/google/go-dap"
 )
 
-// The protocol's types that callers see.
 type (
-	Stop       = godap.StoppedEventBody
-	Frame      = godap.StackFrame
-	Variable   = godap.Variable
+	// A Stop says why a program has paused, and in which thread.
+	Stop = godap.StoppedEventBody
+	// A Frame is one call on a stack.
+	Frame = godap.StackFrame
+	// A Variable is a name and its value.
+	Variable = godap.Variable
+	// A Breakpoint is a line, and maybe a condition.
 	Breakpoint = godap.SourceBreakpoint
 )
 
@@ -61,11 +64,18 @@ func (s Session) Thread(ctx context.Context, state State) (int, error) {
 	if state.Stopped != nil && state.Stopped.ThreadId != 0 {
 		return state.Stopped.ThreadId, nil
 	}
-	var body godap.ThreadsResponseBody
-	if err := s.Request(ctx, "threads", object{}, &body); err != nil || len(body.Threads) == 0 {
+	threads, err := s.Threads(ctx)
+	if len(threads) == 0 {
 		return 0, err
 	}
-	return body.Threads[0].Id, nil
+	return threads[0].Id, nil
+}
+
+// Threads returns the program's threads, which in Go are its goroutines.
+func (s Session) Threads(ctx context.Context) ([]godap.Thread, error) {
+	var body godap.ThreadsResponseBody
+	err := s.Request(ctx, "threads", object{}, &body)
+	return body.Threads, err
 }
 
 // Move sends continue, next, stepIn, stepOut or pause.

@@ -127,9 +127,15 @@ func TestWithEveryToolOfOursAStepsFixedPromptIsUnderHalfOfOpenCodesOwn(t *testin
 		}
 	}
 	t.Logf("%d bytes, of which %d are OpenCode's tools; its own step has %d", fixed, passedOn, own)
-	if !shared.OpenCode.V1 { // whose system prompt alone is a third of its step
-		require.Less(t, fixed-passedOn, own/2)
+	limit := own / 2
+	if shared.OpenCode.V1 { // which misses that
+		limit = own * 3 / 5
 	}
+	require.Less(t, fixed-passedOn, limit)
+
+	var completions []struct{ Label string }
+	require.NoError(t, u.Call(editor.Name+"/complete", map[string]any{"text": "see @debu", "offset": 9}, &completions))
+	require.Contains(t, completions, struct{ Label string }{"@debug"})
 
 	u.WriteSettings(testenv.Settings{"mode": "plan"})
 	planning := first("see @debug")
@@ -198,7 +204,7 @@ func TestATerminalSessionDebugsPointsAndAsksTheLanguageServer(t *testing.T) {
 	u.Script(say("It sums."))
 	b.At("Total").Run("explain", "")
 	if u.AwaitEnd(); shared.OpenCode.V1 {
-		u.AwaitTold("The bridge is off")
+		u.AwaitTold("OpenCode 2")
 		return
 	}
 	var answering sync.WaitGroup

@@ -50,7 +50,7 @@ func TestVSCodeSharesItsDebugSessionAndDrawsHighlights(t *testing.T) {
 	v.await(".debug-top-stack-frame-line", "")
 
 	inspect := func(a model.Args) model.Reply { return model.Use("debug_inspect", a) }
-	route := w.Model.Handle("", model.Script(inspect(nil), inspect(model.Args{"frame": 2}), inspect(model.Args{"expression": "sum * percent"}),
+	route := w.Model.Handle("", model.Script(inspect(nil), inspect(model.Args{"frame": 2}), inspect(model.Args{"frame": 3}), inspect(model.Args{"expression": "sum * percent"}),
 		model.Use("debug_step", model.Args{"action": "continue", "breakpoints": []string{"till.js:8"}}),
 		model.Use("debug_step", model.Args{"action": "out"}), pointAt("till.js", 4, 5), showCosts, model.Reply{Text: "The discount is 100%."}))
 	v.do("palette", "OpenCode: Agent…")
@@ -65,27 +65,25 @@ func TestVSCodeSharesItsDebugSessionAndDrawsHighlights(t *testing.T) {
 			return !v.has(toast, step[0])
 		})
 	}
-	last := awaitPrompt(t, route, 7)
+	last := awaitPrompt(t, route, 8)
 	got := last.Results
 	require.Regexp(t, `(?s)prices \(Array\).*1: till.js:11.*2: a file that you may not read`, got[0])
 	require.Contains(t, got[1], "Frame 2 is at a file that you may not read")
-	require.NotRegexp(t, `4711|hush|vault\.js:`, got[0]+got[1])
-	require.Contains(t, got[2], "= 20000")
-	require.Regexp(t, `(?s)Paused \(breakpoint\) at till.js:8.*due \(number\) = 0`, got[3])
-	require.Contains(t, got[4], "did not allow")
+	require.Contains(t, got[2], "secretly = (a function)")
+	require.NotRegexp(t, `4711|hush|vault\.js:`, got[0]+got[1]+got[2])
+	require.Contains(t, got[3], "= 20000")
+	require.Regexp(t, `(?s)Paused \(breakpoint\) at till.js:8.*due \(number\) = 0`, got[4])
+	require.Contains(t, got[5], "did not allow")
 	require.Empty(t, last.Tool("debug"), "no debugger is installed for this project")
 
 	t.Log("the user's breakpoint stays, and the agent's goes with its task")
-	eventually(t, "one breakpoint", func() bool { return len(v.do("texts", ".debug-breakpoints .monaco-list-row .file-path")) == 1 })
+	eventually(t, "one breakpoint", func() bool { return len(v.do("all", ".glyph-margin-widgets .codicon-debug-breakpoint")) == 1 })
 	v.await(inPage+"table", "discount")
 	require.Empty(t, v.do("all", inPage+"img"))
-	noted := func() bool {
-		return v.do("evaluate", ".part.editor", `[...it.querySelectorAll(".view-line span")].some((s) => getComputedStyle(s, "::after").content.includes("<b>off"))`)[0] == "true"
-	}
-	eventually(t, "the note", noted)
+	v.await(".review-widget", note)
 	v.screenshots("debug")
 	v.do("lens", "Dismiss highlight", "const sum")
-	eventually(t, "the note to go", func() bool { return !noted() })
+	v.awaitGone(".review-widget", note)
 }
 
 func TestNeovimDrawsHighlights(t *testing.T) {
@@ -101,7 +99,7 @@ func TestNeovimDrawsHighlights(t *testing.T) {
 	n.Type(1, "// typed\n")
 	n.await(row + " == " + strconv.Itoa(line+1))
 	n.expect(`#vim.tbl_filter(function(d) return d.message:find('off') ~= nil end, vim.diagnostic.get(0))`, "0")
-	t.Log(n.term.Screen())
+	n.goTo(line + 3)
 	n.keys(":OpenCode dismiss<CR>")
 	eventually(t, "the note to go", func() bool { return !n.Shows(note) })
 }

@@ -52,8 +52,11 @@ type Project struct {
 	Return         string         // the place at which the sum is returned
 }
 
-// Right and Wrong are the discount's line in either project.
-const Right, Wrong = "percent = 10", "percent = 100"
+// The discount's line in either project.
+const (
+	Right = "percent = 10"
+	Wrong = "percent = 100"
+)
 
 // The projects.
 var (

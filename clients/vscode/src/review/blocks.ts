@@ -10,7 +10,7 @@ export interface Block {
   lines: string;
 }
 
-/** Returns the function that shows, at an editor's hunks, their removed or proposed lines and the user's comments. */
+/** Returns the function that shows, at an editor's hunks, their removed or proposed lines and the user's comments, and at its highlights their notes. */
 export function blocks(context: vscode.ExtensionContext): (editor: vscode.TextEditor, all: Block[]) => void {
   const controller = vscode.comments.createCommentController(name, "OpenCode");
   const byDocument = new Map<string, Map<string, vscode.CommentThread>>();
@@ -20,12 +20,14 @@ export function blocks(context: vscode.ExtensionContext): (editor: vscode.TextEd
     const before = byDocument.get(document.uri.toString()) ?? new Map<string, vscode.CommentThread>();
     const now = new Map<string, vscode.CommentThread>();
     for (const { mark, lines } of all) {
-      if (!lines && !mark.comments?.length) continue;
+      const note = noteOf(mark);
+      if (!lines && !note && !mark.comments?.length) continue;
       // A thread hangs below its line. What was removed goes above the hunk, and what is proposed below it.
-      const below = mark.added === undefined && lines ? 0 : (mark.lines ?? 1);
+      const below = mark.added === undefined && lines ? 0 : (mark.lines ?? (note ? mark.range.end.line - mark.range.start.line + 1 : 1));
       const line = Math.min(Math.max(0, mark.range.start.line + below - 1), document.lineCount - 1);
       const range = new vscode.Range(line, 0, line, 0);
-      const key = JSON.stringify([mark.argument, lines, mark.comments]);
+      let key = JSON.stringify([mark.argument, lines, mark.comments, note]);
+      while (now.has(key)) key += "+"; // highlights may say the same
       const thread = before.get(key) ?? newThread(controller, document.uri, range, { mark, lines: lines.replaceAll("\t", " ".repeat(Number(options.tabSize))) });
       if (!thread.range.isEqual(range)) thread.range = range;
       now.set(key, thread);
@@ -37,15 +39,18 @@ export function blocks(context: vscode.ExtensionContext): (editor: vscode.TextEd
   };
 }
 
+const noteOf = (mark: Mark) => (mark.kind === "highlight" ? mark.label : "");
+
 function newThread(controller: vscode.CommentController, uri: vscode.Uri, range: vscode.Range, { mark, lines }: Block): vscode.CommentThread {
   const mode = vscode.CommentMode.Preview;
   const comments: vscode.Comment[] = (mark.comments ?? []).map(({ text, argument }) => ({ mode, author: { name: "You" }, label: "not sent yet", body: text, contextValue: "comment", argument }));
+  if (noteOf(mark)) comments.push({ mode, author: { name: "" }, body: mark.label });
   if (lines) {
     const signed = lines.replace(/^(?=.|\n)/gm, mark.added === undefined ? "-" : "+").trimEnd();
     comments.unshift({ mode, author: { name: "" }, body: new vscode.MarkdownString(fenced(signed)) });
   }
   return Object.assign(controller.createCommentThread(uri, range, comments), {
-    label: lines ? (mark.added === undefined ? "Removed by OpenCode" : mark.label) : "Your comments",
+    label: lines ? (mark.added === undefined ? "Removed by OpenCode" : mark.label) : noteOf(mark) ? "OpenCode's note" : "Your comments",
     canReply: false,
     collapsibleState: vscode.CommentThreadCollapsibleState.Expanded,
   });

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { notes } from "../notes";
+import { notedLines } from "../notes";
 import { name } from "../protocol";
 import { blocks } from "./blocks";
 import { inLine, type Words } from "./words";
@@ -44,7 +44,7 @@ export function highlights(context: vscode.ExtensionContext): Highlights {
     return [style as Style, type] as const;
   });
   const showBlocks = blocks(context);
-  const showNotes = notes(context);
+  const showNoted = notedLines(context);
   const changed = new vscode.EventEmitter<void>();
 
   function paint(editor: vscode.TextEditor): void {
@@ -55,7 +55,7 @@ export function highlights(context: vscode.ExtensionContext): Highlights {
     const drawn = (sent?.marks ?? []).filter((mark) => !ghostAtCursor(editor, mark)).map((mark) => ({ mark, words: inLine(document, mark) }));
     const all = drawn.flatMap(({ mark, words }) => decorations(mark, words));
     for (const [style, type] of types) editor.setDecorations(type, all.filter(([own]) => own === style).map(([, options]) => options));
-    showNotes(editor, sent?.marks ?? []);
+    showNoted(editor, sent?.marks ?? []);
     showBlocks(editor, drawn.map(({ mark, words }) => ({ mark, lines: words ? "" : (mark.added ?? mark.removed ?? "") })));
   }
 
