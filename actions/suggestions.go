@@ -18,7 +18,7 @@ func (e *Engine) suggestionsOffer(root string) editor.Offer {
 // explainSuggest says why the command `suggest` will bring nothing, if that is so.
 func (e *Engine) explainSuggest(root string) error {
 	if e.Settings.Get(root).Suggestions == config.Off {
-		return phrase.Error(`Suggestions are off; pick "Turn suggestions on" under More…, Model and settings, or set "suggestions".`)
+		return phrase.Error(`Suggestions are off; pick "Turn suggestions on" under More…, Settings, or set "suggestions".`)
 	}
 	return nil
 }
