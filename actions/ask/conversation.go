@@ -1,8 +1,10 @@
 package ask
 
 import (
+	"context"
 	"strings"
 
+	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/xslices"
 )
@@ -13,4 +15,9 @@ func (b *Broker) In(conversation string) []editor.Item {
 		p.subject = "" // the options stand under their question
 		return editor.Item{Addition: editor.Addition{ID: p.id, Text: strings.TrimPrefix(p.Message, p.lead)}, Kind: editor.ItemQuestion, Detail: p.Command, Offers: p.offers(true)}
 	})
+}
+
+// Text returns what the user types in answer to a message, or "".
+func (b *Broker) Text(ctx context.Context, at document.Target, message string) string {
+	return strings.TrimSpace(strings.Join(b.Ask(ctx, Question{Question: editor.Question{Message: message, FreeText: true}, At: at}), " "))
 }

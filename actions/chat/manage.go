@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"opencode-lsp/actions/ask"
 	"opencode-lsp/actions/backend"
 	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/document"
@@ -59,8 +58,7 @@ func (m *Manager) Rename(ctx context.Context, at document.Target, cmd command.Re
 		m.giveBack(c, "/rename ")
 		return m.show(ctx, c)
 	} else if title == "" {
-		q := editor.Question{Message: fmt.Sprintf("A new title for “%s”", phrase.Line(cmp.Or(r.Title, "New chat"), 60)), FreeText: true}
-		title = strings.Join(m.Questions.Ask(ctx, ask.Question{Question: q, At: at}), " ")
+		title = m.Questions.Text(ctx, at, "A new title for “"+phrase.Line(cmp.Or(r.Title, "New chat"), 60)+"”")
 	}
 	if r.Title = phrase.Line(title, maxTitle); r.Title == "" {
 		return nil

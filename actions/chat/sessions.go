@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"opencode-lsp/actions/ask"
 	"opencode-lsp/actions/backend"
 	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/document"
@@ -75,7 +74,8 @@ func (m *Manager) Sessions(ctx context.Context, root, query string) ([]Session, 
 	}
 	found, err := sessions.Search(ctx, root, strings.Fields(query))
 	return xslices.Map(found, func(s agent.Session) Session {
-		id, running := "", false
+		var id string
+		running := false
 		if c := xslices.Last(m.all(), func(c *conversation) bool { return c.get().session == s.ID }); c != nil {
 			id, running = c.id, c.get().busy
 		} else {
@@ -110,11 +110,10 @@ func (m *Manager) pick(ctx context.Context, at document.Target, verb, query stri
 	} else if i < 0 {
 		return "", nil
 	}
-	words := m.Questions.Ask(ctx, ask.Question{Question: editor.Question{Message: "Words in the session's title", FreeText: true}, At: at})
-	if len(words) == 0 {
+	if query = m.Questions.Text(ctx, at, "Words in the session's title"); query == "" {
 		return "", nil
 	}
-	return m.pick(ctx, at, verb, strings.Join(words, " "))
+	return m.pick(ctx, at, verb, query)
 }
 
 // PickSession lists the sessions of a workspace that a query finds, and opens the one that the user picks.

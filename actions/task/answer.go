@@ -89,12 +89,12 @@ func (p *answerPage) show(ctx context.Context, said string) error {
 		p.task.Show()
 		return nil
 	}
-	return p.task.runner.Pages.Show(ctx, p.page(replyText(said, "")))
+	return p.task.runner.Pages.Show(ctx, p.page(replyText(said)))
 }
 
 // breakOff ends an answer that was streaming with why it is not whole.
 func (p *answerPage) breakOff(why string) {
 	if p.end() {
-		p.task.runner.Editor.Page(p.page(replyText(p.task.Log.reply(), "") + "\n\n*" + markdown.Line(why) + "*"))
+		p.task.runner.Editor.Page(p.page(replyText(p.task.Log.reply()) + "\n\n*" + markdown.Line(why) + "*"))
 	}
 }

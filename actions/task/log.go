@@ -28,7 +28,8 @@ type Log struct {
 	revision int
 }
 
-// An Entry's Kind is Wrote, Reasoned, ToolStarted, Planned, Retrying, or Started for a message that steered the turn.
+// An Entry is one thing that was said or done. Its Kind is Wrote, Reasoned,
+// ToolStarted, Planned, Retrying, or Started for a message that steered the turn.
 type Entry struct {
 	agent.Event
 	ID     int    // unique in its log
@@ -184,13 +185,13 @@ func (l *Log) page(title string, state State) string {
 		case agent.Reasoned:
 			fmt.Fprintf(&b, "## %sReasoning\n\n%s\n", who, markdown.Quote(e.Text))
 		case agent.Planned:
-			fmt.Fprintf(&b, "## %sTo do\n\n%s\n\n", who, replyText(e.Text, ""))
+			fmt.Fprintf(&b, "## %sTo do\n\n%s\n\n", who, replyText(e.Text))
 		case agent.Retrying:
 			fmt.Fprintf(&b, "*Retrying after %s.*\n\n", markdown.Line(e.Text))
 		case agent.Started:
 			b.WriteString(markdown.Quote(e.Text) + "\n")
 		default:
-			fmt.Fprintf(&b, "## %sReply\n\n%s\n\n", who, replyText(e.Text, ""))
+			fmt.Fprintf(&b, "## %sReply\n\n%s\n\n", who, replyText(e.Text))
 		}
 	}
 	fmt.Fprintf(&b, "---\n\n%s\n\nCost: %s.\n", markdown.Line(state.Activity), spending(state.Usage))
@@ -198,7 +199,7 @@ func (l *Log) page(title string, state State) string {
 }
 
 // replyText returns a reply, whole or not, as Markdown that is safe to put before more.
-func replyText(said, language string) string {
-	d := reply.Display{Language: language}
+func replyText(said string) string {
+	var d reply.Display
 	return markdown.Close(markdown.Inert(strings.TrimSpace(d.Of(said, true))))
 }
