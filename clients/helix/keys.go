@@ -40,6 +40,7 @@ var keys = []key{
 	{key: "w", label: "Read the summary", command: "summary"},
 	{key: "k", label: "Keep this change", command: "keep", arguments: onLines},
 	{key: "u", label: "Revert this change", command: "revert", arguments: onLines},
+	{key: "tab", label: "Suggested next edit", command: "nextEdit", arguments: onCursor},
 	{key: "v", label: "View the diff", command: "diff"},
 	{key: "g", label: "Review…", menu: []key{
 		{key: "n", label: "Next change", command: "next", arguments: onLines},

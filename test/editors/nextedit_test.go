@@ -71,10 +71,13 @@ func TestNextEditInHelix(t *testing.T) {
 	h.Await("● 1") // gopls's error
 	h.terminal.Type("10Ggsectotal")
 	h.leaveInsertMode()
-	for _, line := range []string{"12: total = sum + items", "12: total = total + items", "14: return total"} {
-		h.Await("Next edit, on line " + line)
-		h.choose(1, "Next edit, on line", "More…")
+	h.Await("Next edit, on line 12: total = sum + items")
+	for _, then := range []string{"sel  12:", "line 12: total = total + items", "line 14: return total"} {
+		h.Keys("Space", "o", "Tab")
+		h.Await(then)
+		t.Log(h.Screen())
 	}
+	h.choose(1, "OpenCode: Next edit, on line 14", "OpenCode: More")
 	awaitText(t, h, "the rename", renamed)
 }
 

@@ -96,7 +96,7 @@ func TestReviewInVSCode(t *testing.T) {
 	v.await(block, "went abroad")
 	v.do("palette", "OpenCode: Comment on This Change")
 	v.do("input", "was this needed?")
-	v.await(changeRow, "was this needed?")
+	v.await(block, "was this needed?")
 	v.screenshots("review-removal")
 	route := w.Model.Handle("was this needed?", model.Say("Only for old orders."))
 	v.do("palette", "OpenCode: Send Comments")
