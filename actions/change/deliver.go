@@ -123,6 +123,9 @@ func (m *Manager) deliverFile(ctx context.Context, c workspace.Change, done *del
 				done.changes, err = append(done.changes, now), blocked(youChanged+"%s, which it deletes", c.Path)
 			}
 		case now.Base != now.Text:
+			if c.Created {
+				_ = os.MkdirAll(filepath.Dir(c.Path), 0o777) // or else saving the buffer will say why not
+			}
 			state, err = m.Sender.Send(m.Work, file, now.Text, now.Like)
 			after, _ := m.Documents.Buffer(c.Path)
 			now.Landed = file.Revision.Reaching(file.Text, after.Revision, now.Text)

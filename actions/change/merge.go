@@ -26,6 +26,9 @@ func (m *Manager) rebase(c workspace.Change) (document.Snapshot, workspace.Chang
 		return file, c, nil
 	case missing && c.Deleted, err == nil && c.Created && current == c.Text:
 		return file, workspace.Change{Path: c.Path}, nil // already so
+	case c.Created && file.Open && errors.Is(statErr, fs.ErrNotExist) && strings.TrimSpace(current) == "":
+		// The user has opened it to look, and that buffer would not show a file written behind it.
+		c.Created, c.Base, c.Revision = false, current, file.Revision
 	case missing:
 		return file, c, blocked("%s is gone", c.Path)
 	case c.Created:

@@ -244,3 +244,15 @@ func TestALineShowsAtMostFiveLensesAndMoreHasTheRest(t *testing.T) {
 	require.NoError(t, e.DoAt(path, 3, command.More{Lenses: true}))
 	require.Equal(t, []string{old, "B\n"}, []string{e.Text(path), e.Text(other)})
 }
+
+func TestAProposedFileCanBeOpenedAndAppliedThere(t *testing.T) {
+	e := fake.New(t)
+	e.Settings.SetEditor([]byte(`{"edits": "review"}`))
+	path := filepath.Join(e.Root, "new", "a.go")
+	land(t, e, workspace.Change{Path: path, Created: true, Text: old})
+	require.NoError(t, e.Opened(path, "", 1, "\n"))
+	require.Equal(t, old, e.Marks(e.Snapshot(path))[0].Hunk.Added)
+	require.NoError(t, e.DoAt(path, 1, command.Keep{}))
+	require.Equal(t, old, e.Text(path))
+	require.DirExists(t, filepath.Dir(path))
+}
