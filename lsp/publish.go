@@ -184,7 +184,7 @@ func (c *client) sendMarks(old, now published) published {
 		c.notify(protocol.MethodTextDocumentPublishDiagnostics, map[string]any{"uri": string(now.uri), "diagnostics": list(now.diagnostics)})
 	}
 	if old.marks != now.marks || now.marks != "" && old.in != now.in {
-		c.notify(Name+"/marks", jsonrpc2.RawMessage(encode(map[string]any{"uri": string(now.uri), "version": now.version, "marks": jsontext.Value(list(now.marks))})))
+		c.notify(Name+"/marks", jsonrpc2.RawMessage(encode(map[string]any{"uri": string(now.uri), "version": now.version, "marks": list(now.marks)})))
 	}
 	return now
 }

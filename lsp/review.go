@@ -146,7 +146,7 @@ func (c *client) entries(all []editor.Entry, children ...string) []map[string]an
 		if len(children) > 0 {
 			fields[children[0]] = c.entries(e.Children, children[1:]...)
 		} else {
-			fields["range"] = jsontext.Value(raw(c.encoding.rangeOf(e.In.Text, e.Span)))
+			fields["range"] = raw(c.encoding.rangeOf(e.In.Text, e.Span))
 		}
 		if finding, ok := e.Argument.(command.Dismiss); ok {
 			fields["severity"], fields["argument"] = severity(e.Level), map[string]string{"id": finding.Mark, "finding": finding.Mark}
