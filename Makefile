@@ -72,7 +72,7 @@ bench-checks: $(SERVERS) .tools/corpus/rich .tools/corpus/rxjs
 soak: $(OPENCODE)
 	SOAK=full go test -count 1 -timeout 0 -v $(TESTFLAGS) ./test/soak
 
-eval: build $(OPENCODE) .tools/typescript/node_modules
+eval: build $(OPENCODE) .tools/typescript/node_modules .tools/corpus/rich .tools/corpus/rxjs
 	go run ./test/eval $(EVALFLAGS)
 
 replay: build $(OPENCODE)

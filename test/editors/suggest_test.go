@@ -12,7 +12,9 @@ import (
 )
 
 // suggestedLines are what the model makes of a line that is typed after "sum := 0", whatever part of it is there.
-var suggestedLines = []string{"\tif len(items) == 0 {\n\t\treturn -1\n\t}", "\tprintln(\"я😀\", len(items), \"items\")", "\tsum += Total(items[:0]) * 2"}
+var suggestedLines = []string{
+	"\tif len(items) == 0 {\n\t\treturn -1\n\t}", "\tprintln(\"я😀\", len(items), \"items\")", "\tsum += Total(items[:0]) * 2", "\tsum -= items[0].Cents * 3",
+}
 
 // suggesting turns suggestions on with nothing else set, and scripts a model that knows those lines.
 func suggesting(t *testing.T, w *world, mode string) *model.Route {
@@ -186,16 +188,32 @@ func TestSuggestionsInVSCode(t *testing.T) {
 
 	t.Log("beside the open menu")
 	v.do("press", "Enter")
-	v.do("type", "sum += Tot")
-	v.await(menu, "Total")
-	awaitGhost("* 2")
+	v.do("type", "sum -= ")
+	awaitGhost("* 3")
+	check = noMoreRequests(t, route, "the menu")
+	v.do("type", "i")
+	v.await(menu, "items")
+	v.do("type", "tem")
+	awaitLines(t, v.Text, "\tsum -= item")
+	v.await(menu+" .focused", "items")
+	awaitGhost("* 3")
 	v.do("screenshot", filepath.Join(root, "dist", "screenshots", "suggestion-menu.png"))
 	v.do("press", "Escape")
 	v.awaitGone(menu, "")
-	v.do("press", `Alt+\`)
-	awaitGhost("* 2")
+	awaitGhost("* 3")
 	v.do("press", "Tab")
-	awaitLines(t, v.Text, suggestedLines[2])
+	awaitLines(t, v.Text, suggestedLines[3])
+	check()
+
+	t.Log("on a key")
+	writeFile(t, filepath.Join(w.Dir, ".opencode", "lsp.jsonc"), `{"suggestions": "manual"}`)
+	v.do("press", "Enter")
+	v.do("type", `println("я😀", `) // the first request finds that the project has turned them down
+	awaitLines(t, v.Text, "\tprintln(\"я😀\", )")
+	v.do("press", `Alt+\`)
+	awaitGhost(`"items"`)
+	v.do("press", "Tab")
+	awaitLines(t, v.Text, suggestedLines[1])
 
 	t.Log("the sign turns them off")
 	v.do("click", sign, "")
