@@ -253,6 +253,8 @@ func (v *vscode) reloaded() {
 	v.do("type", "half a thought")
 	unsent := v.do("evaluate", inputBox, "it.value")[0]
 	v.load()
+	v.await(statusItem, "")
+	v.do("click", `.activitybar .action-item:has([aria-label^="OpenCode"])`) // a browser's reload goes back to the Explorer
 	v.await(transcript, "Briefly: the README.")
 	v.expect(inputBox, "it.value", unsent)
 	route := v.world.Model.Handle("half a thought", model.Say("A whole answer."))
