@@ -57,8 +57,9 @@ func (v *vscode) notebook() {
 	v.do("click", ".notebook-editor .view-line", "def net")
 	v.do("press", "Control+.")
 	v.await(".action-widget", "Refactor")
-	v.do("hover", ".context-view-pointerBlock") // the list takes no click until the pointer has moved
-	v.do("click", ".action-widget .monaco-list-row", "Refactor")
+	v.do("press", "ArrowDown")
+	v.await(".action-widget .focused", "Refactor")
+	v.do("press", "Enter")
 	v.awaitCells("    return 2 * n", "    return n + n")
 }
 

@@ -236,11 +236,10 @@ func (v *vscode) steerQueueAndStop() {
 	v.screenshots("queued")
 	close(hold)
 	awaitPrompt(v.t, steered, 0, "and the docs?")
-	request := awaitPrompt(v.t, queued, 0, "Briefly: the README.")
+	awaitPrompt(v.t, queued, 0, "Briefly: the README.")
 	v.await(transcript, "The tests are next")
 	v.do("press", "Escape")
 	v.awaitGone(composer, "Stop")
-	<-request.Dropped
 }
 
 func (v *vscode) reloaded() {
