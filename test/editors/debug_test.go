@@ -3,6 +3,7 @@
 package editors
 
 import (
+	"fmt"
 	"path/filepath"
 	"strconv"
 	"testing"
@@ -86,9 +87,12 @@ func TestVSCodeSharesItsDebugSessionAndDrawsHighlights(t *testing.T) {
 	v.awaitGone(".review-widget", note)
 }
 
-func TestNeovimDrawsHighlights(t *testing.T) {
+func TestNeovimDrawsHighlightsAndSharesItsDiagnostics(t *testing.T) {
 	w := newWorld(t)
-	installPlugin(t, w, "")
+	w.settings(t, `"bridge": true, "languageServers": {"go": "no-such-server"}`)
+	installPlugin(t, w, fmt.Sprintf(`
+		vim.lsp.config('gopls', { cmd = { %q }, filetypes = { 'go' }, root_markers = { 'go.mod' } })
+		vim.lsp.enable('gopls')`, tool(t, "gopls")))
 	n := startNeovim(t, w)
 	line := lineOf(t, n.Text(), "func Total")
 	w.Model.Handle("", model.Script(pointAt("cart.go", line+1, line+3), model.Reply{Text: "See the note."}))
@@ -102,4 +106,12 @@ func TestNeovimDrawsHighlights(t *testing.T) {
 	n.goTo(line + 3)
 	n.keys(":OpenCode dismiss<CR>")
 	eventually(t, "the note to go", func() bool { return !n.Shows(note) })
+
+	t.Log("a terminal session gets the diagnostics of the editor's own server")
+	n.await(fmt.Sprintf(`vim.inspect(vim.diagnostic.get(0)):find(%q, 1, true)`, goplsError))
+	route := w.Model.Handle("", model.Script(model.Use("diagnostics", nil), model.Reply{Text: "Seen."}))
+	cmd := w.OpenCode.Command(t.Context(), "run", "--title", "Terminal", "go")
+	cmd.Dir, cmd.Env = w.Dir, append(cmd.Env, "PWD="+w.Dir)
+	must(t, cmd.Run())
+	require.Contains(t, awaitPrompt(t, route, 1).Result(), goplsError)
 }
