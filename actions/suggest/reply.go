@@ -29,7 +29,7 @@ var foreign = sync.OnceValue(func() *regexp.Regexp {
 func read(at place, said string) (edit text.Edit, understood bool) {
 	body, opened := strings.CutPrefix(strings.TrimSpace(strings.ReplaceAll(said, "\r\n", "\n")), openTag)
 	body, closed := strings.CutSuffix(body, closeTag)
-	if !opened || !closed || foreign().MatchString(body) || strings.ContainsFunc(body, isHidden) {
+	if !opened || !closed {
 		return edit, false
 	}
 	lines := strings.Split(strings.TrimRight(strings.TrimPrefix(body, "\n"), " \t\n"), "\n")
@@ -49,8 +49,9 @@ func read(at place, said string) (edit text.Edit, understood bool) {
 	}
 	before := above + at.head + at.tail + below
 	after := above + at.head + edit.New + at.tail[edit.End-at.offset:] + below
-	if rewrite.Check(at.file.Language, before, after) != nil {
-		return text.Edit{}, false
+	// The user's own text may cause a doubt, so one is not held against the model.
+	if foreign().MatchString(edit.New) || strings.ContainsFunc(edit.New, isHidden) || rewrite.Check(at.file.Language, before, after) != nil {
+		return text.Edit{}, true
 	}
 	return edit, true
 }

@@ -39,6 +39,7 @@ func TestARightReplyFits(t *testing.T) {
 		"mixed indentation":          {"\tif x ▮", "\tif x {\n        g()\n\t}", "\tif x {"},
 		"no indentation":             {"\tif x ▮", "if x {\n\tg()\n}", "\tif x {"},
 		"CRLF":                       {"\tif x ▮", "\tif x {\r\n\t\tg()\r\n\t}\r", "\tif x {\n\t\tg()\n\t}"},
+		"the user's own markup":      {"\tg(\"<think>\", ▮)", "\tg(\"<think>\", 1)", "\tg(\"<think>\", 1)"},
 		"a comment":                  {"\t// Adds ▮", "\t// Adds up the prices.", "\t// Adds up the prices."},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -106,42 +106,44 @@ func TestTypingCommits(t *testing.T) {
 		commits, err := history.Of(repo)
 		require.NoError(t, err)
 		for _, r := range rhythms {
-			synctest.Test(t, func(t *testing.T) {
-				s := &session{Typist: typist.New(t, store.Dir(t.TempDir()), `{"suggestions": "auto", "budget": {"suggestions": 0}}`), rhythm: r, random: rand.New(rand.NewPCG(1, 1))}
-				s.Reply = func(ctx context.Context, prompt string) (string, error) {
-					select {
-					case <-time.After(600 * time.Millisecond):
-					case <-ctx.Done():
-					}
-					file := strings.LastIndex(prompt, "\n<file ")
-					if file < 0 { // a request for the next edit
-						return "", nil
-					}
-					before, after, _ := strings.Cut(prompt[file:], "<|cursor|>")
-					return "<suggestion>\n" + before[text.LineStart(before, len(before)):] + "ω" + after[:text.NextLine(after, 0)] + "</suggestion>", nil
-				}
-				files := 0
-				for change := range commits {
-					if s.keys >= *keys {
-						break
-					} else if !project.IsSource(change.Name) || strings.HasSuffix(change.Name, ".md") {
-						continue
-					}
-					files++
-					s.Open(change.Name, change.Before)
-					for _, e := range slices.Backward(text.NarrowDiff(change.Before, change.After)) {
-						if len(e.New) <= longest && s.keys < *keys {
-							s.retype(e)
+			t.Run(r.name, func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					s := &session{Typist: typist.New(t, store.Dir(t.TempDir()), `{"suggestions": "auto", "budget": {"suggestions": 0}}`), rhythm: r, random: rand.New(rand.NewPCG(1, 1))}
+					s.Reply = func(ctx context.Context, prompt string) (string, error) {
+						select {
+						case <-time.After(600 * time.Millisecond):
+						case <-ctx.Done():
 						}
+						file := strings.LastIndex(prompt, "\n<file ")
+						if file < 0 { // a request for the next edit
+							return "", nil
+						}
+						before, after, _ := strings.Cut(prompt[file:], "<|cursor|>")
+						return "<suggestion>\n" + before[text.LineStart(before, len(before)):] + "ω" + after[:text.NextLine(after, 0)] + "</suggestion>", nil
 					}
-					s.Closed(s.Path)
-				}
-				seen := s.Seen()
-				require.Empty(t, seen.Messages, "a rest after failures would flatter the count")
-				require.NotEmpty(t, seen.Prompts)
-				fmt.Printf("| Keys for one request, %s typist, %s: %d keys in %d files, a suggestion in %d%% of pauses | %.1f | | | |\n",
-					r.name, filepath.Base(repo), s.keys, files, 100*s.thoughtsAnswered/max(1, s.thoughts), float64(s.keys)/float64(len(seen.Prompts)))
-				require.LessOrEqual(t, 10*len(seen.Prompts), s.keys)
+					files := 0
+					for change := range commits {
+						if s.keys >= *keys {
+							break
+						} else if !project.IsSource(change.Name) || strings.HasSuffix(change.Name, ".md") {
+							continue
+						}
+						files++
+						s.Open(change.Name, change.Before)
+						for _, e := range slices.Backward(text.NarrowDiff(change.Before, change.After)) {
+							if len(e.New) <= longest && s.keys < *keys {
+								s.retype(e)
+							}
+						}
+						s.Closed(s.Path)
+					}
+					seen := s.Seen()
+					require.Empty(t, seen.Messages, "a rest after failures would flatter the count")
+					require.NotEmpty(t, seen.Prompts)
+					fmt.Printf("| Keys for one request, %s typist, %s: %d keys in %d files, a suggestion in %d%% of pauses | %.1f | | | |\n",
+						r.name, filepath.Base(repo), s.keys, files, 100*s.thoughtsAnswered/max(1, s.thoughts), float64(s.keys)/float64(len(seen.Prompts)))
+					require.LessOrEqual(t, 10*len(seen.Prompts), s.keys)
+				})
 			})
 		}
 	}
