@@ -44,7 +44,7 @@ func Report(ctx context.Context, m agent.Meter, root string, now time.Time) (str
 	if rows := slices.Concat(rows("Today", periods[0]), rows(month.String(), periods[1])); rows == nil {
 		fmt.Fprintf(&b, "OpenCode has counted nothing this month %s.\n\n", scope)
 	} else {
-		fmt.Fprintf(&b, "As OpenCode counts it %s:\n\n%s\n", scope, table(rows))
+		fmt.Fprintf(&b, "Tokens and cost, as OpenCode counts them %s:\n\n%s\n", scope, table(rows))
 	}
 	ctx, cancel := context.WithTimeout(ctx, quotaWait)
 	defer cancel()
@@ -72,7 +72,7 @@ func rows(title string, period agent.Spending) (rows [][]string) {
 	for _, model := range slices.SortedFunc(maps.Keys(period.Models), func(a, b string) int {
 		return cmp.Or(cmp.Compare(period.Models[b].Cost, period.Models[a].Cost), strings.Compare(a, b))
 	}) {
-		add(markdown.Line(model), period.Models[model])
+		add(strings.ReplaceAll(markdown.Line(model), "|", `\|`), period.Models[model])
 		total = total.Plus(period.Models[model])
 	}
 	if len(rows) > 1 {
@@ -90,7 +90,7 @@ func grouped(n int64) string {
 
 func table(rows [][]string) string {
 	const words = 2 // the columns before the figures
-	rows = slices.Insert(rows, 0, []string{"When", "Model", "Tokens in", "Cached", "Out", "Cost"})
+	rows = slices.Insert(rows, 0, []string{"When", "Model", "In", "Cached", "Out", "Cost"})
 	widths, rule := make([]int, len(rows[0])), make([]string, len(rows[0]))
 	for i := range widths {
 		for _, row := range rows {

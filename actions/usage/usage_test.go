@@ -43,9 +43,9 @@ func TestReport(t *testing.T) {
 	m := &meter{quotas: []agent.Quota{{Name: "The budget", Used: 0.25, Dollars: 50, Resets: now.Add(time.Hour).UTC()}}}
 	report, err := Report(t.Context(), m, "", now.AddDate(0, 0, 1))
 	require.NoError(t, err)
-	require.Equal(t, `As OpenCode counts it in all your projects:
+	require.Equal(t, `Tokens and cost, as OpenCode counts them in all your projects:
 
-| When  | Model      | Tokens in |     Cached |    Out |    Cost |
+| When  | Model      |        In |     Cached |    Out |    Cost |
 | ----- | ---------- | --------: | ---------: | -----: | ------: |
 | Today | a/small    |       900 |          0 |     20 | $0.0030 |
 | March | b/big\|one | 1,204,000 | 31,000,050 | 88,100 |  $14.20 |

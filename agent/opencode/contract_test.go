@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/policy"
@@ -178,6 +179,10 @@ func TestContract(t *testing.T) {
 		_, _ = v.asked(ctx, ref)
 		_, _ = v.keptFrom(ctx, ref)
 		_, _ = v.interrupt(ctx, ref)
+		_, _ = v.spending(ctx, f.dir, []time.Time{time.Unix(1, 0)})
+		_, _ = v.quotas(ctx, f.dir)
+		_, _, _ = v.configFiles(ctx, f.dir, f.getenv)
+		_, _ = v.toggle(ctx, f.dir, "missing", "connect"), v.signInServer(ctx, f.dir, "missing", func(context.Context, string, string) error { return nil })
 		_, _, _ = v.resume(ctx, other, sessionInfo{}), v.setRules(ctx, ref, gone.rules), v.withdraw(ctx, f.dir, "missing")
 		_, _, _ = v.send(ctx, gone), v.send(ctx, command), v.compact(ctx, gone)
 		var asks []*inputRequest

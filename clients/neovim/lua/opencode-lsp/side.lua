@@ -8,6 +8,7 @@ local pages = {}
 
 local hints = {
   page = '%#Comment#%=q closes · :OpenCode chat follows up ',
+  status = '%#Comment#%=q closes · m manages MCP servers ',
   conversation = "%{%v:lua.require'opencode-lsp.side'.winbar()%}",
 }
 
@@ -76,7 +77,7 @@ local function show(buf, kind)
   local options = vim.wo[own][0]
   options.wrap, options.linebreak, options.breakindent = true, true, true
   options.number, options.relativenumber, options.spell, options.list = false, false, false, false
-  options.signcolumn, options.winbar = 'auto', hints[kind]
+  options.signcolumn, options.winbar = 'auto', hints[buf == pages.status and 'status' or kind]
   return own
 end
 
