@@ -44,7 +44,7 @@ func (c *client) OfferSuggestions() {
 			return
 		}
 		offer := map[string]any{"id": "suggestions", "method": "textDocument/" + feature}
-		method, list := protocol.MethodClientUnregisterCapability, "unregisterations" //nolint:misspell // as the protocol has it
+		method, list := protocol.MethodClientUnregisterCapability, "unregisterations"
 		if !c.suggesting.registered {
 			method, list, offer["registerOptions"] = protocol.MethodClientRegisterCapability, "registrations", map[string]any{"documentSelector": nil}
 		}

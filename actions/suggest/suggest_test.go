@@ -211,9 +211,10 @@ func TestSomeFilesGetNoneAndAreNeverContext(t *testing.T) {
 		page, _ := filepath.Rel(u.Root, u.Cache.Path("pages/answer.md"))
 		for _, name := range []string{"denied.go", "asked.go", "ignored.go", "key.go", "secrets.go", ".env", ".git/config", "talk.opencode.md", page, "open.go"} {
 			content, word := "package shop\n\nfunc Hidden(mark string) {}\n\nvar _ =▮\n", " hidden"
-			if name == "open.go" {
+			switch name {
+			case "open.go":
 				content, word = strings.ReplaceAll(content, "Hidden", "Visible"), " visible"
-			} else if name == "key.go" {
+			case "key.go":
 				content += "/*\n" + key + "*/\n"
 			}
 			u.Open(name, content)

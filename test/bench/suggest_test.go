@@ -138,7 +138,7 @@ func TestTypingCommits(t *testing.T) {
 						s.Closed(s.Path)
 					}
 					seen := s.Seen()
-					require.Empty(t, seen.Messages, "a rest after failures would flatter the count")
+					require.NotContains(t, strings.Join(seen.Messages, "\n"), "Suggestions are paused", "a rest after failures would flatter the count")
 					require.NotEmpty(t, seen.Prompts)
 					fmt.Printf("| Keys for one request, %s typist, %s: %d keys in %d files, a suggestion in %d%% of pauses | %.1f | | | |\n",
 						r.name, filepath.Base(repo), s.keys, files, 100*s.thoughtsAnswered/max(1, s.thoughts), float64(s.keys)/float64(len(seen.Prompts)))

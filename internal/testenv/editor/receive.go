@@ -62,9 +62,9 @@ func (e *Editor) receiveRequest(m message) {
 	var result any
 	switch m.Method {
 	case "client/registerCapability", "client/unregisterCapability":
-		p := decode[struct{ Registrations, Unregisterations []struct{ ID string } }](e, m) //nolint:misspell // as the protocol has it
-		e.state.Registered = maps.Clone(e.state.Registered)                                // a snapshot may share it
-		for _, r := range slices.Concat(p.Registrations, p.Unregisterations) {             //nolint:misspell // the same
+		p := decode[struct{ Registrations, Unregisterations []struct{ ID string } }](e, m)
+		e.state.Registered = maps.Clone(e.state.Registered) // a snapshot may share it
+		for _, r := range slices.Concat(p.Registrations, p.Unregisterations) {
 			e.state.Registered[r.ID] = p.Registrations != nil
 		}
 	case "window/workDoneProgress/create":
