@@ -33,9 +33,10 @@ func (v v2) configFiles(ctx context.Context, dir string, _ func(string) string) 
 	var sources []struct{ Type, Path string }
 	err = v.get(ctx, "/api/config"+v.dirQuery(dir), &sources)
 	for _, source := range sources {
-		if source.Type == "directory" {
+		switch source.Type {
+		case "directory":
 			folder = cmp.Or(folder, source.Path)
-		} else if source.Type == "document" {
+		case "document":
 			paths = append(paths, source.Path)
 		}
 	}
