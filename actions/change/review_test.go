@@ -256,3 +256,19 @@ func TestAProposedFileCanBeOpenedAndAppliedThere(t *testing.T) {
 	require.Equal(t, old, e.Text(path))
 	require.DirExists(t, filepath.Dir(path))
 }
+
+func TestUndoAndRedoAreSeenHoweverADiffCutsThem(t *testing.T) {
+	e := fake.New(t)
+	files, lines := 0, rapid.SliceOfN(rapid.SampledFrom([]string{"a()\n", "b()\n", "c()\n", "d()\n", "}\n", "\n"}), 1, 25)
+	rapid.Check(t, func(r *rapid.T) {
+		files++
+		before, after := "top\n"+strings.Join(lines.Draw(r, "before"), ""), "top\n"+strings.Join(lines.Draw(r, "after"), "")
+		path := e.File(fmt.Sprint(files, ".txt"), before)
+		require.NoError(r, land(t, e, workspace.Change{Path: path, Base: before, Text: after}).Err)
+		require.Len(r, marked(e, path), len(text.Diff(before, after)))
+		e.Retype(path, before)
+		require.Empty(r, marked(e, path))
+		e.Retype(path, after)
+		require.Len(r, marked(e, path), len(text.Diff(before, after)))
+	})
+}

@@ -153,26 +153,30 @@ func (f resultFile) moved(places []place, edits []text.Edit, now *text.Text) []p
 
 // upsetBy reports whether an edit may have turned a hunk round, moved it or replaced it along with other lines.
 func (p place) upsetBy(e text.Edit, has, other string) bool {
-	if e.End-e.Start <= 1 && !strings.Contains(e.New, "\n") {
+	if e.End-e.Start <= 1 && !strings.Contains(e.New, "\n") && len(has)+len(other) > 1 { // one key can turn round only a blank line
 		return false
 	}
 	crosses := e.Start < p.span.End && p.span.Start < e.End && (e.Start < p.span.Start || e.End > p.span.End)
 	// Among lines that start alike, an editor may report an undo a little way off.
 	growth, near := len(e.New)-(e.End-e.Start), max(e.Start-p.span.End, p.span.Start-e.End) <= len(has)+len(other)
 	turns := near && (growth == len(other)-len(has) || p.gone && growth == len(has)-len(other))
-	return crosses || turns || p.gone && strings.TrimSpace(has) != "" && strings.Contains(e.New, strings.TrimSuffix(has, "\n"))
+	rewrites := near && strings.Contains(e.New, "\n") && strings.TrimSpace(e.New) != ""
+	return crosses || turns || rewrites || p.gone && strings.TrimSpace(has) != "" && strings.Contains(e.New, strings.TrimSuffix(has, "\n"))
 }
 
 // compared finds the hunks in a text by comparing that with the one that the result left.
 func (f resultFile) compared(before []place, now document.Snapshot) []place {
 	was, current := text.Apply(f.Base, f.edits(asIs)...), now.Text.String()
 	typed, delta := text.Diff(was, current), text.Compare(was, f.revision, current, now.Revision)
-	places := slices.Clone(before)
+	places, undone := slices.Clone(before), make([]bool, len(before))
+	if len(typed) > 0 {
+		undone = f.absent(current)
+	}
 	for i, span := range f.spans() {
 		p := &places[i]
 		has, other := f.sides(f.Hunks[i])
 		p.span = delta.Follow(span)
-		if p.judge(now.Text, f.Hunks[i].In, has, other); turned(was, text.Edit{Span: span, New: other}, typed) {
+		if p.judge(now.Text, f.Hunks[i].In, has, other); undone[i] || turned(was, text.Edit{Span: span, New: other}, typed) {
 			p.gone = true
 		} else if p.gone && has == "" { // it has no text to be known by, but the lines around it meet
 			start, end := text.LineStart(was, max(0, span.Start-1)), text.NextLine(was, span.Start)
@@ -180,6 +184,32 @@ func (f resultFile) compared(before []place, now document.Snapshot) []place {
 		}
 	}
 	return places
+}
+
+// absent says of each hunk whether a text has the lines around it as they are without the result.
+// A diff back from the result's text often cuts the same change into other hunks, so that turned misses them.
+func (f resultFile) absent(current string) []bool {
+	const margin = 3 // lines by which a diff may put an edit off
+	flipped := f
+	flipped.Hunks = xslices.Map(f.Hunks, func(h hunk) hunk {
+		h.In = h.In == h.Settled
+		return h
+	})
+	without := text.Apply(f.Base, flipped.edits(asIs)...)
+	edits, absent := text.Diff(without, current), make([]bool, len(f.Hunks))
+	for i, span := range flipped.spans() {
+		has, other := f.sides(f.Hunks[i])
+		around := span
+		for range margin {
+			around = text.Span{Start: text.LineStart(without, max(0, around.Start-1)), End: text.NextLine(without, around.End)}
+		}
+		next, _ := slices.BinarySearchFunc(edits, around.Start, func(e text.Edit, start int) int { return e.End - start })
+		absent[i] = !f.Hunks[i].Settled && has != other && !slices.ContainsFunc(edits[max(0, next-1):min(len(edits), next+2*margin)], func(e text.Edit) bool {
+			beside := e.Empty() && other != "" && (has == "" || !strings.Contains(e.New, has)) // it leaves the old lines, and brings no new ones
+			return e.Touches(around) && !beside || len(e.New)-(e.End-e.Start) == len(has)-len(other) && max(e.Start-span.End, span.Start-e.End) <= len(has)+len(other)
+		})
+	}
+	return absent
 }
 
 // turned reports whether one of the edits typed into a text does what flip does.
