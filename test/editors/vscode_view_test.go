@@ -251,6 +251,10 @@ func (v *vscode) reloaded() {
 	v.do("press", "Shift+Enter")
 	v.do("type", "half a thought")
 	unsent := v.do("evaluate", inputBox, "it.value")[0]
+	eventually(v.t, "the text to be stored", func() bool {
+		files, _ := filepath.Glob(filepath.Join(v.data, "User", "globalStorage", "opencode-lsp.*", "*.json"))
+		return len(files) == 1 && strings.Contains(readFile(v.t, files[0]), "half a thought")
+	})
 	v.load()
 	v.await(statusItem, "")
 	v.do("click", `.activitybar .action-item:has([aria-label^="OpenCode"])`) // a browser's reload goes back to the Explorer

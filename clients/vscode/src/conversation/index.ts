@@ -27,7 +27,7 @@ export class ConversationView implements vscode.WebviewViewProvider {
   private onReady?: ToView;
 
   constructor(private readonly context: vscode.ExtensionContext) {
-    this.memory = new Memory(context.workspaceState);
+    this.memory = new Memory(context.globalStorageUri);
     context.subscriptions.push(
       vscode.window.registerWebviewViewProvider(viewId, this, { webviewOptions: { retainContextWhenHidden: true } }),
       // The keys that answer a notification do the same here, while the keyboard is in the code.

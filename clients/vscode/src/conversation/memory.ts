@@ -1,4 +1,8 @@
-import type * as vscode from "vscode";
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { mkdir, rename, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import * as vscode from "vscode";
 
 const maxUnsent = 20;
 
@@ -8,12 +12,29 @@ interface Stored {
   unsent: [id: string, text: string][];
 }
 
-/** What outlives a reload of the window: which conversation is in view, and the messages that were not sent. */
-export class Memory {
-  private readonly stored: Stored;
+function read(path: string): Stored {
+  try {
+    const { id, unsent } = JSON.parse(readFileSync(path, "utf8")) as Stored;
+    return { id, unsent: [...new Map(unsent)] };
+  } catch {
+    return { unsent: [] };
+  }
+}
 
-  constructor(private readonly state: vscode.Memento) {
-    this.stored = state.get<Stored>("conversation", { unsent: [] });
+/**
+ * What outlives a reload of the window: which conversation is in view, and the messages that were not sent.
+ * It is a file for each workspace, since a browser's reload loses the last seconds of VS Code's own workspace state.
+ */
+export class Memory {
+  private readonly path: string;
+  private readonly stored: Stored;
+  private writing = Promise.resolve();
+  private unsaved = false;
+
+  constructor(storage: vscode.Uri) {
+    const workspace = vscode.workspace.workspaceFile ?? vscode.workspace.workspaceFolders?.[0]?.uri;
+    this.path = join(storage.fsPath, `${createHash("sha256").update(workspace?.path ?? "").digest("hex").slice(0, 16)}.json`);
+    this.stored = read(this.path);
   }
 
   get id(): string | undefined {
@@ -36,7 +57,18 @@ export class Memory {
     this.save();
   }
 
+  // Keys that come during a write share the next one. After a failure, the text is still in the box.
   private save(): void {
-    void this.state.update("conversation", this.stored);
+    if (this.unsaved) return;
+    this.unsaved = true;
+    this.writing = this.writing.then(() => this.write()).catch(() => undefined);
+  }
+
+  private async write(): Promise<void> {
+    const temporary = `${this.path}.${process.pid}`;
+    this.unsaved = false;
+    await mkdir(dirname(this.path), { recursive: true });
+    await writeFile(temporary, JSON.stringify(this.stored), { mode: 0o600 });
+    await rename(temporary, this.path);
   }
 }
