@@ -6,6 +6,7 @@ import { consume, dollars, post } from "./host";
 
 const sendKeys = ["Enter", "Alt+Enter"];
 const isStop = ({ command }: Offer) => command.endsWith(".cancel");
+const isSelectAll = (event: KeyboardEvent) => event.key === "a" && !event.altKey && (navigator.userAgent.includes("Mac") ? event.metaKey : event.ctrlKey);
 const compact = new Intl.NumberFormat("en", { notation: "compact" });
 
 function picker(what: string, name: string, offer: Offer, label = offer.title): HTMLElement {
@@ -121,6 +122,7 @@ export class Composer {
     if (event.key === "Enter" && !event.shiftKey) this.send(event.altKey ? 1 : 0);
     else if (event.key === "Escape" && stop && !event.repeat) post({ type: "run", offer: stop });
     else if (event.key === "ArrowUp" && this.box.value === "") this.set(this.neighbours.up());
+    else if (isSelectAll(event)) this.box.select(); // VS Code would do it a moment later, over what is typed next
     else return;
     consume(event);
   }
