@@ -75,9 +75,12 @@ func TestNextEditInHelix(t *testing.T) {
 	for _, then := range []string{"sel  12:", "line 12: total = total + items", "line 14: return total"} {
 		h.Keys("Space", "o", "Tab")
 		h.Await(then)
-		t.Log(h.Screen())
 	}
-	h.choose(1, "OpenCode: Next edit, on line 14", "OpenCode: More")
+	h.terminal.Type("gg a")
+	h.Await("Browse documentation")
+	h.Keys("Up")
+	h.Await("OpenCode: Next edit, on line 14")
+	h.Keys("Up", "Enter") // only More… is below it
 	awaitText(t, h, "the rename", renamed)
 }
 

@@ -37,12 +37,12 @@ function rows({ results, findings, comments }: Changes): Row[] {
   const placed = (entry: Entry) => ({ ...entry, detail: `${entry.uri ? (vscode.Uri.parse(entry.uri).path.split("/").pop() ?? "") : ""}:${(entry.range?.start.line ?? 0) + 1}` });
   const group = (label: string, kind: string, id: string, children: Row[] = []) => (children.length ? [new Row({ label, detail: String(children.length) }, kind, icon(id), children)] : []);
   return [
-    ...group("Your comments", "comments", "comment-discussion", comments?.map((comment) => new Row(placed(comment), "comment", icon("comment")))),
     ...(results ?? []).map((result) => {
       const kind = result.kind ?? "change";
       const files = result.files?.map((file) => new Row(file, kind, vscode.ThemeIcon.File, file.hunks?.map((hunk) => new Row(hunk, `${kind} hunk`, undefined))));
       return new Row(result, kind, icon(kind === "proposal" ? "git-pull-request-draft" : "diff"), files);
     }),
+    ...group("Your comments", "comments", "comment-discussion", comments?.map((comment) => new Row(placed(comment), "comment", icon("comment")))),
     ...group("Findings", "findings", "search", findings?.map((finding) => new Row(placed(finding), "finding", icon(severities[(finding.severity ?? 3) - 1] ?? "info")))),
   ];
 }
