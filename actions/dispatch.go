@@ -93,7 +93,7 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 		}
 		return e.more(ctx, at)
 	case command.Cancel:
-		if (c.Task != "" || at.Range == nil) && e.setup.Cancel(c.Task) {
+		if e.Chats.CancelDictation(at, c.Task) || (c.Task != "" || at.Range == nil) && e.setup.Cancel(c.Task) {
 			return nil
 		}
 		return e.tasks.Cancel(query(c.Task))
@@ -153,6 +153,8 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 		return e.addToChat(ctx, at, c)
 	case command.Send:
 		return e.Chats.Send(ctx, at, c)
+	case command.Dictate:
+		return e.Chats.Dictate(ctx, at, c.Conversation)
 	case command.Withdraw:
 		return e.Chats.Withdraw(ctx, at, c)
 	case command.RetryTurn:

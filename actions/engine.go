@@ -80,6 +80,7 @@ func New(ed editor.Editor, opts Options) *Engine {
 		Settings: s.Settings, Work: s.Work, Dir: opts.Cache.Sub("results"), Changed: s.Changed, Preview: opts.Preview,
 	})
 	e.tasks = &task.Runner{Services: *s, Scratch: scratch.NewPool(opts.Cache.Sub("scratch")), FindingsDir: opts.Cache.Sub("findings"), Batch: opts.Batch}
+	e.tasks.ImagesDir = opts.Cache.Sub("images")
 	e.tasks.Symbols = &symbols.Indexes{Buffers: s.Documents, Work: s.Work}
 	e.tasks.Servers = &servers.Pool{Documents: s.Documents, Settings: s.Settings, Work: s.Work, Dir: opts.Cache.Sub("servers")}
 	e.tasks.Servers.Editor, _ = ed.(editor.Servers)
@@ -98,7 +99,7 @@ func New(ed editor.Editor, opts Options) *Engine {
 
 	terminals := &bridge.Bridge{Runner: e.tasks}
 	prune := sync.OnceFunc(func() {
-		for _, dir := range []store.Dir{s.Changes.Dir, s.Pages.Dir, e.Chats.Dir, e.tasks.FindingsDir, e.Suggestions.Dir} {
+		for _, dir := range []store.Dir{s.Changes.Dir, s.Pages.Dir, e.Chats.Dir, e.tasks.FindingsDir, e.tasks.ImagesDir, e.Suggestions.Dir} {
 			s.Work.Go(dir.Prune)
 		}
 	})

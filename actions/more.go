@@ -51,8 +51,11 @@ func (e *Engine) groups(at document.Target) []group {
 	for _, t := range e.tasks.Active() {
 		cancel = append(cancel, offer("Cancel "+t.Title, command.Cancel{Task: t.ID}))
 	}
-	groups := append(ungrouped(slices.Concat(remedy, e.Chats.ContinueOffers(at.Root))...), group{"Cancel a task", cancel})
+	groups := append(ungrouped(slices.Concat(e.Chats.DictationOffers(), remedy, e.Chats.ContinueOffers(at.Root))...), group{"Cancel a task", cancel})
 	conversations := []editor.Offer{offer("New chat", command.NewChat{}), offer("Earlier conversations…", command.Sessions{})}
+	if e.Chats.Dictation() == nil {
+		conversations = append(conversations, offer("Dictate a message", command.Dictate{}))
+	}
 	if chat.IsDocument(at.Path) {
 		groups = append(groups, group{"This conversation", e.Chats.MoreOffers(at.Path)})
 	} else {

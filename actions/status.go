@@ -3,6 +3,7 @@ package actions
 import (
 	"cmp"
 
+	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/suggest"
 )
 
@@ -19,6 +20,7 @@ type Status struct {
 	Model      string   `json:"model"`   // of the latest running task, or else of the next
 	Others     []string `json:"otherModels"`
 	Cost       float64  `json:"cost"`
+	Recording  bool     `json:"recording,omitzero"` // the microphone is on
 
 	Suggestions suggest.Status `json:"suggestions"`
 }
@@ -32,6 +34,9 @@ func (e *Engine) Status() Status {
 		Proposals: e.Changes.Proposals(e.recentMarks), Model: e.modelFor(root, e.Settings.Get(root).Choice), Others: e.otherModels(root), Cost: e.tasks.Spent(),
 	}
 	s.Suggestions = e.Suggestions.Status(root)
+	if d := e.Chats.Dictation(); d != nil {
+		s.Recording = d.State == editor.StateRecording
+	}
 	if !question.Multiple {
 		s.Options = append(s.Options, question.Options...)
 	}

@@ -82,6 +82,8 @@ var (
 	ErrFreeTier = errors.New("the free tier refuses this session")
 	// ErrModel means that another model may not fail.
 	ErrModel = errors.New("the model failed")
+	// ErrImage means that a message was not sent at all, because of an image in it.
+	ErrImage = errors.New("an image cannot be sent")
 	// ErrStepLimit means that the agent used all the steps that its own settings allow, so
 	// its work may be half done. Result.Text is its account. A message to the session continues it.
 	ErrStepLimit = errors.New("the agent reached its limit of steps")

@@ -40,6 +40,8 @@ type conversationParams struct {
 	Offset int    `json:"offset"`
 	Query  string `json:"query"`
 	URI    string `json:"uri"`
+	Name   string `json:"name"`
+	Data   []byte `json:"data"`
 }
 
 // conversationRequest answers a client that draws conversations.
@@ -55,6 +57,15 @@ func (s *server) conversationRequest(ctx context.Context, req *jsonrpc2.Request)
 		return chats.Resend(p.ID), nil
 	case Name + "/complete":
 		return s.completeInput(p), nil
+	case Name + "/attach":
+		if p.URI != "" {
+			return chats.MentionPath(p.ID, pathOf(p.URI)), nil
+		}
+		mention, err := chats.KeepImage(p.Name, p.Data)
+		if err != nil {
+			return nil, jsonrpc2.NewError(jsonrpc2.InvalidParams, err.Error())
+		}
+		return mention, nil
 	}
 	root := chats.LatestRoot()
 	if p.URI != "" {

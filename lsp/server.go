@@ -136,7 +136,7 @@ func (s *server) dispatch(ctx context.Context, req *jsonrpc2.Request) (any, erro
 		return answered(req, func(p documentParams) any { return s.documentLink(ctx, p) })
 	case protocol.MethodTextDocumentDocumentSymbol:
 		return answered(req, s.documentSymbol)
-	case Name + "/transcript", Name + "/complete", Name + "/sessions":
+	case Name + "/transcript", Name + "/complete", Name + "/sessions", Name + "/attach":
 		return s.conversationRequest(ctx, req)
 	case protocol.MethodInitialized:
 		safe.Go(s.register)

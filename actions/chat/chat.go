@@ -39,8 +39,9 @@ type Manager struct {
 	*task.Runner
 	Dir store.Dir // for documents and records
 
-	inView atomic.Pointer[conversation] // the one that a client which draws them was last sent whole
-	listed sync.Map                     // the listedSession of each id that the user has been offered, until it is opened
+	inView    atomic.Pointer[conversation] // the one that a client which draws them was last sent whole
+	dictation atomic.Pointer[dictation]
+	listed    sync.Map // the listedSession of each id that the user has been offered, until it is opened
 
 	mu            sync.Mutex      // guards conversations
 	conversations []*conversation // latest last; replaced, never changed
@@ -247,15 +248,20 @@ func (m *Manager) showAndPost(ctx context.Context, c *conversation, message stri
 	return m.orGiveBack(c, message, m.post(ctx, c, message, false))
 }
 
+// writtenIn returns the workspace's conversation that the user is most likely writing in, or else a new one.
+func (m *Manager) writtenIn(at document.Target, id string) *conversation {
+	if c := cmp.Or(m.byID(id), m.inView.Load()); c != nil && c.root == at.Root {
+		return c
+	}
+	return cmp.Or(xslices.Last(m.all(), func(c *conversation) bool { return c.root == at.Root && c.get().everShown() }), newConversation(at.Root))
+}
+
 // Add puts a mention of a target, and its diagnostics, where the user writes.
 func (m *Manager) Add(ctx context.Context, at document.Target, id string) error {
 	if at.Path == "" || IsDocument(at.Path) {
 		return phrase.Error("Select some code first, or put the cursor on a diagnostic.")
 	}
-	c := cmp.Or(m.byID(id), m.inView.Load())
-	if c == nil || c.root != at.Root {
-		c = cmp.Or(xslices.Last(m.all(), func(c *conversation) bool { return c.root == at.Root && c.get().everShown() }), newConversation(at.Root))
-	}
+	c := m.writtenIn(at, id)
 	mention := strings.TrimSuffix(prompt.MentionTarget(at)+"\n"+prompt.Diagnostics(at.Diagnostics), "\n")
 	c.update(func(s *state) { s.view.add = append(s.view.add, mention, "") }) // the cursor goes on the blank line
 	return m.show(ctx, c)

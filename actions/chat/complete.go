@@ -36,11 +36,7 @@ func (m *Manager) Complete(ctx context.Context, doc document.Snapshot, offset in
 
 // CompleteInput is Complete for the end of a message to a conversation, or to a new one.
 func (m *Manager) CompleteInput(ctx context.Context, id, input string) []Completion {
-	root := m.LatestRoot()
-	if c := m.byID(id); c != nil {
-		root = c.root
-	}
-	return m.complete(ctx, root, input, len(input))
+	return m.complete(ctx, m.rootOf(id), input, len(input))
 }
 
 // complete takes a message so far, which ends at offset.
@@ -78,12 +74,22 @@ func (m *Manager) complete(ctx context.Context, root, input string, offset int) 
 		if m.HasDebugger() {
 			addIfMatches("@debug", "Where your debug session is paused, with its variables")
 		}
+		if m.HasTerminal() {
+			addIfMatches("@terminal", "The active terminal's latest commands, with their output")
+		}
 		addIfMatches("@agent", "Go on with all of the agent's tools")
 		for _, p := range known.Catalog.Agents {
 			addIfMatches("@agent:"+p.Name, phrase.Line(p.Description, 80))
 		}
 		for _, name := range m.matchingFiles(ctx, root, strings.TrimLeft(word, `@"`)) {
-			add(prompt.MentionFile(name), "File; add :10-20 for lines")
+			switch {
+			case strings.HasSuffix(name, "/"):
+				add(prompt.MentionFile(name), "Folder")
+			case workspace.HasImageName(name):
+				add(prompt.MentionFile(name), "Image")
+			default:
+				add(prompt.MentionFile(name), "File; add :10-20 for lines")
+			}
 		}
 		if len(word) > 1 && !m.Documents.Owns(root) {
 			for _, s := range m.Symbols.Of(root, symbols.Source{}).Names(ctx, word[1:], maxCompletions) {
@@ -94,7 +100,7 @@ func (m *Manager) complete(ctx context.Context, root, input string, offset int) 
 	return found
 }
 
-// matchingFiles returns a workspace's files whose names hold part, open ones first.
+// matchingFiles returns a workspace's files whose names hold part, open ones first, and then the folders in whose own names it ends.
 func (m *Manager) matchingFiles(ctx context.Context, root, part string) (found []string) {
 	var open []string
 	for _, path := range m.Documents.OpenPaths() {
@@ -112,6 +118,28 @@ func (m *Manager) matchingFiles(ctx context.Context, root, part string) (found [
 	for _, name := range append(open, files...) {
 		if len(found) < maxCompletions && strings.Contains(strings.ToLower(name), strings.ToLower(part)) && !slices.Contains(found, name) {
 			found = append(found, name)
+		}
+	}
+	return append(found, matchingFolders(files, strings.ToLower(part))...)
+}
+
+// maxFolders is how many folders one completion lists.
+const maxFolders = 20
+
+func matchingFolders(files []string, part string) (found []string) {
+	for _, name := range files {
+		lower := strings.ToLower(name)
+		at := strings.Index(lower, part)
+		if at < 0 {
+			continue
+		}
+		depth := strings.Count(lower[:at+max(0, len(part)-1)], "/") + 1
+		if parts := strings.SplitAfterN(name, "/", depth+1); len(parts) > depth {
+			if folder := strings.Join(parts[:depth], ""); !slices.Contains(found, folder) {
+				if found = append(found, folder); len(found) == maxFolders {
+					break
+				}
+			}
 		}
 	}
 	return found

@@ -3,6 +3,7 @@ package chat
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -123,6 +124,9 @@ func (m *Manager) runTurn(ctx context.Context, c *conversation, spec task.Spec) 
 	}
 	spec.Ended = func(ended task.State, err error) {
 		defer release()
+		if spec.InChat && errors.Is(err, agent.ErrImage) { // it takes a change to the message, or to the model
+			c.update(func(s *state) { s.view.add = append(s.view.add, spec.Message()) })
+		}
 		next = m.endTurn(c, ended, err)
 	}
 	t, err := m.New(spec)

@@ -24,7 +24,7 @@ func (m *Manager) header(c *conversation, s state, asking bool) editor.Header {
 		Model: pick("model", cmp.Or(choice.Model, m.Backends.Known(c.root).Catalog.ModelOf(choice.Agent), s.model, "default model")),
 		Agent: pick("agent", cmp.Or(choice.Agent, "default")), Mode: pick("mode", m.mode(c.root, s)),
 		Cost: s.usage.Cost, Context: s.usage.Context, ContextLimit: s.usage.ContextLimit,
-		Send: m.sendOffers(c.id, s), Offers: m.turnOffers(c.id, s), More: moreOffers(c.id, s),
+		Send: m.sendOffers(c.id, s), Offers: m.turnOffers(c.id, s), More: moreOffers(c.id, s), Dictation: m.Dictation(),
 	}
 	if s.running != nil {
 		if h.State, h.Activity = editor.StateRunning, cmp.Or(s.running.State().Activity, "starting"); asking {

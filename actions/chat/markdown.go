@@ -45,6 +45,9 @@ func withoutDivider(s string) string { return strings.ReplaceAll(s, divider, str
 // status returns two lines, each short enough for a window beside the code.
 func status(h editor.Header) string {
 	state := map[string]string{editor.StateIdle: "Ready", editor.StateRunning: "Working: " + h.Activity, editor.StateWaiting: "Waiting for your answer"}[h.State]
+	if d := h.Dictation; d != nil {
+		state = map[string]string{editor.StateRecording: "● Recording", editor.StateTranscribing: "Transcribing"}[d.State] + " · " + state
+	}
 	fields := []string{h.Mode.Title + " mode", h.Tools, phrase.Dollars(h.Cost)}
 	if h.ContextLimit > 0 {
 		fields = append(fields, "context "+task.ContextShare(agent.Usage{Context: h.Context, ContextLimit: h.ContextLimit}))

@@ -38,7 +38,7 @@ func (m *Manager) ofDocument(path string) (string, state) {
 // controls returns what is offered anywhere in a conversation's document.
 func (m *Manager) controls(path string) []editor.Offer {
 	id, s := m.ofDocument(path)
-	offers := slices.Concat(m.sendOffers(id, s), m.turnOffers(id, s))
+	offers := slices.Concat(m.DictationOffers(), m.sendOffers(id, s), m.turnOffers(id, s))
 	if len(s.queue) > 0 {
 		offers = append(offers, offer("Withdraw", command.Withdraw{}))
 	}

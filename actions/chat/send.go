@@ -106,8 +106,10 @@ func (m *Manager) post(ctx context.Context, c *conversation, message string, que
 	if asked := m.Questions.WantsText(c.id); asked != "" && !queue {
 		return m.Questions.Answer(ctx, document.Target{}, command.Answer{Question: asked, Instruction: message})
 	}
-	if running := c.get().running; running != nil && !queue && name == "" && running.Steer(ctx, message) {
-		return nil
+	if running := c.get().running; running != nil && !queue && name == "" {
+		if steered, err := running.Steer(ctx, message); steered || err != nil {
+			return err
+		}
 	}
 	return m.say(ctx, c, message)
 }

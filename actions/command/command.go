@@ -190,6 +190,8 @@ type (
 		Queue        bool   `json:"queue,omitempty"` // wait for the running turn, rather than steer it
 		Agent        bool   `json:"agent,omitempty"` // go on with all of the agent's tools
 	}
+	// Dictate starts recording, or stops it and adds the spoken words to the message being written, unsent. `cancel` drops the recording.
+	Dictate onConversation
 	// Withdraw takes back the last queued message of the conversation that `id` or `uri` names, or of the latest.
 	Withdraw struct {
 		marker
@@ -254,7 +256,7 @@ func All() []Command {
 		Keep{}, Revert{}, Redo{}, Diff{}, Changes{}, Next{}, Previous{}, Comment{}, SendComments{},
 		Answer{}, Dismiss{}, Model{}, PickAgent{}, Variant{},
 		Install{}, SignIn{}, Permissions{},
-		Chat{}, NewChat{}, FileChat{}, AddToChat{}, Send{}, Withdraw{}, RetryTurn{}, Export{}, HandOver{}, Choose{}, Fork{},
+		Chat{}, NewChat{}, FileChat{}, AddToChat{}, Send{}, Dictate{}, Withdraw{}, RetryTurn{}, Export{}, HandOver{}, Choose{}, Fork{},
 		ApplyBlock{}, Open{}, Sessions{}, RenameSession{}, DeleteSession{}, Status{}, Mcp{},
 		Suggestions{}, Suggest{}, NextEdit{},
 	}

@@ -44,7 +44,21 @@ type Header struct {
 	Send         []Offer `json:"send"`
 	Offers       []Offer `json:"offers,omitempty"`
 	More         []Offer `json:"more,omitempty"`
+
+	Dictation *Dictation `json:"dictation,omitzero"`
 }
+
+// A Dictation is speech on its way into a message.
+type Dictation struct {
+	State  string  `json:"state"`
+	Offers []Offer `json:"offers"`
+}
+
+// The values of Dictation.State.
+const (
+	StateRecording    = "recording"
+	StateTranscribing = "transcribing"
+)
 
 // The values of Header.State, and with those below of Item.State.
 const (

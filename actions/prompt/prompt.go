@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"opencode-lsp/actions/document"
+	"opencode-lsp/agent"
 	"opencode-lsp/internal/phrase"
 )
 
@@ -33,6 +34,18 @@ type Request struct {
 type Attachment struct {
 	Kind, Name, Text string
 	Path             string // of the file that it is from, if any
+	Image            *agent.Image
+}
+
+// WithImages returns a prompt's text, followed by the images among its attachments.
+func WithImages(text string, attachments []Attachment) agent.Content {
+	content := agent.Text(text)
+	for _, a := range attachments {
+		if a.Image != nil {
+			content = append(content, agent.Part{Image: a.Image})
+		}
+	}
+	return content
 }
 
 // template returns the text of templates/NAME.md.

@@ -39,7 +39,7 @@ func (t *Task) attach(ctx context.Context, rules agent.Rules, mentions []prompt.
 			return nil, err
 		}
 	}
-	size := 0
+	size, images := 0, 0
 	for _, m := range mentions {
 		var found []prompt.Attachment
 		switch m.Name {
@@ -55,9 +55,13 @@ func (t *Task) attach(ctx context.Context, rules agent.Rules, mentions []prompt.
 			return nil, err
 		}
 		for _, a := range found {
-			size += len(a.Text)
+			if size += len(a.Text); a.Image != nil {
+				images += len(a.Image.Data)
+			}
 		}
-		if all = append(all, found...); size > maxAttached {
+		if all = append(all, found...); images > maxImages {
+			return nil, errImages
+		} else if size > maxAttached {
 			return nil, phrase.Errorf("The mentions add up to more than %d KB; name line ranges, such as @file:10-40.", maxAttached>>10)
 		}
 	}
@@ -67,8 +71,14 @@ func (t *Task) attach(ctx context.Context, rules agent.Rules, mentions []prompt.
 // mentioned returns the file of a name, or else what else the name means. One that means nothing is only a word.
 func (t *Task) mentioned(ctx context.Context, rules agent.Rules, m prompt.Mention) ([]prompt.Attachment, error) {
 	switch _, isFile := t.findMentioned(m.Name); {
+	case m.Name == "image" && m.Which != "":
+		return t.keptImage(ctx, rules, m.Which)
+	case strings.HasSuffix(m.Name, "/"):
+		return t.mentionedFolder(ctx, rules, m)
 	case isFile:
 		return t.mentionedFile(ctx, rules, m)
+	case m.Name == "terminal":
+		return t.mentionedTerminal(ctx, rules, m)
 	case m.Name == "debug":
 		return t.mentionedDebug(ctx, rules, m)
 	case m.Name == "buffers":

@@ -133,6 +133,9 @@ func (t *Task) logSent(asked prompt.Request, attachments []prompt.Attachment) {
 		t.Log.noteSent(asked.Target.File(), asked.FileSince())
 	}
 	for _, a := range attachments {
+		if a.Image != nil {
+			a.Text = string(a.Image.Data) // only its size is noted
+		}
 		t.Log.noteSent(strings.TrimSuffix(a.Kind+": "+a.Name, ": "), a.Text)
 	}
 }

@@ -46,12 +46,21 @@ func (t *Task) mentionedFile(ctx context.Context, rules agent.Rules, m prompt.Me
 	if project.HasPart(file.Name, ".git") {
 		return t.leaveOut(m, "it is in .git")
 	}
+	if found, err := image(ctx, gate, rules, file); !errors.Is(err, workspace.ErrNotImage) {
+		return found, err
+	}
 	content, err := workspace.ReadDecoded(path, read)
+	if errors.Is(err, workspace.ErrBinary) && workspace.HasImageName(name) {
+		err = workspace.ErrNotImage
+	}
 	if err != nil {
 		return t.leaveOut(m, err.Error())
 	}
 	if err := gate.SendFile(ctx, rules, file, content.Text); err != nil {
 		return nil, err
+	}
+	if workspace.HasImageName(name) {
+		t.runner.Editor.Tell(editor.Warning, m.Name+" is text, not an image, so it is sent as text.")
 	}
 	if m.First > 0 {
 		in := text.New(content.Text)
@@ -60,14 +69,14 @@ func (t *Task) mentionedFile(ctx context.Context, rules agent.Rules, m prompt.Me
 	return []prompt.Attachment{{Kind: "mention", Name: name, Path: path, Text: strings.TrimSuffix(content.Text, "\n")}}, nil
 }
 
-// findMentioned looks for a file in the task's workspace, and then in the other folders, with and without their names in front, and then beside the target.
-func (t *Task) findMentioned(name string) (path string, found bool) {
+// candidates returns where a name is looked for: in the task's workspace, and then in the other folders, with and without their names in front, and then beside the target.
+func (t *Task) candidates(name string) []string {
 	candidates := []string{name}
 	if !filepath.IsAbs(name) {
 		candidates = []string{filepath.Join(t.Target.Root, name)}
 		folders := t.runner.Documents.AllFolders()
 		for _, folder := range folders {
-			if rest, named := project.Under(name, filepath.Base(folder)); named {
+			if rest, named := project.Under(strings.TrimSuffix(name, "/"), filepath.Base(folder)); named {
 				candidates = append(candidates, filepath.Join(folder, rest))
 			}
 		}
@@ -78,7 +87,12 @@ func (t *Task) findMentioned(name string) (path string, found bool) {
 			candidates = append(candidates, filepath.Join(filepath.Dir(t.Target.Path), name))
 		}
 	}
-	for _, path := range candidates {
+	return candidates
+}
+
+// findMentioned returns the first of those that is a file.
+func (t *Task) findMentioned(name string) (path string, found bool) {
+	for _, path := range t.candidates(name) {
 		_, err := t.draft.Peek(workspace.Resolve(path))
 		if info, _ := os.Stat(path); err == nil || info != nil && !info.IsDir() && !errors.Is(err, fs.ErrNotExist) {
 			return path, true

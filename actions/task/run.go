@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -107,7 +108,7 @@ func (t *Task) prepare(ctx context.Context, rules agent.Rules, set *tools.Set) (
 	t.logSent(asked, attachments)
 	req = agent.Request{
 		Dir: t.Target.Root, Session: t.Session, Title: t.SessionTitle, Model: t.Choice.Model, Agent: t.Choice.Agent, Variant: t.Choice.Variant,
-		Prompt: agent.Text(asked.Prompt(attachments, t.plans())), Reach: t.Action.Reach, Tools: slices.Concat(t.tools(set), t.debugTools(ctx, set), t.pointTools()), Permit: t.gate.Permit, Answer: t.relay,
+		Prompt: prompt.WithImages(asked.Prompt(attachments, t.plans()), attachments), Reach: t.Action.Reach, Tools: slices.Concat(t.tools(set), t.debugTools(ctx, set), t.pointTools()), Permit: t.gate.Permit, Answer: t.relay,
 	}
 	if t.Action.Has("write") {
 		t.draft.Show(prompt.WithoutTargetTags(req.Prompt.String()))
@@ -185,32 +186,37 @@ func (t *Task) CanSteer() bool {
 	return (t.InChat || t.Action.Lane == prompt.ToolLane) && t.runner.Backends.Known(t.Target.Root).Info.CanSteer
 }
 
-// Steer adds a message to a running task, and reports whether it could.
-func (t *Task) Steer(ctx context.Context, message string) bool {
+// Steer adds a message to a running task, and reports whether it could. With an error, a turn of its own would refuse it too.
+func (t *Task) Steer(ctx context.Context, message string) (bool, error) {
 	root, session := t.Target.Root, t.State().Session
 	if session == "" || !t.CanSteer() {
-		return false
+		return false, nil
 	}
 	a, err := backend.As[interface {
 		agent.Agent
 		agent.Steerer
 	}](ctx, t.runner.Backends, root)
-	if err != nil {
-		return false
+	var rules agent.Rules
+	if err == nil {
+		rules, err = t.rules(ctx, a)
 	}
-	rules, err := t.rules(ctx, a)
-	if err != nil {
-		return false
+	var attachments []prompt.Attachment
+	if err == nil {
+		attachments, err = t.attach(ctx, rules, prompt.Mentions(message))
 	}
-	attachments, err := t.attach(ctx, rules, prompt.Mentions(message))
 	sent := message
 	if len(attachments) > 0 {
 		sent = prompt.WithContext(message, prompt.Attached(attachments))
 	}
-	if err != nil || a.Steer(ctx, root, session, agent.Text(sent)) != nil {
-		return false
+	if err == nil {
+		err = a.Steer(ctx, root, session, prompt.WithImages(sent, attachments))
+	}
+	if errors.Is(err, agent.ErrImage) {
+		return false, err
+	} else if err != nil {
+		return false, nil
 	}
 	t.Log.Add(agent.Event{Kind: agent.Started, Text: message})
 	t.Progressed()
-	return true
+	return true, nil
 }

@@ -53,6 +53,7 @@ type Runner struct {
 	Scratch     *scratch.Pool
 	Symbols     *symbols.Indexes
 	Servers     *servers.Pool
+	ImagesDir   store.Dir // for those that the user has pasted
 	FindingsDir store.Dir
 	Highlights  Highlights
 	Batch       bool // the user's side ends with its task: it reviews nothing, and sees no other task's findings

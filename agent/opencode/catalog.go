@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,6 +25,7 @@ type catalog struct {
 	policies       []policy.Rule // the last that matches wins
 	defaultVariant string
 	toolless       []string               // the models that cannot call tools
+	imageless      []string               // the models that take no images
 	prices         map[string]agent.Price // by model
 	profiles       []profile              // hidden ones too; the default comes first
 	evaluator      policy.Evaluator
@@ -211,7 +213,7 @@ func (c *catalog) resolve(req agent.Request) (runSpec, error) {
 	case spec.model == "" && len(c.free) == len(c.Models):
 		return spec, errFreeTier
 	case spec.model == "" && c.defaultUnknown:
-		return spec, nil
+		return spec, c.takes("", req.Prompt)
 	}
 	usual := p
 	if spec.model == "" {
@@ -230,5 +232,20 @@ func (c *catalog) resolve(req agent.Request) (runSpec, error) {
 	case spec.variant != "" && !slices.Contains(m.Variants, spec.variant):
 		return spec, fail(agent.ErrModel, "The model %s has no variant %q; choose one of: %s.", m.ID, spec.variant, strings.Join(append([]string{"none"}, m.Variants...), ", "))
 	}
-	return spec, nil
+	return spec, c.takes(m.ID, req.Prompt)
+}
+
+// errImageless is the kind of takes' errors.
+var errImageless = errors.Join(agent.ErrImage, errModelSetup)
+
+// takes refuses images for a model that takes none: OpenCode would send the message without them. "" is a model that is not known.
+func (c *catalog) takes(model string, message agent.Content) error {
+	switch {
+	case !slices.ContainsFunc(message, func(p agent.Part) bool { return p.Image != nil }):
+	case slices.Contains(c.imageless, model):
+		return fail(errImageless, "Nothing was sent, as the model %s takes no images; choose another model, or leave the image out.", model)
+	case model == "" && len(c.imageless) > 0:
+		return fail(errImageless, "Nothing was sent, as OpenCode does not say whether its default model takes images; choose a model.")
+	}
+	return nil
 }

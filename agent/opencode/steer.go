@@ -19,6 +19,11 @@ func (c *Client) Steer(ctx context.Context, dir, session string, message agent.C
 		case r == nil || r.noReply:
 			return errTooLate
 		}
+		req := r.req
+		req.Prompt = message
+		if _, err := r.catalog.resolve(req); err != nil {
+			return err
+		}
 		ref, id := sessionRef{dir, session}, newMessageID()
 		select {
 		case r.steers <- id:

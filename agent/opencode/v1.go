@@ -79,9 +79,12 @@ func (v v1) catalog(ctx context.Context, dir string) (*catalog, error) {
 			Options struct{ APIKey isPublic }
 			Models  map[string]struct {
 				Name         string
-				Capabilities struct{ Toolcall bool }
-				Variants     map[string]struct{}
-				Limit        struct{ Context float64 }
+				Capabilities struct {
+					Toolcall bool
+					Input    struct{ Image bool }
+				}
+				Variants map[string]struct{}
+				Limit    struct{ Context float64 }
 			}
 		}
 	}
@@ -115,6 +118,9 @@ func (v v1) catalog(ctx context.Context, dir string) (*catalog, error) {
 			cat.Models = append(cat.Models, agent.Model{ID: provider.ID + "/" + id, Name: m.Name, Variants: slices.Sorted(maps.Keys(m.Variants)), ContextLimit: int(m.Limit.Context)})
 			if provider.ID == "opencode" && provider.Options.APIKey {
 				cat.free = append(cat.free, provider.ID+"/"+id)
+			}
+			if !m.Capabilities.Input.Image {
+				cat.imageless = append(cat.imageless, provider.ID+"/"+id)
 			}
 			if !m.Capabilities.Toolcall {
 				cat.toolless = append(cat.toolless, provider.ID+"/"+id)

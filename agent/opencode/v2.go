@@ -58,11 +58,14 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 	}]
 	var models data[[]struct {
 		ProviderID, ID, Name string
-		Capabilities         struct{ Tools bool }
-		Settings             struct{ APIKey isPublic }
-		Variants             []struct{ ID string }
-		Limit                struct{ Context float64 }
-		Cost                 []agent.Price // the first is for short prompts
+		Capabilities         struct {
+			Tools bool
+			Input []string
+		}
+		Settings struct{ APIKey isPublic }
+		Variants []struct{ ID string }
+		Limit    struct{ Context float64 }
+		Cost     []agent.Price // the first is for short prompts
 	}]
 	var preferred data[struct{ ProviderID, ID string }]
 	var commands data[[]agent.Command]
@@ -89,6 +92,9 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 		model.Variants = convert(m.Variants, func(variant struct{ ID string }) string { return variant.ID })
 		if cat.Models = append(cat.Models, model); !m.Capabilities.Tools {
 			cat.toolless = append(cat.toolless, model.ID)
+		}
+		if !slices.Contains(m.Capabilities.Input, "image") {
+			cat.imageless = append(cat.imageless, model.ID)
 		}
 		if len(m.Cost) > 0 {
 			cat.prices[model.ID] = m.Cost[0]

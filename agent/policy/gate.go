@@ -79,7 +79,11 @@ func (g *Gate) SendFile(ctx context.Context, rules agent.Rules, file File, conte
 	if _, agreed := g.readable.Load(file.Name); agreed {
 		return nil
 	}
-	if !g.Confirm(ctx, "read "+escapeHidden(file.Name)+" and send its text to the model.", cmp.Or(why, rulesAsk), warning(file.Name)) {
+	what := "its text"
+	if strings.Contains(content, "\x00") { // an image
+		what = "it"
+	}
+	if !g.Confirm(ctx, "read "+escapeHidden(file.Name)+" and send "+what+" to the model.", cmp.Or(why, rulesAsk), warning(file.Name)) {
 		return refused("sending " + file.Name + " to the model")
 	}
 	g.MarkReadable(file)

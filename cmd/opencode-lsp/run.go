@@ -149,11 +149,13 @@ func exists(path string) bool {
 	return err == nil && !info.IsDir()
 }
 
-// fromRoot returns an instruction in which the mentions of files under dir name them from the project's top.
+// fromRoot returns an instruction in which the mentions of files and folders under dir name them from the project's top.
 func fromRoot(dir, instruction string) string {
 	return prompt.RenameMentions(instruction, func(name string) string {
-		if path := filepath.Join(dir, name); exists(path) && !filepath.IsAbs(name) {
+		path, slash := filepath.Join(dir, name), name[len(strings.TrimSuffix(name, "/")):]
+		if info, err := os.Stat(path); err == nil && info.IsDir() == (slash != "") && !filepath.IsAbs(name) {
 			name, _ = workspace.Rel(projectRoot(dir), path)
+			name += slash
 		}
 		return name
 	})

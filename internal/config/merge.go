@@ -89,7 +89,7 @@ func (m *merger) keys() map[string]setter {
 		"opencodePath": m.notForProjects(executable(&s.OpenCodePath)),
 		"opencodeUrl":  m.notForProjects(typed(&s.OpenCodeURL, "a string")),
 	}
-	keys["languageServers"] = m.languageServers
+	keys["languageServers"], keys["voice"] = m.languageServers, m.voice()
 	if m.origin == fromEditor {
 		keys[workspaceKey], keys[foldersKey] = ignore, ignore // layers of their own
 	}

@@ -27,13 +27,8 @@ func (m *merger) languageServers(value any) error {
 			var command []string
 			if value != false && m.origin == fromProject {
 				return errors.New("a project cannot name a program, so move it to your own settings")
-			} else if program, ok := value.(string); ok {
-				value = []any{program}
-			}
-			if value != false {
-				if names(&command)(value) != nil || len(command) == 0 || command[0] == "" {
-					return mustBe("false, a program, or a list of a program and its arguments")
-				} else if err := executable(&command[0])(command[0]); err != nil {
+			} else if value != false {
+				if err := commandLine(&command, "false, a program, or a list of a program and its arguments")(value); err != nil {
 					return err
 				}
 			}

@@ -37,6 +37,7 @@ type Settings struct {
 	OpenCodeURL  string            `json:"opencodeUrl"`
 
 	LanguageServers LanguageServers `json:"languageServers"`
+	Voice           Voice           `json:"voice"`
 
 	// Suggester is the choice for suggestions while they are on. Use it, not For: a project has no say in its model.
 	Suggester Choice `json:"-"`

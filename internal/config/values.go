@@ -96,6 +96,23 @@ func executable(to *string) setter {
 	}
 }
 
+// commandLine takes an executable, or a list of one and its arguments.
+func commandLine(to *[]string, what string) setter {
+	return func(value any) error {
+		if program, ok := value.(string); ok {
+			value = []any{program}
+		}
+		var command []string
+		if names(&command)(value) != nil || len(command) == 0 || command[0] == "" {
+			return mustBe(what)
+		} else if err := executable(&command[0])(command[0]); err != nil {
+			return err
+		}
+		*to = command
+		return nil
+	}
+}
+
 func choiceKeys(c *Choice) map[string]setter {
 	return map[string]setter{
 		"agent":   typed(&c.Agent, "a string"),
