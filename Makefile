@@ -21,7 +21,7 @@ SHA256 = $(shell command -v sha256sum || echo shasum -a 256)
 VSCODE = clients/vscode
 
 .DELETE_ON_ERROR:
-.PHONY: build install demo test test-no-sandbox test-versions test-editors test-dist lint bench bench-context bench-checks soak eval replay accuracy vsix dist clean
+.PHONY: build install demo test test-no-sandbox test-versions test-editors test-voice test-dist lint bench bench-context bench-checks soak eval replay accuracy vsix dist clean
 
 build:
 	go build $(LDFLAGS) -o bin/ ./cmd/opencode-lsp
@@ -49,6 +49,10 @@ test-versions: $(SERVERS) $(DEBUGGERS) .tools/opencode/1.19.5/opencode .tools/op
 test-editors: vsix $(OPENCODE) .tools/editors/bin/gopls
 	@command -v chromium >/dev/null || { echo 'The VS Code tests need chromium on PATH (on Debian: apt-get install chromium).' >&2; exit 1; }
 	PATH="$(CURDIR)/.tools/editors/bin:$$PATH" go test -tags editors -count 1 $(TESTFLAGS) ./test/editors ./clients/...
+
+# Linux only. On Debian: apt-get install espeak-ng sox libsox-fmt-alsa alsa-utils ffmpeg
+test-voice: $(OPENCODE) .tools/whisper/ggml-tiny.bin
+	PATH="$$PATH:$(CURDIR)/.tools/whisper/bin" WHISPER_MODEL="$(CURDIR)/.tools/whisper/ggml-tiny.bin" go test -tags voice -count 1 -v -run SpokenSentence $(TESTFLAGS) ./test/e2e
 
 test-dist: $(OPENCODE)
 	go test -tags editors -count 1 $(TESTFLAGS) ./test/dist
@@ -147,12 +151,18 @@ NPM_INSTALL = npm install --prefix $(@D) --no-package-lock --ignore-scripts --no
 	ln -sf python/bin/debugpy-adapter $@
 
 .tools/editors/installed: PACKAGES = $(EDITORS)
+.tools/whisper/installed: PACKAGES = whisper.cpp=1.8.3
 .tools/linters/installed: PACKAGES = $(LINTERS)
 .tools/%/installed:
 	@command -v micromamba >/dev/null || { echo 'This target needs micromamba on PATH, to install from conda-forge: $(PACKAGES)' >&2; exit 1; }
 	rm -rf $(@D)
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge $(PACKAGES)
 	touch $@
+
+.tools/whisper/ggml-tiny.bin: .tools/whisper/installed
+	python3 -m pip install --quiet --disable-pip-version-check --target $(@D)/python huggingface_hub==2.9.0
+	PYTHONPATH=$(@D)/python python3 $(@D)/python/bin/hf download --quiet --local-dir $(@D)/tiny openai/whisper-tiny model.safetensors config.json vocab.json preprocessor_config.json
+	go run ./test/voice/ggml $(@D)/tiny $@
 
 .tools/editors/bin/gopls: .tools/editors/installed .tools/servers/gopls
 	cp -f .tools/servers/gopls $@

@@ -101,7 +101,7 @@ end, {
 for _, command in ipairs({
   'explain', 'refactor', 'fix', 'document', 'edit', 'tests', 'agent', 'review', 'commit', 'more',
   'cancel', 'continue', 'keep', 'revert', 'redo', 'diff', 'changes', 'next', 'previous', 'comment', 'sendComments',
-  'answer', 'chat', 'addToChat', 'nextEdit', 'send',
+  'answer', 'chat', 'addToChat', 'nextEdit', 'send', 'dictate',
 }) do
   local keys = (':OpenCode %s<CR>'):format(command)
   vim.keymap.set({ 'n', 'x' }, ('<Plug>(opencode-%s)'):format(command), keys, { silent = true, desc = 'OpenCode: ' .. command })

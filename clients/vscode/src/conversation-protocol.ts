@@ -13,6 +13,8 @@ export const methods = {
   complete: "opencode-lsp/complete",
   /** Request: `SessionsParams`, answered with `Session[]`. */
   sessions: "opencode-lsp/sessions",
+  /** Request: `AttachParams`, answered with a mention for the message. */
+  attach: "opencode-lsp/attach",
 } as const;
 
 /** Something that the user can do. Pass `command` and `arguments` to `workspace/executeCommand`. */
@@ -73,6 +75,8 @@ export interface Header {
   offers?: Offer[];
   /** For a menu: Rename, Export, Delete and so on. */
   more?: Offer[];
+  /** Speech is on its way into a message. The offers stop and cancel that. */
+  dictation?: { state: "recording" | "transcribing"; offers: Offer[] };
 }
 
 export type ItemKind =
@@ -144,6 +148,9 @@ export interface Completion {
   start: number;
   end: number;
 }
+
+/** A file or a folder, or else an image's name and its bytes in base64. */
+export type AttachParams = { id?: string } & ({ uri: string } | { name: string; data: string });
 
 export interface SessionsParams {
   /** Words that must all be in the title. */

@@ -15,6 +15,7 @@ import { servers } from "./servers";
 import { serverPath, settings } from "./settings";
 import { idle, statusBar } from "./status";
 import { type Suggestions, suggestionSign } from "./suggestions";
+import { terminalCommands } from "./terminal";
 
 let running: LanguageClient | undefined;
 
@@ -27,15 +28,17 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const view = new ConversationView(context);
   const askServers = servers(context);
   const askDebugger = debugSessions(context);
+  const askTerminal = terminalCommands(context);
 
   async function restart(): Promise<void> {
     await deactivate();
-    const client = (running = newClient(context, output, view));
+    const client = (running = newClient(context, output, view, askTerminal ? [...handled, "terminal"] : handled));
     // A question that the view shows is answered there.
     client.onRequest(`${name}/ask`, (question: Question, token: vscode.CancellationToken) => (question.unprompted && view.shows(question.conversation) ? null : ask(question, token)));
     client.onRequest(`${name}/commitBox`, commitBox);
     client.onRequest(`${name}/servers`, askServers);
     client.onRequest(`${name}/debug`, askDebugger);
+    if (askTerminal) client.onRequest(`${name}/terminal`, askTerminal);
     client.onNotification(`${name}/page`, showPage);
     client.onNotification(`${name}/status`, (status: Status & { suggestions: Suggestions }) => {
       showStatus(status);
@@ -77,7 +80,7 @@ export async function deactivate(): Promise<void> {
   if (running?.isRunning()) await running.dispose(5000).catch(() => undefined);
 }
 
-function newClient(context: vscode.ExtensionContext, outputChannel: vscode.LogOutputChannel, view: ConversationView): LanguageClient {
+function newClient(context: vscode.ExtensionContext, outputChannel: vscode.LogOutputChannel, view: ConversationView, takes: readonly string[]): LanguageClient {
   const client: LanguageClient = new LanguageClient(
     name,
     "OpenCode LSP",
@@ -106,7 +109,7 @@ function newClient(context: vscode.ExtensionContext, outputChannel: vscode.LogOu
   );
   client.registerFeature({
     fillClientCapabilities(capabilities) {
-      capabilities.experimental = { opencodeLsp: handled };
+      capabilities.experimental = { opencodeLsp: takes };
     },
     getState: () => ({ kind: "static" }),
     initialize: () => undefined,

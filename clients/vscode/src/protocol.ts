@@ -49,6 +49,7 @@ export interface Status {
   model: string;
   otherModels: string[];
   cost: number;
+  recording?: boolean;
 }
 
 export interface ServerRequest {

@@ -4,7 +4,7 @@ import { name } from "./protocol";
 type Values = Record<string, unknown>;
 
 const shared = ["model", "agent", "variant", "actions", "lenses", "edits", "mode", "suggestions", "budget", "maxTasks", "languageServers"];
-const userOnly = ["bridge", "opencodePath", "opencodeUrl"];
+const userOnly = ["bridge", "voice", "opencodePath", "opencodeUrl"];
 
 /**
  * The settings that someone really set: VS Code's defaults would override lsp.jsonc. The workspace's and

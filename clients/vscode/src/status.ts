@@ -20,7 +20,7 @@ export function statusBar(context: vscode.ExtensionContext): (status: Status | "
     item.text = text;
     item.tooltip = tooltip;
     item.command = `${name}.${command}`;
-    item.backgroundColor = command === "answer" ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
+    item.backgroundColor = command === "answer" || command === "dictate" ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
     item.show();
   }
 
@@ -34,6 +34,10 @@ export function statusBar(context: vscode.ExtensionContext): (status: Status | "
     }
     if (status === "stopped") {
       show("$(circle-slash) OpenCode", "The server is not running. Click to start it.", "restart");
+      return;
+    }
+    if (status.recording) {
+      show("$(record) Recording", "Click to stop, and add your words to the message.", "dictate");
       return;
     }
     const { running, questions, proposals, activity, model, otherModels, cost } = status;

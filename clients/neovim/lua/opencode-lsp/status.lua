@@ -16,6 +16,7 @@ local M = {}
 ---@field model string
 ---@field otherModels string[]
 ---@field cost number
+---@field recording? boolean
 ---@field suggestions { mode: string, sign: string }
 
 ---How long the end of a task stays in the corner, in milliseconds.
@@ -42,7 +43,9 @@ local function notice()
     return message.text
   end, messages)
   local lines = vim.split(table.concat(texts, '\n \n'), '\n+', { trimempty = true })
-  if not status or status.activity == '' or not util.enabled('progress') then
+  if status and status.recording then
+    return { '● Recording. :OpenCode dictate stops, :OpenCode cancel drops it.', unpack(lines) }
+  elseif not status or status.activity == '' or not util.enabled('progress') then
     return lines
   elseif status.running > 0 then
     table.insert(lines, 1, status.activity:gsub('%s+', ' ') .. (status.running > 1 and (' (+%d)'):format(status.running - 1) or ''))
@@ -193,7 +196,7 @@ function M.line()
   if not status then
     return ''
   end
-  local parts = { 'OpenCode' }
+  local parts = { status.recording and 'OpenCode ● Recording' or 'OpenCode' }
   for _, count in ipairs({ { status.running, 'running' }, { status.questions, 'to answer' }, { status.proposals, 'to review' } }) do
     if count[1] > 0 then
       parts[#parts + 1] = ('%d %s'):format(count[1], count[2])

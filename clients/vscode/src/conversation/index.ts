@@ -65,7 +65,7 @@ export class ConversationView implements vscode.WebviewViewProvider {
   around(next: ExecuteCommandSignature): ExecuteCommandSignature {
     return (command, args): unknown => {
       const [given = {}] = args as Arguments[];
-      if (command === `${name}.addToChat`) return next(command, [{ id: this.id, ...given }]);
+      if (command === `${name}.addToChat` || command === `${name}.dictate`) return next(command, [{ id: this.id, ...given }]);
       if (command === `${name}.sessions`) this.activate("history");
       else if (command === `${name}.send` && !("text" in given)) this.activate("send");
       else return next(command, args);
@@ -202,6 +202,16 @@ export class ConversationView implements vscode.WebviewViewProvider {
         if (picked) await this.run(picked.offer);
         break;
       }
+      case "attach": {
+        // The window knows a remote file by another scheme.
+        const what = "uri" in message ? { uri: vscode.Uri.file(vscode.Uri.parse(message.uri).path).toString() } : message;
+        const mention = await this.request<string>(methods.attach, { ...what, id }).catch((error: unknown) => void vscode.window.showErrorMessage(plain(messageOf(error))));
+        this.post({ type: "attached", mention: mention ?? "" });
+        break;
+      }
+      case "dictate":
+        await this.run({ command: `${name}.dictate`, arguments: [id === undefined ? { uri: place() } : { id }] });
+        break;
       case "copy":
         await vscode.env.clipboard.writeText(message.text);
         break;

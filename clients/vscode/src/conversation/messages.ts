@@ -1,5 +1,5 @@
 // What the extension and the conversation's webview say to each other. Both import this file.
-import type { Completion, Offer, Session, Update } from "../conversation-protocol";
+import type { AttachParams, Completion, Offer, Session, Update } from "../conversation-protocol";
 
 export type ToView =
   /** Another conversation is in view, or none, with what was typed in its box. Its items follow. */
@@ -8,6 +8,8 @@ export type ToView =
   | { type: "server"; running: boolean }
   | { type: "completions"; text: string; offset: number; found: Completion[] }
   | { type: "sessions"; query: string; found: Session[]; error?: string }
+  /** The answer to an "attach". It is empty if that was refused. */
+  | { type: "attached"; mention: string }
   | { type: "colours"; id: string; colours: Record<string, string> }
   | { type: "focus" | "send" | "history" | "sessionsChanged" };
 
@@ -19,9 +21,10 @@ export type FromView =
   | { type: "complete"; text: string; offset: number }
   | { type: "sessions"; query: string }
   | { type: "menu"; offers: Offer[] }
+  | ({ type: "attach" } & AttachParams)
   | { type: "copy"; text: string }
   | { type: "theme"; id: string }
-  | { type: "ready" | "new" | "begin" | "restart" };
+  | { type: "ready" | "new" | "begin" | "restart" | "dictate" };
 
 /** Returns an input box's text with more on a line of its own. */
 export function withInserted(text: string, more: string): string {

@@ -3,6 +3,7 @@ import type { Header, Offer } from "../../src/conversation-protocol";
 import { h, icon, labelled, offerButton, patch, runs, spinner } from "../dom";
 import { Completions } from "./completions";
 import { consume, dollars, post } from "./host";
+import { Images } from "./images";
 
 const sendKeys = ["Enter", "Alt+Enter"];
 const isStop = ({ command }: Offer) => command.endsWith(".cancel");
@@ -30,12 +31,16 @@ export class Composer {
   private readonly box = h("textarea", { rows: "1", "aria-label": "Message to OpenCode" }) as HTMLTextAreaElement;
   readonly completions = new Completions(this.box);
   private readonly status = h("div.status");
+  private readonly images = new Images();
+  private readonly dictation = h("div.status.dictation", { role: "status" });
   private readonly ways = h("div.ways");
   private readonly choices = h("div.choices");
-  readonly element = h("div.composer", {}, this.status, h("div.field", {}, this.completions.element, this.box, this.ways), this.choices);
+  readonly element = h("div.composer", {}, this.status, this.dictation, h("div.field", {}, this.completions.element, this.images.element, this.box, this.ways), this.choices);
   private id?: string;
   private header?: Header;
   private serverRuns = true;
+  /** The way in which to send once the images have arrived. */
+  private sendLater?: number;
 
   constructor(private readonly neighbours: Neighbours) {
     this.box.addEventListener("input", () => {
@@ -58,6 +63,7 @@ export class Composer {
     // A key may still be on its way to the extension when the first conversation arrives.
     const typedOn = this.id === undefined && this.box.value !== "" && this.box.value.startsWith(unsent);
     [this.id, this.header] = [id, undefined];
+    this.sendLater = undefined;
     if (typedOn) this.typed();
     else this.set(unsent);
     this.draw();
@@ -78,20 +84,42 @@ export class Composer {
   }
 
   insert(text: string): void {
-    this.set(withInserted(this.box.value, text));
+    this.set(this.images.after(withInserted(this.box.value, text)));
   }
 
-  mention(): void {
+  attached(mention: string): void {
+    const words = this.images.add(mention);
+    const way = this.sendLater;
+    if (words !== "") this.write(`${words} `);
+    this.images.pending--;
+    this.sendLater = undefined;
+    this.focus();
+    this.typed();
+    if (mention !== "" && way !== undefined) this.send(way);
+  }
+
+  removeImage(key: string): void {
+    this.images.remove(key);
+    this.focus();
+    this.typed();
+  }
+
+  /** Types a word at the cursor. */
+  write(word: string): void {
     const { value, selectionStart, selectionEnd } = this.box;
     this.focus();
-    this.box.setRangeText(/\S/.test(value[selectionStart - 1] ?? "") ? " @" : "@", selectionStart, selectionEnd, "end");
+    this.box.setRangeText(/\S/.test(value[selectionStart - 1] ?? "") ? ` ${word}` : word, selectionStart, selectionEnd, "end");
     this.box.dispatchEvent(new Event("input"));
   }
 
   /** Sends the box's text in one of the header's ways, or in the usual one. */
   send(way = 0): void {
-    const text = this.box.value;
+    const text = this.images.after(this.box.value);
     this.focus();
+    if (this.images.pending > 0) {
+      this.sendLater = way;
+      return;
+    }
     // A conversation whose header has not come would be taken for none.
     if (text.trim() === "" || !this.serverRuns || (this.id !== undefined && !this.header)) return;
     this.set("");
@@ -100,14 +128,15 @@ export class Composer {
   }
 
   private set(text: string): void {
-    this.box.value = text;
+    this.box.value = this.images.from(text);
     this.completions.show([]);
     this.typed();
   }
 
   private typed(): void {
-    post({ type: "typed", id: this.id, text: this.box.value });
-    this.element.classList.toggle("written", this.box.value.trim() !== "");
+    const text = this.images.after(this.box.value);
+    post({ type: "typed", id: this.id, text });
+    this.element.classList.toggle("written", text.trim() !== "");
     this.fit();
   }
 
@@ -118,10 +147,10 @@ export class Composer {
 
   private press(event: KeyboardEvent): void {
     if (event.isComposing || this.completions.press(event)) return;
-    const stop = this.header?.offers?.find(isStop);
+    const stop = (this.header?.dictation ?? this.header)?.offers?.find(isStop);
     if (event.key === "Enter" && !event.shiftKey) this.send(event.altKey ? 1 : 0);
     else if (event.key === "Escape" && stop && !event.repeat) post({ type: "run", offer: stop });
-    else if (event.key === "ArrowUp" && this.box.value === "") this.set(this.neighbours.up());
+    else if (event.key === "ArrowUp" && this.box.value === "") this.insert(this.neighbours.up());
     else if (isSelectAll(event)) this.box.select(); // VS Code would do it a moment later, over what is typed next
     else return;
     consume(event);
@@ -140,8 +169,17 @@ export class Composer {
             : offerButton(offer))),
         ]
       : [h("span.activity", {}, "The server is not running."), h("button.secondary", { "data-do": "restart" }, "Restart")]);
+    const dictation = this.serverRuns ? header?.dictation : undefined;
+    const recording = dictation?.state === "recording";
+    patch(this.dictation, dictation
+      ? [
+          h("span.activity", {}, recording ? icon("record") : spinner(), h("span.title", {}, recording ? "Recording" : "Transcribing")),
+          ...dictation.offers.map((offer) => (isStop(offer) ? h("button.quiet", { ...runs(offer), ...labelled(`${offer.title} (Escape)`) }, icon("close")) : offerButton(offer))),
+        ]
+      : []);
     patch(this.ways, [
       h("button.quiet", { "data-do": "mention", ...labelled("Add a file or a symbol") }, icon("mention")),
+      h("button.quiet", { "data-do": "dictate", ...labelled("Dictate"), "aria-pressed": String(recording) }, icon(recording ? "mic-filled" : "mic")),
       ...send.map((title, i) => h(i === 0 ? "button.primary" : "button.quiet", { "data-do": "send", "data-item": String(i), title: sendKeys[i], "aria-keyshortcuts": sendKeys[i] }, title)).reverse(),
     ]);
     patch(this.choices, header

@@ -87,6 +87,9 @@ function receive(message: ToView): void {
     case "completions":
       composer.completions.receive(message.text, message.offset, message.found);
       break;
+    case "attached":
+      composer.attached(message.mention);
+      break;
     case "sessions":
       history.receive(message.query, message.found, message.error);
       break;
@@ -121,11 +124,12 @@ function copy(text: string, button: HTMLElement): void {
 function act(button: HTMLElement): void {
   const { offer, do: action, item = "" } = button.dataset;
   if (offer) post({ type: "run", offer: JSON.parse(offer) as Offer });
-  else if (action === "new" || action === "restart") post({ type: action });
+  else if (action === "new" || action === "restart" || action === "dictate") post({ type: action });
   else if (action === "more") post({ type: "menu", offers: header?.more ?? [] });
   else if (action === "history") showHistory(!history.shown);
   else if (action === "send") composer.send(Number(item));
-  else if (action === "mention") composer.mention();
+  else if (action === "mention") composer.write("@");
+  else if (action === "removeImage") composer.removeImage(item);
   else if (action === "copyReply") copy(transcript.text(item), button);
   else if (action === "copyCode") copy(button.closest(".code")?.querySelector("code")?.textContent ?? "", button);
 }

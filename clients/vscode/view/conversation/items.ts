@@ -2,6 +2,7 @@
 import type { Addition, ChangedFile, Item, ItemKind } from "../../src/conversation-protocol";
 import { h, icon, labelled, offerButton, patch, runs, spinner } from "../dom";
 import { Markdown } from "../markdown";
+import { chip, withoutImages } from "./images";
 import { decorate, linkFiles } from "./reply";
 
 const labels: Partial<Record<ItemKind, string>> = {
@@ -84,8 +85,10 @@ export class ItemView {
   }
 
   private words(): HTMLElement {
-    const words = h("div.words", {}, this.item.text);
+    const [text, images] = withoutImages(this.item.text ?? "");
+    const words = h("div.words", {}, text);
     linkFiles(words, this.item.links ?? []);
+    if (images.length > 0) words.append(h("div.chips", {}, ...images.map((key) => chip(key))));
     return words;
   }
 

@@ -1,6 +1,7 @@
 import type { Item } from "../../src/conversation-protocol";
 import { h, icon, offerButton, patch, runs } from "../dom";
 import { announce, consume } from "./host";
+import { chip, withoutImages } from "./images";
 
 /** All of a question's text, with its command set apart. */
 function words(text: string, command = ""): HTMLElement[] {
@@ -17,8 +18,9 @@ function question({ id, text = "", detail, offers = [] }: Item): HTMLElement {
 }
 
 function queued({ text, offers = [] }: Item): HTMLElement {
+  const [message, images] = withoutImages(text ?? "");
   return h("div.queued", { role: "group", "aria-label": "Queued message" },
-    h("span.caption", {}, "Queued"), h("span.title", { title: text }, text), ...offers.map((offer) => offerButton(offer, "quiet")));
+    h("span.caption", {}, "Queued"), h("span.title", { title: message }, message), ...images.map((key) => chip(key)), ...offers.map((offer) => offerButton(offer, "quiet")));
 }
 
 /** Questions and queued messages. They stay above the input box, wherever the transcript is scrolled to. */
