@@ -55,8 +55,10 @@ const (
 	Commit = "commit"
 	// FindingTool is the tool with which a review reports.
 	FindingTool = "finding"
-	// DebugTools stands for the debugger's tools, and PointTools for those that highlight lines and show a page.
-	DebugTools, PointTools = "debug", "highlight"
+	// DebugTools stands for the debugger's tools.
+	DebugTools = "debug"
+	// PointTools stands for the tools that highlight lines and show a page.
+	PointTools = "highlight"
 )
 
 // ReadTools are the tools that change nothing.

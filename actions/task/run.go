@@ -213,10 +213,9 @@ func (t *Task) Steer(ctx context.Context, message string) (bool, error) {
 	}
 	if errors.Is(err, agent.ErrImage) {
 		return false, err
-	} else if err != nil {
-		return false, nil
+	} else if err == nil {
+		t.Log.Add(agent.Event{Kind: agent.Started, Text: message})
+		t.Progressed()
 	}
-	t.Log.Add(agent.Event{Kind: agent.Started, Text: message})
-	t.Progressed()
-	return true, nil
+	return err == nil, nil
 }

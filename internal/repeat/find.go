@@ -102,12 +102,16 @@ func (s search) isRename() bool {
 	return uses <= s.times && s.isCode(s.Span())
 }
 
-func (s search) isCode(at text.Span) bool { return s.code()[at.Start:at.End] == s.Text[at.Start:at.End] }
+func (s search) isCode(at text.Span) bool {
+	return s.code()[at.Start:at.End] == s.Text[at.Start:at.End]
+}
 
 // fitsRename returns the test of whether a place has the same name in the same sense, as far as text can tell.
 func (s search) fitsRename() func(text.Span) bool {
 	before, after := s.around(s.Text, s.Span())
-	isMember := func(before string) bool { return strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "..") || strings.HasSuffix(before, "->") }
+	isMember := func(before string) bool {
+		return strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "..") || strings.HasSuffix(before, "->")
+	}
 	scope, declared := text.Span{End: len(s.Text)}, false
 	for _, d := range s.Language.Declarations(s.Text, s.code()) {
 		declared = declared || d.Name == s.New
