@@ -53,7 +53,7 @@ func (b *bench) idle() {
 	memory := func(program string) (resident, private size) {
 		with(program, func(p *peer) {
 			time.Sleep(time.Second)
-			resident, private = p.memory("VmRSS"), p.memory("RssAnon")
+			resident, private = p.process().memory("VmRSS"), p.process().memory("RssAnon")
 		})
 		return resident, private
 	}
@@ -74,10 +74,10 @@ func (b *bench) idle() {
 			}
 		}
 		time.Sleep(time.Second)
-		row("Memory with 201 files open, lenses shown", p.memory("VmRSS"), "", 0)
-		before := p.wakeUps()
+		row("Memory with 201 files open, lenses shown", p.process().memory("VmRSS"), "", 0)
+		before := p.process().wakeUps()
 		time.Sleep(watch)
-		fmt.Printf("| Wake-ups in the next %v | %d | | | |\n", watch, p.wakeUps()-before)
+		fmt.Printf("| Wake-ups in the next %v | %d | | | |\n", watch, p.process().wakeUps()-before)
 	})
 }
 
@@ -167,21 +167,40 @@ func (b *bench) limits() {
 		measure := func(i, scale int) func() time.Duration {
 			return func() (took time.Duration) {
 				with(b.binary, func(p *peer) {
-					before := p.memory("VmRSS")
+					before := p.process().memory("VmRSS")
 					documents := c.documents(scale)
 					took = timed(func() {
 						for n, content := range documents {
 							use(p.open(fmt.Sprint("a", n, c.extension), "", content))
 						}
 					})
-					grew[i] = p.memory("VmRSS") - before
+					grew[i] = p.process().memory("VmRSS") - before
 				})
 				return took
 			}
 		}
-		took := medians(5, measure(0, 10), measure(1, 1))
+		took := medians(3, measure(0, 10), measure(1, 1))
 		row("Open, type and ask, "+c.name, took[0], "a tenth of it", took[1])
 		row("Memory for "+c.name, grew[0], "a tenth of it", grew[1])
+	}
+}
+
+// underUlimit opens a document over the limit of 32 MB, and one just under it, in a server that has 2 GB of address space.
+func (b *bench) underUlimit() {
+	dir := must(os.MkdirTemp("", "opencode-lsp-bench-"))
+	defer func() { check(os.RemoveAll(dir)) }()
+	code := goCorpus().text(1_300_000)
+	for _, c := range []struct {
+		outcome, reply string
+		megabytes      int
+	}{{"refused", `"result":[]`, 35}, {"followed", "Refactor", 31}} {
+		p := launch(dir, "sh", "-c", `ulimit -v 2000000 && exec "$0"`, b.binary)
+		content := code[:strings.LastIndex(code[:c.megabytes<<20], "\nfunc ")+1]
+		expect(string(p.open("a.go", "go", content).ask("codeAction")), c.reply)
+		name := fmt.Sprintf("A document of %d MB under `ulimit -v` of 2 GB is %s: ", c.megabytes, c.outcome)
+		row(name+"CPU time", p.process().settle(), "", 0)
+		row(name+"most memory", p.process().memory("VmHWM"), "", 0)
+		p.stop()
 	}
 }
 

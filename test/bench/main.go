@@ -1,5 +1,5 @@
 // Command bench measures the built server beside its peers, all in one run, and
-// prints a Markdown table. Only the ratios mean anything on another machine.
+// prints Markdown tables. Only the ratios mean anything on another machine.
 package main
 
 import (
@@ -7,17 +7,21 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/xslices"
 )
 
 type bench struct {
 	testenv.Program
 	binary, helixAssist, gopls, typescript, python, repos string
+	ripgrep, projects                                     string
 	env                                                   *testenv.Env // with OpenCode running, once a part has asked for it
 }
 
@@ -29,31 +33,64 @@ func main() {
 	flag.StringVar(&b.typescript, "typescript", ".tools/corpus/rxjs", "a folder of real TypeScript")
 	flag.StringVar(&b.python, "python", ".tools/corpus/rich", "a folder with the Python package rich")
 	flag.StringVar(&b.repos, "repos", ".", "the git repositories whose commits are typed, as a list like PATH")
-	only := flag.String("only", "", "a pattern for the parts to run: start, idle, typing, lenses, limits, edit, long, tools, cold, chat, commit, tests, rename, scratch, sandbox, suggest-call, suggest-keys, suggest-requests")
+	flag.StringVar(&b.ripgrep, "ripgrep", ".tools/ripgrep/bin/rg", "path of ripgrep")
+	flag.StringVar(&b.projects, "projects", "", "a folder in which the large projects are kept for the next run")
+	var names, took []string
+	for _, t := range b.tables() {
+		names = append(names, xslices.Map(t.parts, func(p part) string { return p.name })...)
+	}
+	only := flag.String("only", "", "a pattern for the parts to run: "+strings.Join(names, ", "))
 	flag.Parse()
 	b.Run(func() (err error) {
 		b.binary = must(filepath.Abs(b.binary))
+		if b.projects == "" {
+			b.projects = must(os.MkdirTemp("", "opencode-lsp-bench-"))
+			defer func() { err = errors.Join(err, os.RemoveAll(b.projects)) }()
+		}
 		defer func() {
 			if b.env != nil {
 				err = errors.Join(err, b.env.Close())
 			}
 		}()
-		fmt.Println("| Measure | opencode-lsp | Beside | Its figure | Ratio |\n|---|---|---|---|---|")
-		for _, part := range []struct {
-			name string
-			run  func()
-		}{
-			{"start", b.start}, {"idle", b.idle}, {"typing", b.typing}, {"lenses", b.lenses}, {"limits", b.limits}, {"scratch", b.scratch}, {"sandbox", b.sandbox},
-			{"cold", b.cold}, {"edit", b.edit}, {"long", b.longFunction}, {"tools", b.toolBytes}, {"chat", b.chat}, {"commit", b.commit},
-			{"tests", b.passingTests}, {"rename", b.rename},
-			{"suggest-call", b.suggest}, {"suggest-keys", b.suggestKeys}, {"suggest-requests", b.suggestRequests},
-		} {
-			if must(regexp.MatchString(*only, part.name)) {
-				part.run()
+		for _, t := range b.tables() {
+			for i, p := range xslices.Filter(t.parts, func(p part) bool { return must(regexp.MatchString(*only, p.name)) }) {
+				if i == 0 {
+					fmt.Printf("\n## %s\n\n| Measure | opencode-lsp | Beside | Its figure | Ratio |\n|---|---|---|---|---|\n", t.title)
+				}
+				took = append(took, fmt.Sprintf("%s %.0f s", p.name, timed(p.run).Seconds()))
 			}
 		}
+		fmt.Printf("\nThe parts took: %s.\n", strings.Join(took, ", "))
 		return nil
 	})
+}
+
+// A part is some rows that -only can pick.
+type part struct {
+	name string
+	run  func()
+}
+
+// A table is one of docs/performance.md.
+type table struct {
+	title string
+	parts []part
+}
+
+func (b *bench) tables() []table {
+	return []table{
+		{"Start and idle", []part{{"start", b.start}, {"idle", b.idle}}},
+		{"Typing", []part{{"typing", b.typing}, {"lenses", b.lenses}, {"marks", b.keyAmongChanges}}},
+		{"From a click to an edit", []part{{"edit", b.edit}, {"cold", b.cold}, {"long", b.longFunction}, {"tools", b.toolBytes}}},
+		{"Whole jobs", []part{
+			{"commit", b.commit}, {"tests", b.passingTests}, {"rename", b.rename},
+		}},
+		{"Review", []part{{"hunks", b.manyHunks}, {"review", b.review}}},
+		{"Conversations", []part{{"chat", b.chat}, {"stream", b.streaming}, {"sessions", b.sessionSearch}, {"mentions", b.mentions}}},
+		{"The agent's tools", []part{{"grep", b.grep}, {"sandbox", b.sandbox}, {"scratch", b.scratch}}},
+		{"Large inputs", []part{{"limits", b.limits}, {"ulimit", b.underUlimit}}},
+		{"Suggestions", []part{{"suggest-call", b.suggest}, {"suggest-keys", b.suggestKeys}, {"suggest-next", b.nextEdit}, {"suggest-requests", b.suggestRequests}}},
+	}
 }
 
 func check(err error) {
@@ -82,7 +119,7 @@ func show[T time.Duration | size](v T) string {
 	switch {
 	case !isTime:
 		return size(v).String()
-	case d >= time.Second:
+	case d >= 999*time.Millisecond:
 		return fmt.Sprintf("%.2f s", d.Seconds())
 	}
 	return fmt.Sprintf("%.3g ms", float64(d)/1e6)

@@ -30,6 +30,7 @@ type shop struct {
 	source string
 	buffer *editor.Buffer
 	route  *model.Route
+	clicks int
 }
 
 func (b *bench) warm() *testenv.Env {
@@ -78,6 +79,9 @@ func rest() { time.Sleep(150 * time.Millisecond) }
 
 // click returns the time from the Refactor lens to the edit.
 func (s *shop) click() time.Duration {
+	s.clicks++ // nobody clicks twice on the same text, and the server must not gain from that
+	s.buffer.TypeAfter("\treturn sumOfPrices", fmt.Sprint(" + ", s.clicks))
+	defer s.buffer.Undo()
 	return s.clickLens(s.buffer.At("Total(prices").Lenses(), "Refactor", newLine)
 }
 
@@ -148,7 +152,7 @@ func (b *bench) edit() {
 		requests, ours := s.sent(s.click)
 		prompt := s.route.Requests()[0].Prompt()
 		theirRequests, theirs := s.sent(s.openCodeRun)
-		m := medians(60, s.click, func() time.Duration {
+		m := medians(25, s.click, func() time.Duration {
 			defer rest()
 			return timed(func() { client.run(ctx, s.Dir, prompt) })
 		}, s.openCodeRun, s.commandLine)
@@ -196,7 +200,7 @@ func (b *bench) cold() {
 			return measure(s)
 		}
 	}
-	m := medians(11, fresh((*shop).click), fresh((*shop).openCodeRun), fresh(func(s *shop) time.Duration {
+	m := medians(5, fresh((*shop).click), fresh((*shop).openCodeRun), fresh(func(s *shop) time.Duration {
 		lenses := s.buffer.At("Total(prices").Lenses()
 		defer s.AwaitEnd()
 		return timed(func() {

@@ -42,13 +42,7 @@ func (b *bench) sandbox() {
 	// A model thinks between two commands, while the last one's mounts go and the disk is flushed.
 	pause := func() { terminal(dir, "sync; sleep 0.1") }
 
-	root, files := filepath.Join(dir, "project"), goCorpus().files(100)
-	for i := range 100_000 {
-		file, content := filepath.Join(root, fmt.Sprint(i/1000), fmt.Sprint(i/12), fmt.Sprint(i, ".go")), files[i%len(files)]
-		check(os.MkdirAll(filepath.Dir(file), 0o700))
-		check(os.WriteFile(file, []byte(content[:min(len(content), 4000)]), 0o600))
-	}
-	terminal(root, "git init -q && git add . && git -c user.name=a -c user.email=a@example.invalid -c gc.auto=0 commit -qm All && echo A=1 > .env")
+	root := b.manyFiles(100_000)
 	pause()
 	var task shellTask
 	row("First command on 100,000 files, with no head start", timed(func() { task = newShellTask(pool, root); task.run("true") }), "", 0)

@@ -55,7 +55,7 @@ func (b *bench) suggestIn(language, dir, file string) {
 		}
 	}
 	ask(true)
-	time.Sleep(5 * time.Second) // for the project to be indexed
+	serverOf(u).settle() // for the project to be indexed
 	prompt, start, round := "", cursor, 0
 	// Each measure starts after the same rest, as a process that has been idle is slower.
 	fresh := func(invoked bool) time.Duration {
@@ -71,7 +71,7 @@ func (b *bench) suggestIn(language, dir, file string) {
 		return timed(func() { ask(false) }) - suggest.Pause
 	}
 	fresh(true)
-	m := medians(40, func() time.Duration { return fresh(false) }, func() time.Duration { return fresh(true) }, func() time.Duration {
+	m := medians(15, func() time.Duration { return fresh(false) }, func() time.Duration { return fresh(true) }, func() time.Duration {
 		time.Sleep(suggest.Pause)
 		return timed(func() {
 			body := object{"prompt": prompt, "model": object{"providerID": "test", "id": "main"}}
@@ -113,6 +113,28 @@ func (b *bench) suggestKeys() {
 			})
 		})
 	}
+}
+
+// nextEdit renames a variable at the end of a long file, and asks where else that must be done.
+func (b *bench) nextEdit() {
+	var took []time.Duration
+	for _, lines := range []int{100_000, 10_000} {
+		options := editor.Options{Profile: editor.VSCode, Settings: testenv.Settings{"suggestions": "manual"}}
+		u := b.warm().NewUser(b, testenv.Setup{Editor: options, Files: testenv.Files{"a.go": goCorpus().text(lines) + "\n" + total + "\n"}, Git: true}).Launch()
+		buffer := u.Open("a.go")
+		took = append(took, medians(5, func() time.Duration {
+			u.Forget()
+			buffer.Replace("sumOfPrices :=", "amount :=")
+			defer buffer.Undo()
+			at := buffer.At("amount :=")
+			return timed(func() {
+				at.Run("nextEdit", "")
+				u.Await("the next edit", func(s editor.State) bool { return len(s.Shown) > 0 })
+			})
+		})...)
+		check(u.Close())
+	}
+	row("The next edit after a rename, 100k lines", took[0], "10k lines", took[1])
 }
 
 // suggestRequests runs TestTypingCommits, as only a test can have virtual time.

@@ -29,8 +29,8 @@ type peer struct {
 }
 
 // launch starts a server in an empty home, and returns once it has answered initialize.
-func launch(dir, program string) *peer {
-	p := &peer{cmd: exec.Command(program), dir: dir}
+func launch(dir, program string, args ...string) *peer {
+	p := &peer{cmd: exec.Command(program, args...), dir: dir}
 	// helix-assist needs a provider to start. It is never called.
 	p.cmd.Env = append(os.Environ(), "HOME="+dir, "XDG_CONFIG_HOME="+dir, "XDG_CACHE_HOME="+dir, "GOTELEMETRY=off", "GOPROXY=off",
 		"OPENAI_API_KEY=none", "OPENAI_ENDPOINT=http://127.0.0.1:1")
@@ -77,23 +77,7 @@ func (p *peer) call(method string, params any) []byte {
 	}
 }
 
-// status returns a number from the process's status file, such as VmRSS.
-func status(path, field string) int {
-	_, rest, _ := strings.Cut(string(must(os.ReadFile(path))), "\n"+field+":")
-	return must(strconv.Atoi(strings.Fields(rest)[0]))
-}
-
-func (p *peer) memory(field string) size {
-	return size(1024 * status(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid), field))
-}
-
-// wakeUps counts how often any of the process's threads has gone to sleep.
-func (p *peer) wakeUps() (n int) {
-	for _, path := range must(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", p.cmd.Process.Pid))) {
-		n += status(path, "voluntary_ctxt_switches")
-	}
-	return n
-}
+func (p *peer) process() process { return process(p.cmd.Process.Pid) }
 
 // A buffer is an open document with a cursor, at which a key is typed and removed in turn.
 type buffer struct {
