@@ -40,6 +40,10 @@ type Options struct {
 	Preview bool
 	// Batch says that the user's side ends with its task, so nothing can be reviewed there.
 	Batch bool
+	// Choice, where it is set, wins over the settings and over a conversation's own.
+	Choice config.Choice
+	// Sandboxed allows shell commands that run in the sandbox, as the user's standing answer would, and stores nothing.
+	Sandboxed bool
 }
 
 // An Engine serves one editor. It is safe for concurrent use.
@@ -75,6 +79,7 @@ func New(ed editor.Editor, opts Options) *Engine {
 	s.Pages = &page.Viewer{Display: ed, Dir: opts.Cache.Sub("pages")}
 	s.Backends = &backend.Pool{Driver: opts.Driver, Settings: s.Settings, Display: ed}
 	s.Questions = ask.NewBroker(ed, s.Work, opts.Cache.Sub("grants"), s.Changed)
+	s.Questions.Sandboxed = opts.Sandboxed
 	s.Changes = change.NewManager(change.Options{
 		Documents: s.Documents, Editor: ed, Sender: &change.Sender{Documents: s.Documents, Editor: ed}, Pages: s.Pages,
 		Settings: s.Settings, Work: s.Work, Dir: opts.Cache.Sub("results"), Changed: s.Changed, Preview: opts.Preview,
@@ -84,7 +89,7 @@ func New(ed editor.Editor, opts Options) *Engine {
 	e.tasks.Symbols = &symbols.Indexes{Buffers: s.Documents, Work: s.Work}
 	e.tasks.Servers = &servers.Pool{Documents: s.Documents, Settings: s.Settings, Work: s.Work, Dir: opts.Cache.Sub("servers")}
 	e.tasks.Servers.Editor, _ = ed.(editor.Servers)
-	e.Chats = &chat.Manager{Runner: e.tasks, Dir: opts.Cache.Sub("chats")}
+	e.Chats = &chat.Manager{Runner: e.tasks, Dir: opts.Cache.Sub("chats"), Choice: opts.Choice}
 
 	e.Suggestions = &suggest.Suggester{
 		Documents: s.Documents, Settings: s.Settings, Backends: s.Backends, Symbols: e.tasks.Symbols,

@@ -35,6 +35,9 @@ type Question struct {
 
 // A Broker carries questions to the user and answers back. It is safe for concurrent use.
 type Broker struct {
+	// Sandboxed is each gate's; see policy.Gate. It is set before use.
+	Sandboxed bool
+
 	editor  editor.Editor
 	work    *safe.Scope
 	changed func() // marks have changed

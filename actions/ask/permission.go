@@ -18,7 +18,7 @@ func (b *Broker) Gate(at document.Target, mode string, ask func(context.Context,
 			return b.Ask(ctx, Question{Question: q, At: at})
 		}
 	}
-	return &policy.Gate{Root: at.Root, Target: at.Path, Mode: mode, Grants: policy.OpenGrants(b.grants, at.Root), Ask: func(ctx context.Context, p policy.Prompt) policy.Reply {
+	return &policy.Gate{Root: at.Root, Target: at.Path, Mode: mode, Sandboxed: b.Sandboxed, Grants: policy.OpenGrants(b.grants, at.Root), Ask: func(ctx context.Context, p policy.Prompt) policy.Reply {
 		options := []string{policy.Reject: "Reject", policy.Once: "Allow once", policy.Always: "Always allow"}
 		if !p.Always {
 			options = options[:policy.Always]

@@ -17,6 +17,7 @@ import (
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/actions/task"
+	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/xslices"
@@ -37,7 +38,8 @@ func IsDocument(path string) bool { return strings.HasSuffix(path, Suffix) }
 // A Manager holds the conversations. It is safe for concurrent use.
 type Manager struct {
 	*task.Runner
-	Dir store.Dir // for documents and records
+	Dir    store.Dir     // for documents and records
+	Choice config.Choice // wins over every other, where it is set
 
 	inView    atomic.Pointer[conversation] // the one that a client which draws them was last sent whole
 	dictation atomic.Pointer[dictation]

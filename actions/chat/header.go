@@ -46,7 +46,10 @@ func (m *Manager) nextChoice(root string, s state, action string) config.Choice 
 	if s.choice.Model != "" {
 		choice.Model, choice.Variant = s.choice.Model, s.choice.Variant
 	}
-	choice.Agent = cmp.Or(s.choice.Agent, choice.Agent)
+	if m.Choice.Model != "" && m.Choice.Model != choice.Model {
+		choice.Model, choice.Variant = m.Choice.Model, ""
+	}
+	choice.Agent, choice.Variant = cmp.Or(m.Choice.Agent, s.choice.Agent, choice.Agent), cmp.Or(m.Choice.Variant, choice.Variant)
 	return choice
 }
 

@@ -11,6 +11,7 @@ import (
 	"opencode-lsp/agent"
 	"opencode-lsp/codelens"
 	"opencode-lsp/internal/config"
+	"opencode-lsp/internal/console"
 	"opencode-lsp/internal/xslices"
 )
 
@@ -32,14 +33,15 @@ type Action struct {
 	Lane         Lane
 	Tools        []string // ours, for ToolLane
 	Reach        agent.Reach
-	Asks         string // what to ask the user, if it needs an instruction
-	Anywhere     bool   // it works without a target: at the cursor, or on the project
-	OrChanges    bool   // with no target it works on the uncommitted changes
-	OnlyComments bool   // it changes no code
-	Improves     bool   // it does not delete its target
-	WritesTests  bool   // it is handed the existing ones
-	Amends       bool   // its commit replaces the last one
-	Command      string // one of the user's OpenCode commands
+	Asks         string          // what to ask the user, if it needs an instruction
+	Anywhere     bool            // it works without a target: at the cursor, or on the project
+	OrChanges    bool            // with no target it works on the uncommitted changes
+	OnlyComments bool            // it changes no code
+	Improves     bool            // it does not delete its target
+	WritesTests  bool            // it is handed the existing ones
+	Amends       bool            // its commit replaces the last one
+	Command      string          // one of the user's OpenCode commands
+	Output       *console.Output // whose errors it fixes
 
 	linker          string // what joins the title to the target, if it is no verb
 	prompt          string // its instructions: templates/NAME.md, unless set
@@ -113,6 +115,14 @@ func (a Action) WithTools() Action {
 	} else if a.Lane != ToolLane {
 		a.Tools = ReadTools
 	}
+	return a
+}
+
+// FixOutput returns Fix for what a compiler or a test has printed. It has tools, as the cause may lie in any file.
+func FixOutput(output console.Output) Action {
+	a, _ := Builtin("fix")
+	a.Lane, a.Anywhere, a.Output, a.prompt = ToolLane, true, &output, template("fix-output")
+	a.Tools = slices.Concat(ReadTools, []string{"edit", "write", "shell", "diagnostics"})
 	return a
 }
 

@@ -39,6 +39,11 @@ func (t *Task) attach(ctx context.Context, rules agent.Rules, mentions []prompt.
 			return nil, err
 		}
 	}
+	if t.Action.Output != nil {
+		if all, err = t.aboutOutput(ctx, rules, *t.Action.Output); err != nil {
+			return nil, err
+		}
+	}
 	size, images := 0, 0
 	for _, m := range mentions {
 		var found []prompt.Attachment

@@ -3,13 +3,12 @@ package task
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/agent"
+	"opencode-lsp/internal/console"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/project"
 )
@@ -35,7 +34,7 @@ func (t *Task) mentionedTerminal(ctx context.Context, rules agent.Rules, m promp
 	var b strings.Builder
 	secret := false
 	for _, c := range t.runner.Editor.(editor.Terminal).TerminalCommands(ctx) {
-		output := onScreen(c.Output)
+		output := console.Plain(c.Output)
 		secret = secret || project.HoldsKey(output) || project.HoldsCredential(c.Line+"\n"+output)
 		if fmt.Fprintf(&b, "$ %s\n", c.Line); c.Cut || len(output) > maxTerminalOutput {
 			b.WriteString("[earlier output left out]\n")
@@ -55,18 +54,4 @@ func (t *Task) mentionedTerminal(ctx context.Context, rules agent.Rules, m promp
 		return t.leaveOut(named, "it may hold a secret")
 	}
 	return []prompt.Attachment{{Kind: "terminal", Text: strings.TrimSuffix(b.String(), "\n")}}, nil
-}
-
-var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\)|[ -/]*[0-~])|[\x00-\x08]`)
-})
-
-// onScreen returns a command's output much as the user saw it: with no colours, and of a progress bar only its last state.
-func onScreen(output string) string {
-	lines := strings.Split(escapeSequence().ReplaceAllString(output, ""), "\n")
-	for i, line := range lines {
-		line = strings.TrimRight(line, "\r ")
-		lines[i] = line[strings.LastIndexByte(line, '\r')+1:]
-	}
-	return strings.Trim(strings.Join(lines, "\n"), "\n")
 }

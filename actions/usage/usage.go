@@ -29,10 +29,22 @@ const (
 	quotaWait  = 10 * time.Second // for that, where the user waits
 )
 
+// Spending returns that of now's day, and that of its month, in its time zone.
+func Spending(ctx context.Context, m agent.Meter, root string, now time.Time) ([]agent.Spending, error) {
+	year, month, day := now.Date()
+	return m.Spending(ctx, root, time.Date(year, month, day, 0, 0, 0, 0, now.Location()), time.Date(year, month, 1, 0, 0, 0, 0, now.Location()))
+}
+
+// Quotas returns them, unless that takes longer than a user would wait.
+func Quotas(ctx context.Context, m agent.Meter, root string) ([]agent.Quota, error) {
+	ctx, cancel := context.WithTimeout(ctx, quotaWait)
+	defer cancel()
+	return m.Quotas(ctx, root)
+}
+
 // Report returns the figures of now's day and month, in its time zone, as Markdown that also reads well as it is.
 func Report(ctx context.Context, m agent.Meter, root string, now time.Time) (string, error) {
-	year, month, day := now.Date()
-	periods, err := m.Spending(ctx, root, time.Date(year, month, day, 0, 0, 0, 0, now.Location()), time.Date(year, month, 1, 0, 0, 0, 0, now.Location()))
+	periods, err := Spending(ctx, m, root, now)
 	if err != nil {
 		return "", err
 	}
@@ -41,14 +53,12 @@ func Report(ctx context.Context, m agent.Meter, root string, now time.Time) (str
 	if periods[0].OnlyDir {
 		scope = "in this folder (OpenCode 1 has no totals for all projects)"
 	}
-	if rows := slices.Concat(rows("Today", periods[0]), rows(month.String(), periods[1])); rows == nil {
+	if rows := slices.Concat(rows("Today", periods[0]), rows(now.Month().String(), periods[1])); rows == nil {
 		fmt.Fprintf(&b, "OpenCode has counted nothing this month %s.\n\n", scope)
 	} else {
 		fmt.Fprintf(&b, "Tokens and cost, as OpenCode counts them %s:\n\n%s\n", scope, table(rows))
 	}
-	ctx, cancel := context.WithTimeout(ctx, quotaWait)
-	defer cancel()
-	quotas, err := m.Quotas(ctx, root)
+	quotas, err := Quotas(ctx, m, root)
 	for _, q := range quotas {
 		fmt.Fprintf(&b, "- %s\n", markdown.Line(left(q, now)))
 	}

@@ -12,6 +12,9 @@ import (
 	"opencode-lsp/internal/workspace"
 )
 
+// InSandbox is the answer that allows each command which runs in the sandbox, with no network, as far as the rules allow it.
+const InSandbox = "Always allow in the sandbox"
+
 // A Command is a line that a task wants to run.
 type Command struct {
 	Line, Folder string
@@ -48,7 +51,7 @@ func (g *Gate) Command(ctx context.Context, rules agent.Rules, cmd Command) erro
 	}
 	why := c.whyAsk(cmd, sandboxed)
 	granted, auto := g.Grants.load(), g.Mode == config.Auto
-	if why == "" && (auto && granted.Auto || sandboxed && (granted.Sandbox || slices.Contains(granted.SandboxCommands, cmd.Line))) {
+	if why == "" && (auto && granted.Auto || sandboxed && (g.Sandboxed || granted.Sandbox || slices.Contains(granted.SandboxCommands, cmd.Line))) {
 		return nil
 	}
 	var recipes []workspace.Change
@@ -76,7 +79,7 @@ func (g *Gate) Command(ctx context.Context, rules agent.Rules, cmd Command) erro
 	switch {
 	case why != "":
 	case sandboxed:
-		offer.Wider = "Always allow in the sandbox"
+		offer.Wider = InSandbox
 	case prefix != "" && !auto && outside == nil:
 		offer.Wider = "Always allow " + prefix + " *"
 	}

@@ -43,7 +43,9 @@ type Gate struct {
 	Root   string // with symlinks resolved
 	Mode   string
 	Grants *Grants
-	Ask    func(context.Context, Prompt) Reply
+	// Sandboxed stands for the answer InSandbox, for this task alone.
+	Sandboxed bool
+	Ask       func(context.Context, Prompt) Reply
 	// Readable are the folders outside the workspace whose files tools may read, under the rules.
 	Readable []string
 	// Target is the path of the buffer that the task is about. Tools can reach it even if it is a notebook's cell.

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/opencode"
@@ -20,23 +22,35 @@ import (
 	"opencode-lsp/internal/sandbox"
 	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/store"
-	"opencode-lsp/internal/workspace"
 )
 
-const doctorUsage = `Usage: opencode-lsp doctor
-
-Checks the settings, OpenCode, its models and the sandbox for the project in this
+func doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Check OpenCode, the model, the settings and the sandbox", Args: cobra.NoArgs,
+		Long: `Checks the settings, OpenCode, its models and the sandbox for the project in this
 folder, and says how to mend each fault. It starts OpenCode there, and
-calls no model.
-`
+calls no model. It exits with 1 if a check fails.`,
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print the checks as one JSON object")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return doctor(cmd.Context(), cmd.OutOrStdout(), *asJSON) }
+	return cmd
+}
 
-// A checkup prints one line for each finding.
+// A checkup prints one line for each check, as it ends.
 type checkup struct {
 	out    io.Writer
+	checks []check
 	faults int
 }
 
+type check struct {
+	Status  string `json:"status"`
+	Subject string `json:"subject"`
+	Message string `json:"message"`
+}
+
 func (c *checkup) print(mark, subject, finding string) {
+	c.checks = append(c.checks, check{strings.ToLower(mark), subject, finding})
 	fmt.Fprintf(c.out, "%-5s %-9s %s\n", mark, subject, finding)
 }
 
@@ -47,33 +61,28 @@ func (c *checkup) fail(subject, finding string) {
 	c.print("FAIL", subject, finding)
 }
 
-// doctor checks what the server needs, and returns the exit code.
-func doctor(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	if slices.Equal(args, []string{"--help"}) || slices.Equal(args, []string{"-h"}) {
-		fmt.Fprint(stdout, doctorUsage)
-		return exitOK
-	}
-	if len(args) > 0 {
-		fmt.Fprint(stderr, doctorUsage)
-		return exitUsage
-	}
+// doctor checks what the server needs.
+func doctor(ctx context.Context, stdout io.Writer, asJSON bool) exit {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	c := &checkup{out: stdout}
+	if asJSON {
+		c.out = io.Discard
+		defer func() { printJSON(stdout, map[string]any{"ready": c.faults == 0, "checks": c.checks}) }()
+	}
 	c.ok("Server", "opencode-lsp "+version)
-	if dir, err := os.Getwd(); err != nil {
+	if _, root, err := workingFolder(); err != nil {
 		c.fail("Project", fmt.Sprintf("This folder cannot be used (%v): change to your project's.", err))
 	} else {
-		root := projectRoot(workspace.Resolve(dir))
 		c.ok("Project", root)
 		c.openCode(ctx, root, c.settings(root))
 		c.commands(ctx, root)
 	}
 	if c.faults > 0 {
-		fmt.Fprintln(stdout, "\nMend what failed, then run `opencode-lsp doctor` again.")
+		fmt.Fprintln(c.out, "\nMend what failed, then run `opencode-lsp doctor` again.")
 		return exitFailed
 	}
-	fmt.Fprintln(stdout, "\nReady. Settings made in your editor were not checked.")
+	fmt.Fprintln(c.out, "\nReady. Settings made in your editor were not checked.")
 	return exitOK
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"opencode-lsp/actions/editor"
+	"opencode-lsp/agent/policy"
 	"opencode-lsp/internal/safe"
 )
 
@@ -54,7 +56,11 @@ func (t *terminal) CanType() bool { return isTerminal(t.stdin) && isTerminal(t.s
 // Ask takes numbers, or text where that is allowed. With nobody to ask, the answer is no.
 func (t *terminal) Ask(ctx context.Context, q editor.Question) (answer []string, err error) {
 	if !t.CanType() {
-		t.Tell(editor.Info, "Refused, as there is no terminal to ask on: "+q.Message)
+		refusal := "Refused, as there is no terminal to ask on: " + q.Message
+		if slices.Contains(q.Options, policy.InSandbox) {
+			refusal += "\nTo allow commands that run in the sandbox, add --allow-sandboxed."
+		}
+		t.Tell(editor.Info, refusal)
 		return nil, nil
 	}
 	t.keyboard.mu.Lock()

@@ -3,17 +3,19 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"os/signal"
 	"strings"
 	"syscall"
 
+	"github.com/spf13/cobra"
+
 	"opencode-lsp/actions"
 	"opencode-lsp/actions/backend"
-	"opencode-lsp/actions/prompt"
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/opencode"
 	"opencode-lsp/internal/store"
@@ -29,71 +31,79 @@ const (
 	exitFailed    = 1
 	exitUsage     = 2
 	exitHeld      = 3
+	exitFindings  = 4
 	exitCancelled = 130
 )
 
-func usage() string {
-	return `opencode-lsp puts the OpenCode coding agent inside any LSP editor.
+// An exit is a subcommand's exit code, once it has said all that it has to. Any other error is wrong usage.
+type exit int
 
-Usage:
-  opencode-lsp [--stdio]              serve an editor on stdin and stdout
-  opencode-lsp run ACTION FILE:LINE[-LINE] [instruction] [--write]
-                                      print an answer or a diff; --write applies it
-  opencode-lsp run commit [instruction] [--amend]
-                                      print a message for the staged changes
-  opencode-lsp doctor                 check OpenCode, the model and the settings
-  opencode-lsp usage                  print tokens and cost for today and this month
-  opencode-lsp setup helix [--write]  print the Helix config, or merge it into yours
-  opencode-lsp --version | --help
-
-ACTION is one of ` + strings.Join(prompt.Names(), ", ") + `,
-one of your own actions, or /NAME for an OpenCode command. One LINE means the
-definition around it. The agent and review actions need no FILE.
-The action continue finishes the latest task that was stopped.
-
-run exits with 0 when done, 1 on failure, 2 on wrong usage, 3 when the result is
-held back, and 130 when interrupted.
-`
-}
+func (e exit) Error() string { return fmt.Sprint("exit code ", int(e)) }
 
 func main() {
 	// A write to an editor that has gone must fail, not kill us before our runs are interrupted.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	code := start(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	var code int
+	if args := os.Args[1:]; fromEditor(args) {
+		code = serve(ctx, os.Stdin, os.Stdout, os.Stderr)
+	} else {
+		code = execute(ctx, args, os.Stdout, os.Stderr)
+	}
 	stop()
 	os.Exit(code)
 }
 
-func start(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int {
-	if len(args) == 0 {
-		return serve(ctx, stdin, stdout, stderr)
-	}
-	switch args[0] {
-	case "--stdio":
-		return serve(ctx, stdin, stdout, stderr)
-	case "run":
-		slog.SetLogLoggerLevel(slog.LevelWarn) // the terminal is for questions and the outcome
-		return run(ctx, args[1:], stdin, stdout, stderr)
-	case "doctor":
-		return doctor(ctx, args[1:], stdout, stderr)
-	case "usage":
-		return printUsage(ctx, args[1:], stdout, stderr)
-	case "setup":
-		return setup(args[1:], stdout, stderr)
-	case "--version", "-version", "-v":
-		fmt.Fprintln(stdout, lsp.Name, version)
-	case "--help", "-help", "-h", "help":
-		fmt.Fprint(stdout, usage())
-	default:
-		return misused(stderr, fmt.Errorf("unknown argument %q", args[0]))
-	}
-	return exitOK
+// fromEditor reports whether the arguments are a language client's. Those are not parsed: each client adds flags of its own.
+func fromEditor(args []string) bool {
+	return len(args) == 0 || args[0] == "--stdio" || strings.HasPrefix(args[0], "--clientProcessId")
 }
 
-func misused(stderr io.Writer, err error) int {
-	fmt.Fprintf(stderr, "opencode-lsp: %v; see opencode-lsp --help.\n", err)
+// execute runs a subcommand, and returns the exit code.
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use: "opencode-lsp",
+		Long: `opencode-lsp puts the OpenCode coding agent inside any LSP editor.
+
+With no arguments, or with --stdio, it serves an editor on stdin and stdout.`,
+		SilenceErrors: true, SilenceUsage: true, DisableSuggestions: true,
+	}
+	// Cobra's own --version takes a template for this form, with which the linker could leave out no method.
+	showVersion := root.Flags().BoolP("version", "v", false, "print the version")
+	root.RunE = func(*cobra.Command, []string) error {
+		if !*showVersion {
+			return errors.New("name a command")
+		}
+		fmt.Fprintln(stdout, lsp.Name, version)
+		return nil
+	}
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	root.AddCommand(runCommand(), doctorCommand(), usageCommand(), setupCommand())
+	root.SetArgs(shieldDashes(args))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	if code, told := errors.AsType[exit](err); told || err == nil {
+		return int(code)
+	}
+	message := fmt.Sprintf("opencode-lsp: %v; see %s --help.", err, cmd.CommandPath())
+	if fmt.Fprintln(stderr, message); cmd.Name() == "run" && wantsJSON(args) {
+		printJSON(stdout, newReport(exitUsage, message))
+	}
 	return exitUsage
+}
+
+// failed says why a subcommand has.
+func failed(stderr io.Writer, err error) exit {
+	fmt.Fprintf(stderr, "opencode-lsp: %s.\n", strings.TrimSuffix(err.Error(), "."))
+	return exitFailed
+}
+
+// printJSON prints a value on one line.
+func printJSON(stdout io.Writer, value any) {
+	encoder := json.NewEncoder(stdout)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // ours always encode, and a reader that has gone cannot be told
 }
 
 func engineOptions() (actions.Options, error) {
@@ -107,14 +117,25 @@ func engineOptions() (actions.Options, error) {
 	}}, err
 }
 
+// workingFolder returns it, and the top of its project: the repository that it is in, or else itself.
+func workingFolder() (dir, root string, err error) {
+	if dir, err = os.Getwd(); err != nil {
+		return "", "", err
+	}
+	dir = workspace.Resolve(dir)
+	if root, ok := workspace.Repository(dir); ok {
+		return dir, root, nil
+	}
+	return dir, dir, nil
+}
+
 func serve(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) int {
 	opts, err := engineOptions()
 	if err == nil {
 		err = lsp.Serve(ctx, stdin, stdout, lsp.Options{Version: version, Engine: opts})
 	}
 	if err != nil {
-		fmt.Fprintf(stderr, "opencode-lsp: %v.\n", err)
-		return exitFailed
+		return int(failed(stderr, err))
 	}
 	return exitOK
 }

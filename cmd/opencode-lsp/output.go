@@ -1,23 +1,26 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"opencode-lsp/actions"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
 // An output is what a run has to show. It waits for the run's end, since
 // stdout may be piped into a program that applies whatever it gets.
 type output struct {
-	text    string // answers and findings
+	text    string // answers
 	changes []workspace.Change
 }
 
@@ -51,44 +54,67 @@ func (t *terminal) swapOutput(next output) (old output) {
 	return old
 }
 
-// addFindings lists a review's findings, and the agent's highlights, as compilers list errors.
-func (t *terminal) addFindings(engine *actions.Engine) {
+// A finding is a line that a review has found fault with, or that the agent has highlighted.
+type finding struct {
+	File     string `json:"file"` // from the working folder
+	Line     int    `json:"line"`
+	Severity string `json:"severity,omitempty"` // a highlight has none
+	Message  string `json:"message"`
+}
+
+// String lists it as compilers list errors.
+func (f finding) String() string { return fmt.Sprintf("%s:%d: %s\n", f.File, f.Line, f.Message) }
+
+func (t *terminal) findings(engine *actions.Engine) (all []finding) {
 	for _, path := range engine.Marked() {
 		doc, _ := engine.Documents.Snapshot(path) // the review has just read it
 		name, _ := workspace.Rel(t.dir, path)
 		for _, m := range slices.Backward(engine.Marks(doc)) {
-			if m.Kind == editor.MarkFinding || m.Kind == editor.MarkHighlight {
-				t.Page(editor.Page{Text: fmt.Sprintf("%s:%d: %s\n", name, doc.Text.Line(m.Head.Start)+1, m.Message)})
+			f := finding{File: name, Line: doc.Text.Line(m.Head.Start) + 1, Message: m.Message}
+			if m.Kind == editor.MarkFinding {
+				f.Severity = levelName(m.Level)
+			} else if m.Kind != editor.MarkHighlight {
+				continue
 			}
+			all = append(all, f)
 		}
 	}
+	return all
 }
 
-// printOutput prints to stdout if the run ended well, and else to stderr. It
-// returns the exit code, which is exitHeld if the changes have no exact patch.
-// edits says whether the user may be expecting a patch.
-func (t *terminal) printOutput(code int, edits bool) int {
-	t.mu.Lock()
-	out := t.output
-	t.mu.Unlock()
+// A result is what a run has come to.
+type result struct {
+	code          int
+	answer, patch string
+	findings      []finding
+}
+
+// ended reports whether the run has done its work, so that its result belongs on stdout.
+func (r result) ended() bool { return r.code == exitOK || r.code == exitFindings }
+
+// result returns that of a run with an exit code, which becomes exitHeld if the changes have no exact patch.
+func (t *terminal) result(engine *actions.Engine, code int) result {
+	out := t.swapOutput(output{})
 	changes, stale := onDisk(out.changes)
-	patch, err := workspace.Patch(projectRoot(t.dir), t.dir, changes)
-	if stale != nil {
-		err = stale
-	}
-	if code == exitOK && err != nil {
+	patch, err := workspace.Patch(t.root, t.dir, changes)
+	if err = cmp.Or(stale, err); code == exitOK && err != nil {
 		t.Tell(editor.Warning, fmt.Sprintf("The diff is held back, as %v.", err))
 		code = exitHeld
 	}
+	return result{code, out.text, patch, t.findings(engine)}
+}
+
+// printResult prints to stdout if the run ended well, and else to stderr. edits says whether the user may be expecting a patch.
+func (t *terminal) printResult(r result, edits bool) {
 	to := func(stdout bool) *os.File {
-		if stdout && code == exitOK {
+		if stdout && r.ended() {
 			return t.stdout
 		}
 		return t.stderr
 	}
-	t.print(to(patch == "" && (!edits || !passesForPatch(out.text))), out.text)
-	t.print(to(true), patch)
-	return code
+	words := r.answer + strings.Join(xslices.Map(r.findings, finding.String), "")
+	t.print(to(r.patch == "" && (!edits || !passesForPatch(words))), words)
+	t.print(to(true), r.patch)
 }
 
 // passesForPatch reports whether git or patch would find something to apply in s. patch looks under indentation too.

@@ -6,11 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
 	"opencode-lsp/actions"
@@ -20,111 +18,107 @@ import (
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/actions/task"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
-// runArguments are those of the run subcommand.
-type runArguments struct {
-	action, file, instruction string
-	place                     string // as it was typed
-	first, last               int
-	write, amend              bool
-}
-
-func parseRun(args []string) (a runArguments, err error) {
-	var words []string
-	for i, arg := range args {
-		if arg == "--" {
-			words = append(words, args[i+1:]...)
-			break
-		}
-		if arg == "--write" {
-			a.write = true
-		} else if arg == "--amend" {
-			a.amend = true
-		} else if strings.HasPrefix(arg, "--") {
-			return a, fmt.Errorf("unknown option %q", arg)
-		} else {
-			words = append(words, arg)
-		}
-	}
-	if len(words) == 0 {
-		return a, errors.New("run needs an action")
-	}
-	a.action, words = words[0], words[1:]
-	var lines []string
-	if len(words) > 0 {
-		lines = regexp.MustCompile(`^(.+):(\d{1,9})(?:-(\d{1,9}))?$`).FindStringSubmatch(words[0])
-	}
-	if lines != nil && (prompt.Mentions(words[0]) == nil || exists(lines[1])) { // an instruction may end in "@file:12"
-		a.place, a.file, words = words[0], lines[1], words[1:]
-		a.first, _ = strconv.Atoi(lines[2]) // the pattern has let only digits through
-		if a.last = a.first; lines[3] != "" {
-			a.last, _ = strconv.Atoi(lines[3])
-		}
-	} else if !slices.Contains([]string{prompt.FullAgent, "review", prompt.Commit, "continue"}, a.action) && !strings.HasPrefix(a.action, "/") {
-		return a, fmt.Errorf("%s needs a place, as FILE:LINE or FILE:LINE-LINE", a.action)
-	}
-	a.instruction = strings.Join(words, " ")
-	return a, nil
-}
-
 // run carries out one action through the same engine as the server, with the terminal as its editor.
-func run(ctx context.Context, args []string, stdin, stdout, stderr *os.File) int {
-	a, err := parseRun(args)
-	if err != nil {
-		return misused(stderr, err)
-	}
+func run(ctx context.Context, a runArguments, words []string) error {
+	slog.SetLogLoggerLevel(slog.LevelWarn) // the terminal is for questions and the outcome
+	screen := &terminal{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	opts, err := engineOptions()
-	cwd, cwdErr := os.Getwd()
-	if err = errors.Join(err, cwdErr); err != nil {
-		fmt.Fprintf(stderr, "opencode-lsp: %v.\n", err)
-		return exitFailed
+	if err == nil {
+		screen.dir, screen.root, err = workingFolder()
 	}
-	opts.Preview = !a.write || a.action == "review" // its findings are printed, and not left for an editor
-	opts.Batch = true
-	screen := newTerminal(workspace.Resolve(cwd), stdin, stdout, stderr)
+	if err != nil {
+		if a.json {
+			printJSON(screen.stdout, newReport(exitFailed, err.Error()))
+		}
+		return failed(screen.stderr, err)
+	}
+	opts.Preview = !a.write || words[0] == "review" // its findings are printed, and not left for an editor
+	opts.Batch, opts.Choice, opts.Sandboxed = true, a.choice, a.sandboxed
 	engine := actions.New(screen, opts)
 	defer engine.Close()
-	engine.Documents.SetFolders([]string{projectRoot(screen.dir)})
+	engine.Documents.SetFolders([]string{screen.root})
 	engine.Settings.SetEditor([]byte(`{"edits": "apply"}`)) // --write is the user's review
 
-	action, known := prompt.Lookup(engine.Settings.Get(projectRoot(screen.dir)), a.action)
-	if action.Lane == prompt.CommitLane {
-		a.file, a.instruction = "", a.place+" "+a.instruction
+	if err := a.parse(engine.Settings.Get(screen.root), words, isPiped(screen.stdin)); err != nil {
+		return err
 	}
-	if a.amend && action.Lane != prompt.CommitLane || a.write && action.Lane == prompt.CommitLane {
-		return misused(stderr, errors.New("only commit takes --amend, and it takes no --write"))
-	}
-	var at document.Location
-	if a.file != "" {
-		at, err = engine.Documents.AtLines(workspace.ResolveIn(cwd, a.file), a.first, a.last)
-	}
-	name, fields := "run", command.Command(command.Run{Action: a.action})
-	if a.amend {
-		name, fields = prompt.Commit, command.Action{Amend: true}
-	}
-	raw, _ := json.Marshal(fields) // strings and flags always encode
-	cmd, decodeErr := command.Decode(name, fromRoot(screen.dir, a.instruction), raw)
-	if !known && a.action == "continue" {
-		if a.place+a.instruction != "" {
-			return misused(stderr, errors.New("continue takes no place and no instruction"))
-		}
-		action, _ = prompt.Builtin(prompt.FullAgent)
-		cmd = command.Continue{}
-	}
-	if err = cmp.Or(err, decodeErr); err == nil {
-		err = mend(ctx, engine, screen, engine.Run(ctx, at, cmd))
-	}
-	screen.addFindings(engine)
+	err = mend(ctx, engine, screen, start(ctx, engine, screen, a))
 	if diff, ok := screen.offered(isDiff); ok && a.write && err != nil {
 		_ = engine.Run(context.WithoutCancel(ctx), document.Location{}, diff.Command) // the exit code says enough if this fails
 	}
-	code := screen.printOutput(exitCode(screen, err), action.Edits() || action.Has("edit"))
+	r := screen.result(engine, exitCode(screen, err))
+	grave := xslices.Filter(r.findings, func(f finding) bool { return a.failsOn(f.Severity) })
+	if r.code == exitOK && len(grave) > 0 {
+		r.code = exitFindings
+	}
+	if !a.json {
+		screen.printResult(r, a.action.Edits() || a.action.Has("edit"))
+	}
+	if r.code == exitFindings {
+		screen.Tell(editor.Warning, fmt.Sprintf("The review fails on %s (--fail-on %s).", phrase.Count(len(grave), "finding"), a.failOn))
+	}
 	if next := nextStep(engine); next != "" {
 		screen.Tell(editor.Info, next)
 	}
-	return code
+	if a.json {
+		printJSON(screen.stdout, screen.report(engine, r))
+	}
+	return exit(r.code)
+}
+
+// start runs the task that the arguments ask for.
+func start(ctx context.Context, engine *actions.Engine, screen *terminal, a runArguments) error {
+	instruction := fromRoot(screen.root, screen.dir, a.instruction)
+	name, fields := "run", command.Command(command.Run{Action: a.name})
+	switch {
+	case a.continues:
+		return engine.Run(ctx, document.Location{}, command.Continue{})
+	case a.piped:
+		return fixPiped(ctx, engine, screen, strings.TrimSpace(instruction))
+	case a.name == "fix" && isPipe(screen.stdin):
+		screen.Tell(editor.Info, "What is piped in is not read, as a file is named.")
+	case a.amend:
+		name, fields = prompt.Commit, command.Action{Amend: true}
+	}
+	at, err := locate(engine.Documents, screen.dir, a)
+	raw, _ := json.Marshal(fields) // strings and flags always encode
+	cmd, decodeErr := command.Decode(name, instruction, raw)
+	if err = cmp.Or(err, decodeErr); err != nil {
+		return err
+	}
+	return engine.Run(ctx, at, cmd)
+}
+
+// locate returns the place that the arguments name, if any.
+func locate(documents *document.Store, dir string, a runArguments) (document.Location, error) {
+	if a.file == "" {
+		return document.Location{}, nil
+	}
+	path := workspace.ResolveIn(dir, a.file)
+	if !a.whole {
+		return documents.AtLines(path, a.first, a.last)
+	}
+	at, err := documents.AtLines(path, 1, 1)
+	if err != nil {
+		return at, err
+	}
+	now, err := documents.Snapshot(path)
+	switch size := now.Text.Len(); {
+	case err != nil:
+		return at, document.Unreadable(path, err)
+	case size > document.MaxTarget:
+		return at, phrase.Errorf("%s is larger than %d KB; name some of its lines, as FILE:LINE-LINE.", a.file, document.MaxTarget>>10)
+	case size == 0 && (!a.action.Anywhere || a.action.OrChanges):
+		return at, phrase.Errorf("%s is empty.", a.file)
+	}
+	at.Span = &text.Span{End: now.Text.Len()}
+	return at, nil
 }
 
 // nextStep says how to go on with the work that a run has left, if it has left any.
@@ -144,17 +138,12 @@ func nextStep(engine *actions.Engine) string {
 	return "The work so far is kept. To go on from there, run `opencode-lsp run continue --write`."
 }
 
-func exists(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
-}
-
 // fromRoot returns an instruction in which the mentions of files and folders under dir name them from the project's top.
-func fromRoot(dir, instruction string) string {
+func fromRoot(root, dir, instruction string) string {
 	return prompt.RenameMentions(instruction, func(name string) string {
 		path, slash := filepath.Join(dir, name), name[len(strings.TrimSuffix(name, "/")):]
 		if info, err := os.Stat(path); err == nil && info.IsDir() == (slash != "") && !filepath.IsAbs(name) {
-			name, _ = workspace.Rel(projectRoot(dir), path)
+			name, _ = workspace.Rel(root, path)
 			name += slash
 		}
 		return name
@@ -200,12 +189,4 @@ func exitCode(screen *terminal, err error) int {
 		return exitUsage
 	}
 	return exitFailed
-}
-
-// projectRoot returns the repository that dir is in, or else dir.
-func projectRoot(dir string) string {
-	if root, ok := workspace.Repository(dir); ok {
-		return root
-	}
-	return dir
 }

@@ -2,53 +2,45 @@ package main
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 
+	"github.com/spf13/cobra"
+
 	"opencode-lsp/clients/helix"
 )
 
-const setupUsage = `Usage: opencode-lsp setup helix [--write | --keys]
-
-Prints what Helix's languages.toml needs.
-
-  --keys   print what its config.toml needs instead: key bindings and progress
-  --write  merge both into your own files, and keep a backup of each
-`
-
-// setup prints or writes an editor's configuration, and returns the exit code.
-func setup(args []string, stdout, stderr io.Writer) int {
-	flags := flag.NewFlagSet("setup", flag.ContinueOnError)
-	flags.SetOutput(stderr)
-	flags.Usage = func() {}
-	write, keys := flags.Bool("write", false, ""), flags.Bool("keys", false, "")
-	err, editor := flags.Parse(args), flags.Arg(0)
-	if err == nil && editor != "" {
-		err = flags.Parse(flags.Args()[1:])
+func setupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "setup helix", Short: "Print the Helix config, or merge it into yours", Long: "Prints what Helix's languages.toml needs.",
+		ValidArgs: []string{"helix"}, Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("setup takes one editor's name")
+			} else if args[0] != "helix" {
+				return fmt.Errorf("there is no set-up command for %q, but docs/editors has a page for each editor", args[0])
+			}
+			return nil
+		},
 	}
-	switch {
-	case errors.Is(err, flag.ErrHelp):
-		fmt.Fprint(stdout, setupUsage)
-	case err != nil || editor != "helix" || flags.NArg() > 0 || *write && *keys:
-		if editor != "" && editor != "helix" {
-			fmt.Fprintf(stderr, "There is no set-up command for %q; docs/editors has a page for each editor.\n", editor)
+	keys := cmd.Flags().Bool("keys", false, "print what its config.toml needs instead: key bindings and progress")
+	write := cmd.Flags().Bool("write", false, "merge both into your own files, and keep a backup of each")
+	cmd.MarkFlagsMutuallyExclusive("keys", "write")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		switch stdout := cmd.OutOrStdout(); {
+		case *keys:
+			fmt.Fprint(stdout, helix.Config())
+		case !*write:
+			fmt.Fprint(stdout, helix.Languages(ownCommand()))
+		default:
+			if err := installHelix(stdout); err != nil {
+				return failed(cmd.ErrOrStderr(), fmt.Errorf("%w.\nMend that, or copy in what `opencode-lsp setup helix` prints", err))
+			}
 		}
-		fmt.Fprint(stderr, setupUsage)
-		return exitUsage
-	case *keys:
-		fmt.Fprint(stdout, helix.Config())
-	case !*write:
-		fmt.Fprint(stdout, helix.Languages(ownCommand()))
-	default:
-		if err := installHelix(stdout); err != nil {
-			fmt.Fprintf(stderr, "opencode-lsp: %v.\nMend that, or copy in what `opencode-lsp setup helix` prints.\n", err)
-			return exitFailed
-		}
+		return nil
 	}
-	return exitOK
+	return cmd
 }
 
 func installHelix(stdout io.Writer) error {

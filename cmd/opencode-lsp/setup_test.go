@@ -19,7 +19,7 @@ func TestSetup(t *testing.T) {
 	check := func(args string, code int, want string) {
 		t.Helper()
 		var stdout, stderr strings.Builder
-		got, out := setup(strings.Fields(args), &stdout, &stderr), &stdout
+		got, out := execute(t.Context(), strings.Fields("setup "+args), &stdout, &stderr), &stdout
 		if code != 0 {
 			out = &stderr
 		}
@@ -30,10 +30,11 @@ func TestSetup(t *testing.T) {
 	check("helix", 0, "command = "+strconv.Quote(self))
 	check("helix --keys", 0, "[keys.select.space.o]")
 	check("helix --help", 0, "Usage:")
-	check("", 2, "Usage:")
+	check("", 2, "see opencode-lsp setup --help")
+	check("helix --keys --write", 2, "keys write")
 	check("vim", 2, `no set-up command for "vim"`)
 	check("helix --wrte", 2, "wrte")
-	check("helix write", 2, "Usage:")
+	check("helix write", 2, "one editor")
 	if written, _ := os.ReadDir(home); len(written) > 0 {
 		t.Errorf("wrote %v without --write", written)
 	}

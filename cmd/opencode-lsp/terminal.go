@@ -20,18 +20,15 @@ import (
 
 // A terminal is the command line's editor.Editor: results go to stdout, all else to stderr, and edits to the disk.
 type terminal struct {
-	dir                   string
+	dir, root             string // the working folder, and the top of its project
 	stdin, stdout, stderr *os.File
 	keyboard              keyboard
 
 	mu     sync.Mutex // orders what is printed, and guards the fields below
 	output output
+	told   []message
 	offers []editor.Offer // of the latest message that had any
 	title  string         // of the task whose progress is on the last line
-}
-
-func newTerminal(dir string, stdin, stdout, stderr *os.File) *terminal {
-	return &terminal{dir: dir, stdin: stdin, stdout: stdout, stderr: stderr}
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
@@ -44,14 +41,19 @@ func (t *terminal) print(to *os.File, s string) {
 		fmt.Fprint(t.stderr, "\r\x1b[K")
 	}
 	if isTerminal(to) {
-		s = strings.Map(func(r rune) rune {
-			if unicode.IsControl(r) && r != '\n' && r != '\t' {
-				return unicode.ReplacementChar
-			}
-			return r
-		}, strings.ReplaceAll(s, "\r\n", "\n"))
+		s = printable(s)
 	}
 	fmt.Fprint(to, s)
+}
+
+// printable returns s without the characters that a screen would obey.
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(s, "\r\n", "\n"))
 }
 
 func (t *terminal) Edit(_ context.Context, file document.Snapshot, edits []text.Edit) (editor.Receipt, error) {
@@ -83,10 +85,11 @@ func (t *terminal) Report(activity string) {
 // End prints nothing, as Tell follows with the same outcome.
 func (t *terminal) End(string) {}
 
-func (t *terminal) Tell(_ editor.Level, message string, offers ...editor.Offer) {
-	t.print(t.stderr, message+"\n")
+func (t *terminal) Tell(level editor.Level, said string, offers ...editor.Offer) {
+	t.print(t.stderr, said+"\n")
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.told = append(t.told, message{levelName(level), said})
 	if len(offers) > 0 {
 		t.offers = offers
 	}

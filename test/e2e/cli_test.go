@@ -64,7 +64,7 @@ func TestTheCommandLinesExitCodesAreHonest(t *testing.T) {
 	out, _ := cli(t, u, 0, "--version")
 	require.Regexp(t, `^opencode-lsp \S+\n$`, out)
 	out, _ = cli(t, u, 0, "--help")
-	require.Contains(t, out, "run ACTION FILE:LINE")
+	require.Contains(t, out, "Available Commands")
 
 	route := u.Script(model.Reply{Status: http.StatusPaymentRequired})
 	for _, misuse := range []string{"--nonsense", "run", "run refactor", "run refactor absent.go:1", "run refactor shop.go:99", "run dance shop.go:5", "run edit shop.go:5"} {
