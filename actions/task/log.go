@@ -129,8 +129,7 @@ var toolVerbs = map[string]Verb{
 	"grep": {"search for", "searching for", "Searched for"}, "glob": {"list", "listing", "Listed"}, "shell": {"run", "running", "Ran"},
 	"delete": {"delete", "deleting", "Deleted"}, "rename": {"rename", "renaming", "Renamed"}, "question": {"ask you", "asking you", "Asked you"},
 	prompt.FindingTool: {"report on", "reporting on", "Reported on"}, "subagent": {"delegate", "delegating", "Delegated"},
-	"debug": {"debug", "debugging", "Debugged"}, "debug_step": {"step:", "stepping:", "Stepped:"}, "debug_inspect": {"inspect", "inspecting", "Inspected"},
-	"highlight": {"highlight", "highlighting", "Highlighted"}, "show_page": {"show", "showing", "Showed"},
+	"debug": {"debug:", "debugging:", "Debugger:"}, "show": {"show", "showing", "Showed"},
 }
 
 // VerbOf returns a tool's verb.

@@ -31,12 +31,9 @@ type Pointer struct {
 	Conversation string           // if it is one
 }
 
-// Tools returns highlight and show_page.
+// Tools returns the one that highlights lines and shows pages.
 func (p Pointer) Tools() []agent.Tool {
-	return []agent.Tool{
-		tools.Define("highlight", "Point the user to lines, with a short note. clear removes your earlier highlights.", p.highlight),
-		tools.Define("show_page", "Show the user a Markdown page, such as a table.", p.showPage),
-	}
+	return []agent.Tool{tools.Define("show", "Show the user a note on lines, or a markdown page. clear removes earlier notes.", p.show)}
 }
 
 func (t *Task) pointTools() []agent.Tool {
@@ -46,15 +43,27 @@ func (t *Task) pointTools() []agent.Tool {
 	return Pointer{t.runner, t.gate, t.draft, t.Conversation, t.Conversation}.Tools()
 }
 
-type highlightArguments struct {
-	Path    string `json:"path,omitempty"`
-	Line    int    `json:"line,omitempty"`
-	EndLine int    `json:"endLine,omitempty"`
-	Note    string `json:"note,omitempty"`
-	Clear   bool   `json:"clear,omitempty"`
+type showArguments struct {
+	Path     string `json:"path,omitempty"`
+	Line     int    `json:"line,omitempty"`
+	EndLine  int    `json:"endLine,omitempty"`
+	Note     string `json:"note,omitempty"`
+	Clear    bool   `json:"clear,omitempty"`
+	Markdown string `json:"markdown,omitempty"`
 }
 
-func (p Pointer) highlight(ctx context.Context, rules agent.Rules, a highlightArguments) (agent.Content, error) {
+func (p Pointer) show(ctx context.Context, rules agent.Rules, a showArguments) (agent.Content, error) {
+	if a.Markdown == "" {
+		return p.highlight(ctx, rules, a)
+	} else if a.Clear || a.Path != "" && a.Line != 0 {
+		if _, err := p.highlight(ctx, rules, a); err != nil {
+			return nil, err
+		}
+	}
+	return p.showPage(ctx, a)
+}
+
+func (p Pointer) highlight(ctx context.Context, rules agent.Rules, a showArguments) (agent.Content, error) {
 	defer p.Changed()
 	if a.Clear {
 		if p.Highlights.replace(func(h highlight) bool { return h.owner == p.Owner }); a.Path == "" {
@@ -63,7 +72,7 @@ func (p Pointer) highlight(ctx context.Context, rules agent.Rules, a highlightAr
 	}
 	note := phrase.Line(a.Note, 300)
 	if a.Path == "" || note == "" {
-		return nil, errors.New("Give a path, a line and a note, or clear.")
+		return nil, errors.New("Give a path, a line and a note; or markdown; or clear.")
 	}
 	at, err := p.lines(rules, a)
 	if err != nil {
@@ -82,7 +91,7 @@ func (p Pointer) highlight(ctx context.Context, rules agent.Rules, a highlightAr
 }
 
 // lines returns those that the model means, in its own text of the file.
-func (p Pointer) lines(rules agent.Rules, a highlightArguments) (at document.Target, err error) {
+func (p Pointer) lines(rules agent.Rules, a showArguments) (at document.Target, err error) {
 	file, err := p.Gate.Confine(a.Path)
 	if err != nil {
 		return at, err
@@ -107,17 +116,17 @@ func (p Pointer) lines(rules agent.Rules, a highlightArguments) (at document.Tar
 	return at, nil
 }
 
-func (p Pointer) showPage(ctx context.Context, _ agent.Rules, a struct {
-	Title    string `json:"title"`
-	Markdown string `json:"markdown"`
-}) (agent.Content, error) {
+// showPage takes the title from the page's first line if that is a heading, and else from the note.
+func (p Pointer) showPage(ctx context.Context, a showArguments) (agent.Content, error) {
 	if strings.TrimSpace(a.Markdown) == "" || len(a.Markdown) > maxPage {
 		return nil, fmt.Errorf("markdown must hold 1 to %d bytes.", maxPage)
 	}
-	title, body := cmp.Or(phrase.Line(a.Title, 80), "Page"), strings.TrimSpace(a.Markdown)
+	body := strings.TrimSpace(a.Markdown)
 	if !strings.HasPrefix(body, "# ") {
-		body = "# " + title + "\n\n" + body
+		body = "# " + cmp.Or(phrase.Line(a.Note, 80), "Page") + "\n\n" + body
 	}
+	heading, _, _ := strings.Cut(body, "\n")
+	title := cmp.Or(phrase.Line(heading[1:], 80), "Page")
 	page := editor.Page{ID: "page-" + store.NewID(), Title: title, Text: markdown.Close(markdown.Inert(body)) + "\n", Conversation: p.Conversation}
 	return agent.Text("Shown. Do not repeat it."), p.Pages.Show(ctx, page)
 }

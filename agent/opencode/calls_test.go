@@ -61,7 +61,7 @@ func TestTasksOfTwoEditorsNeverShareATool(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, fmt.Sprint("draft ", i), helper.request(1).Result())
 		editorTools := slices.DeleteFunc(helper.request(0).Tools, func(name string) bool { return shortName(name) == name })
-		require.Len(t, editorTools, 1)
+		require.Len(t, slices.DeleteFunc(editorTools, func(name string) bool { return shortName(name) == todoTool }), 1)
 	}
 }
 
@@ -69,9 +69,9 @@ func TestEverythingLeavesOutWhatReachesPastTheEditor(t *testing.T) {
 	f := newFixture(t)
 	job := f.task(say("done")).with(agent.Everything, fixed("read", ""))
 	job.succeed()
-	harmless := []string{job.request(0).Tool("read"), "execute", "question", "skill", "subagent", "task", "todowrite", "webfetch", "websearch"}
+	harmless := []string{job.request(0).Tool("read"), job.request(0).Tool(todoTool), "question", "subagent", "task", "webfetch", "websearch"}
 	require.Subset(t, harmless, job.request(0).Tools)
-	require.Subset(t, job.request(0).Tools, []string{"question", "skill", "webfetch"})
+	require.Subset(t, job.request(0).Tools, []string{"question", "webfetch"})
 	require.NotContains(t, job.request(0).Text(), "session_move({")
 }
 
@@ -115,12 +115,11 @@ func TestASubagentsPermissionReachesTheUserWhoMayTakeTheirTime(t *testing.T) {
 
 func TestQuestionsReachTheUser(t *testing.T) {
 	f := newFixture(t)
-	options := []model.Args{{"label": "Red", "description": "warm"}, {"label": "Blue", "description": "cold"}}
-	question := model.Use("question", model.Args{"questions": []model.Args{
-		{"question": "Which one?", "header": "One", "options": options},
-		{"question": "Which ones?", "header": "Many", "options": options, "multiple": true},
-	}})
-	job := f.task(question, question, say("done")).with(agent.Everything)
+	question := func(text string, multiple bool) model.Reply {
+		return model.Use("question", model.Args{"question": text, "options": []string{"Red", "Blue"}, "multiple": multiple})
+	}
+	helper := f.task(question("May I?", false), say("helped"))
+	job := f.task(question("Which one?", false), question("Which ones?", true), question("Sure?", false), f.delegate(helper), say("done")).with(agent.Everything)
 	var questions []agent.Question
 	job.Answer = func(_ context.Context, q agent.Question) ([]string, error) {
 		switch questions = append(questions, q); len(questions) {
@@ -133,8 +132,23 @@ func TestQuestionsReachTheUser(t *testing.T) {
 	}
 	require.Equal(t, "done", job.succeed().Text)
 	require.Equal(t, agent.Question{Text: "Which ones?", Options: []string{"Red", "Blue"}, Multiple: true, FreeText: true}, questions[1])
-	require.Contains(t, job.request(1).Result(), `"Which one?"="Green", "Which ones?"="Red, Blue"`)
-	require.Contains(t, job.request(2).Result(), "The user dismissed it.")
+	require.NotContains(t, job.request(0).Tools, "question", "ours stands in for it")
+	require.Equal(t, "The user answered: Green", job.request(1).Result())
+	require.Equal(t, "The user answered: Red, Blue", job.request(2).Result())
+	require.Contains(t, job.request(3).Result(), "The user dismissed it.")
+	require.Contains(t, helper.request(1).Result(), "not for this agent")
+	require.Len(t, questions, 3)
+}
+
+func TestAToDoListReachesTheUserWhereOpenCodeHasOne(t *testing.T) {
+	f := newFixture(t)
+	todos := []model.Args{{"content": "Read", "status": "completed"}, {"content": "Edit", "status": "pending"}}
+	job := f.task(model.Use(todoTool, model.Args{"todos": todos}), say("done")).with(agent.Everything)
+	job.succeed()
+	if require.NotContains(t, job.request(0).Tools, todoTool); f.oc.V1 {
+		require.Equal(t, "Shown.", job.request(1).Result())
+		require.Equal(t, []agent.Event{{Kind: agent.Planned, Text: "- [x] Read\n- [ ] Edit\n"}}, job.seen(agent.Planned))
+	}
 }
 
 func TestCancelEndsACallAndWithdrawsAQuestion(t *testing.T) {

@@ -29,6 +29,8 @@ type catalog struct {
 	prices         map[string]agent.Price // by model
 	profiles       []profile              // hidden ones too; the default comes first
 	evaluator      policy.Evaluator
+	builtinSkills  []string // they are about OpenCode itself
+	hasSkills      bool     // besides those
 }
 
 type profile struct {
@@ -130,10 +132,16 @@ func (c *catalog) withTerminalModel(stateDir string) *catalog {
 	return c
 }
 
-// addSkill takes in where a skill is defined. One that is built in has no folder.
-func (c *catalog) addSkill(file string) {
-	if filepath.IsAbs(file) && filepath.Base(file) == "SKILL.md" {
-		c.Readable = append(c.Readable, filepath.Dir(file))
+// addSkill takes in a skill, and where it is defined.
+func (c *catalog) addSkill(name, file string) {
+	switch {
+	case file == "<built-in>": // 1.x lists it whatever a session denies
+	case strings.HasPrefix(file, "/builtin/"):
+		c.builtinSkills = append(c.builtinSkills, name)
+	case filepath.IsAbs(file) && filepath.Base(file) == "SKILL.md":
+		c.hasSkills, c.Readable = true, append(c.Readable, filepath.Dir(file))
+	default:
+		c.hasSkills = true
 	}
 }
 

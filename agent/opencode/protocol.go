@@ -80,6 +80,8 @@ type features struct {
 	namesCallers bool
 	// summaryIsStep is set if a compaction is reported, and counted, as a step of the session.
 	summaryIsStep bool
+	// hasTodos is set if every session has a tool for a to-do list.
+	hasTodos bool
 	// toolDelay is how long registered tools take to reach the model, of which there is no sign.
 	toolDelay time.Duration
 	// native are the actions of OpenCode's own tools that reach past the editor.

@@ -41,6 +41,8 @@ type run struct {
 // withRun calls f with a new run, and closes it.
 func (c *Client) withRun(ctx context.Context, req agent.Request, f func(context.Context, *run) error) (agent.Result, error) {
 	return inWorkspace(ctx, c, req.Dir, func(ctx context.Context, conn *connection, cat *catalog) (agent.Result, error) {
+		req := req
+		req.Tools = slices.Concat(req.Tools, standIns(req, cat, conn.features))
 		r := &run{
 			conn: conn, runState: newRunState(req, cat, conn.features, c.limits.retry), requests: map[string]context.CancelFunc{}, asked: map[string]bool{},
 			inbox: queue{filled: make(chan struct{}, 1)}, steers: make(chan string), stopped: make(chan struct{}),
@@ -123,7 +125,11 @@ func (r *run) prepare(ctx context.Context) (spec runSpec, err error) {
 		}
 		toolset, r.toolPrefix = r.toolset.name, r.toolset.name+"_"
 	}
-	spec.rules = slices.Concat([]policy.Rule{deny(rulesDivider)}, spec.rules, sessionRules(conn.features, req.Reach, toolset))
+	spared, err := r.spared(ctx)
+	if err != nil {
+		return spec, err
+	}
+	spec.rules = slices.Concat([]policy.Rule{deny(rulesDivider)}, spec.rules, spared, sessionRules(conn.features, req.Reach, toolset))
 	if req.Session == "" {
 		if r.catalog.warms && req.Reach == agent.OnlyOurs {
 			if spec.parent, err = conn.coldParent(ctx, spec); err != nil {

@@ -39,7 +39,7 @@ func (s *runState) trackTool(sess *sessionState, e event) error {
 	case call != nil && e.kind == toolBegan && !call.running:
 		call.running, call.input = true, e.input
 		observe(toolStarted(call.name, e.input))
-		if call.name == "todowrite" {
+		if shortName(call.name) == todoTool {
 			s.observe(sess, agent.Event{Kind: agent.Planned, Text: todoList(e.input)})
 		}
 	case call != nil && e.kind == toolEnded:
@@ -69,7 +69,7 @@ func toolStarted(name string, input json.RawMessage) agent.Event {
 	var fields object
 	_ = json.Unmarshal(input, &fields) // a model's input may be anything
 	e := agent.Event{Kind: agent.ToolStarted, Tool: shortName(name)}
-	for _, key := range []string{"command", "pattern", "path", "filePath", "from", "url", "query", "description", "name", "id", "program", "action", "expression", "title"} {
+	for _, key := range []string{"command", "pattern", "path", "filePath", "from", "url", "query", "description", "name", "id", "action", "program", "expression", "note"} {
 		subject, _ := fields[key].(string)
 		e.Text = cmp.Or(e.Text, subject)
 	}
@@ -77,9 +77,7 @@ func toolStarted(name string, input json.RawMessage) agent.Event {
 }
 
 func todoList(input json.RawMessage) string {
-	var list struct {
-		Todos []struct{ Content, Status string }
-	}
+	var list todoArguments
 	_ = json.Unmarshal(input, &list) // a model's input may be anything
 	var text strings.Builder
 	for _, todo := range list.Todos {

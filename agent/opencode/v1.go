@@ -21,7 +21,7 @@ type v1 struct{ *api }
 
 func (v1) features() features {
 	return features{
-		generation: "1.x", events: "/global/event", summaryIsStep: true,
+		generation: "1.x", events: "/global/event", summaryIsStep: true, hasTodos: true,
 		native: []string{"read", "edit", "grep", "glob", "list", "lsp", "bash", "plan_enter", "plan_exit"},
 	}
 }
@@ -88,7 +88,7 @@ func (v v1) catalog(ctx context.Context, dir string) (*catalog, error) {
 			}
 		}
 	}
-	var skills []struct{ Location string }
+	var skills []struct{ Name, Location string }
 	var commands v1Commands
 	var config struct{ Model string }
 	var paths struct{ Worktree, Directory string }
@@ -106,7 +106,7 @@ func (v v1) catalog(ctx context.Context, dir string) (*catalog, error) {
 	cat.DefaultModel, cat.configured = config.Model, config.Model != ""
 	cat.Instructions = agent.Instructions{Names: []string{"AGENTS.md", "CLAUDE.md", "CONTEXT.md"}, Before: "<system-reminder>\n", After: "\n</system-reminder>"}
 	for _, skill := range skills {
-		cat.addSkill(skill.Location)
+		cat.addSkill(skill.Name, skill.Location)
 	}
 	for _, a := range agents {
 		cat.profiles = append(cat.profiles, profile{agent.Profile{Name: a.Name, Description: a.Description, Subagent: a.Mode == "subagent"}, a.Hidden, a.Model.String(), a.Variant, fromV1(a.Permission), int(a.Steps)})

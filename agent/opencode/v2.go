@@ -69,7 +69,7 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 	}]
 	var preferred data[struct{ ProviderID, ID string }]
 	var commands data[[]agent.Command]
-	var skills data[[]struct{ Path string }]
+	var skills data[[]struct{ ID, Path string }]
 	var config v2Config
 	// This list waits for the workspace to load. The others may come early, without the user's rules.
 	if err := v.get(ctx, "/api/integration"+v.dirQuery(dir), nil); err != nil {
@@ -104,7 +104,7 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 		}
 	}
 	for _, skill := range skills.Data {
-		cat.addSkill(skill.Path)
+		cat.addSkill(skill.ID, skill.Path)
 	}
 	cat.Instructions.Names = []string{"AGENTS.md"}
 	config.applyTo(cat)

@@ -43,12 +43,12 @@ type Code struct {
 // of diagnostics, definition, references, hover, symbols and rename_symbol.
 func (c Code) Tools(names ...string) []agent.Tool {
 	all := append(c.Set.Tools(names...),
-		textTool(c.Set, "diagnostics", c.diagnostics, "List errors and warnings: of a file, or of the changed and open ones."),
-		textTool(c.Set, "definition", c.definition, "Find where the name on a line is declared."),
-		textTool(c.Set, "references", c.references, "Find the uses of the name on a line."),
-		textTool(c.Set, "hover", c.hover, "Get the type and docs of the name on a line."),
-		textTool(c.Set, "symbols", c.symbols, "List a file's declarations, or search the project's by query."),
-		textTool(c.Set, "rename_symbol", c.renameSymbol, "Rename the name on a line in all files at once. Prefer it to edits."),
+		textTool(c.Set, "diagnostics", c.diagnostics, "List errors in a path, or else in changed files."),
+		textTool(c.Set, "definition", c.definition, "Find where a name on a line is declared."),
+		textTool(c.Set, "references", c.references, "Find the uses of a name on a line."),
+		textTool(c.Set, "hover", c.hover, "Get the type and docs of a name on a line."),
+		textTool(c.Set, "symbols", c.symbols, "List a file's declarations, or search all by query."),
+		textTool(c.Set, "rename_symbol", c.renameSymbol, "Rename a name on a line in all files. Prefer it to edits."),
 	)
 	for i, tool := range all {
 		if slices.Contains([]string{"edit", "write", "delete", "rename", "rename_symbol"}, tool.Name) {

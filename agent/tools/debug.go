@@ -25,7 +25,7 @@ const (
 	maxBreakpoints      = 50
 )
 
-// Debug is what debuggers add to a Set. Its tools work on the task's own program once that has been started, and else on the user's.
+// Debug is what debuggers add to a Set. Its tool works on the task's own program once that has been started, and else on the user's.
 type Debug struct {
 	*Set
 	Debuggers dap.Debuggers
@@ -42,27 +42,69 @@ type debuggee struct {
 	output      string // as the model has last had it
 }
 
-// Tools returns those of debug, debug_step and debug_inspect that can work.
+// Tools returns the debug tool, if it can work.
 func (d Debug) Tools() []agent.Tool {
-	var all []agent.Tool
-	programs, whose := d.Debuggers.Programs(), "the debugged program"
-	if programs != "" {
-		all = append(all, textTool(d.Set, "debug", d.start, "Run a program ("+programs+") under a debugger, as shell would, to its first stop."))
-	} else if d.User == nil {
+	const rest = "by action (continue, over, into, out, pause, end), or else get its stack or an expression. breakpoints: all, as file:line [if cond]."
+	programs, whose := d.Debuggers.Programs(), "it"
+	switch {
+	case programs == "" && d.User == nil:
 		return nil
+	case programs == "":
+		return []agent.Tool{textTool(d.Set, "debug", d.control, "Move the user's debug session "+rest)}
+	case d.User != nil:
+		whose = "it or the user's session"
 	}
-	if d.User != nil {
-		whose = "the program that you debug, or else the user's"
+	return []agent.Tool{textTool(d.Set, "debug", d.debug, "Start a program ("+programs+"), move "+whose+" "+rest)}
+}
+
+type debugArguments struct {
+	programArguments
+	controlArguments
+}
+
+type controlArguments struct {
+	Action string `json:"action,omitempty"`
+	moveArguments
+	inspectArguments
+}
+
+// debug starts a program, unless the call is about one that runs: a model may name it again with each step.
+func (d Debug) debug(ctx context.Context, rules agent.Rules, a debugArguments) (string, error) {
+	d.running.Lock()
+	started := d.own != nil && d.own.own.stop != nil
+	d.running.Unlock()
+	if a.Program == "" || started && a.Action != "start" && (a.Action != "" || a.Expression != "" && a.Breakpoints == nil) {
+		return d.control(ctx, rules, a.controlArguments)
 	}
-	return append(all,
-		textTool(d.Set, "debug_step", d.step, "Move "+whose+". Returns the place, source and locals."),
-		textTool(d.Set, "debug_inspect", d.inspect, "Get its stack, locals and output, or an expression's value."),
-	)
+	stop, err := d.start(ctx, rules, a.programArguments, a.moveArguments)
+	return d.withValue(ctx, rules, a.inspectArguments, stop, err)
+}
+
+func (d Debug) control(ctx context.Context, rules agent.Rules, a controlArguments) (string, error) {
+	if a.Action == "" && len(a.Breakpoints) > 0 {
+		return "", errors.New("breakpoints go with a program to start, or with an action.")
+	} else if a.Action == "" {
+		return d.inspect(ctx, rules, a.inspectArguments)
+	}
+	stop, err := d.step(ctx, rules, a)
+	return d.withValue(ctx, rules, a.inspectArguments, stop, err)
+}
+
+// withValue adds to the description of a stop the value that an expression has there, if there is one.
+func (d Debug) withValue(ctx context.Context, rules agent.Rules, a inspectArguments, stop string, err error) (string, error) {
+	if err != nil || a.Expression == "" {
+		return stop, err
+	}
+	value, err := d.inspect(ctx, rules, a)
+	if err != nil {
+		value = err.Error()
+	}
+	return stop + "\n" + value, nil
 }
 
 type moveArguments struct {
-	Breakpoints []string `json:"breakpoints,omitempty" jsonschema:"All of them: file:line [if condition]"`
-	Timeout     int64    `json:"timeout,omitempty" jsonschema:"ms"`
+	Breakpoints []string `json:"breakpoints,omitempty"`
+	Timeout     int64    `json:"timeout,omitempty"`
 }
 
 func (a moveArguments) wait() time.Duration {
@@ -72,18 +114,13 @@ func (a moveArguments) wait() time.Duration {
 	return stopWait
 }
 
-type stepArguments struct {
-	Action string `json:"action" jsonschema:"continue, over, into, out, pause or end"`
-	moveArguments
-}
-
 // moves are the protocol's command and the user's words for each action.
 var moves = map[string][2]string{
 	"continue": {"continue", "let your program continue"}, "pause": {"pause", "pause your program"},
 	"over": {"next", "step over"}, "into": {"stepIn", "step into"}, "out": {"stepOut", "step out"},
 }
 
-// current returns the program that the tools work on. The caller holds running.
+// current returns the program that the tool works on. The caller holds running.
 func (d Debug) current(ctx context.Context) (*debuggee, error) {
 	if d.closed {
 		return nil, errors.New("The task has ended.")
@@ -102,7 +139,7 @@ func (d Debug) current(ctx context.Context) (*debuggee, error) {
 	return nil, errors.New("No program is being debugged.")
 }
 
-func (d Debug) step(ctx context.Context, rules agent.Rules, a stepArguments) (string, error) {
+func (d Debug) step(ctx context.Context, rules agent.Rules, a controlArguments) (string, error) {
 	move, known := moves[a.Action]
 	if !known && a.Action != "end" {
 		return "", errors.New("action must be continue, over, into, out, pause or end.")

@@ -35,14 +35,13 @@ type program struct {
 	stop     func() (escaped []string) // nil once it has been called
 }
 
-type startArguments struct {
-	Program string   `json:"program"`
-	Test    string   `json:"test,omitempty" jsonschema:"Go tests to run, as -run"`
+type programArguments struct {
+	Program string   `json:"program,omitempty"`
+	Test    string   `json:"test,omitempty"`
 	Args    []string `json:"args,omitempty"`
-	moveArguments
 }
 
-func (d Debug) start(ctx context.Context, rules agent.Rules, a startArguments) (string, error) {
+func (d Debug) start(ctx context.Context, rules agent.Rules, a programArguments, move moveArguments) (string, error) {
 	what, err := d.identify(a)
 	if err = cmp.Or(d.gate.MayRun(), err); err != nil {
 		return "", err
@@ -53,7 +52,7 @@ func (d Debug) start(ctx context.Context, rules agent.Rules, a startArguments) (
 	} else if len(line) > maxCommandSize {
 		return "", fmt.Errorf("args must hold at most %d bytes.", maxCommandSize)
 	}
-	wanted, _, err := d.breakpoints(ctx, rules, a.Breakpoints)
+	wanted, _, err := d.breakpoints(ctx, rules, move.Breakpoints)
 	if err != nil {
 		return "", err
 	}
@@ -79,11 +78,11 @@ func (d Debug) start(ctx context.Context, rules agent.Rules, a startArguments) (
 		}
 		return "", errors.New(p.outward(strings.TrimSpace(strings.Join(notes, "\n"))))
 	}
-	return d.await(ctx, rules, p, a.wait(), notes)
+	return d.await(ctx, rules, p, move.wait(), notes)
 }
 
 // identify tells a Go package, by a folder or a file of it, from a Python file or module.
-func (d Debug) identify(a startArguments) (dap.Program, error) {
+func (d Debug) identify(a programArguments) (dap.Program, error) {
 	file, err := d.gate.Confine(a.Program)
 	if err != nil {
 		return dap.Program{}, err

@@ -36,7 +36,7 @@ func TestAToolsParametersComeFromAStruct(t *testing.T) {
 	echo := Define("echo", "", func(_ context.Context, _ agent.Rules, a arguments) (agent.Content, error) {
 		return agent.Text(a.Text), nil
 	})
-	assert.JSONEq(t, `{"type":"object","properties":{"text":{"type":"string","description":"What to say"},"twice":{"type":"boolean"}},"required":["text"]}`, string(echo.Schema))
+	assert.JSONEq(t, `{"type":"object","properties":{"text":{"type":"string","description":"What to say"},"twice":{"type":"boolean"}}}`, string(echo.Schema))
 	content, err := echo.Call(t.Context(), nil, []byte(`{"text":"hello","unknown":1}`))
 	require.NoError(t, err)
 	assert.Equal(t, "hello", content.String())

@@ -24,8 +24,8 @@ type pathArgument struct {
 
 type readArguments struct {
 	pathArgument
-	Offset int `json:"offset,omitempty" jsonschema:"First line, from 1"`
-	Limit  int `json:"limit,omitempty" jsonschema:"Number of lines"`
+	Offset int `json:"offset,omitempty"`
+	Limit  int `json:"limit,omitempty"`
 }
 
 func (s *Set) read(ctx context.Context, rules agent.Rules, a readArguments) (string, error) {

@@ -136,7 +136,7 @@ func listed(ctx context.Context, dir string) ([]string, error) {
 
 type globArguments struct {
 	Pattern string `json:"pattern"`
-	Path    string `json:"path,omitempty" jsonschema:"File or folder"`
+	Path    string `json:"path,omitempty"`
 	Limit   int    `json:"limit,omitempty"`
 }
 
@@ -156,9 +156,9 @@ func (s *Set) glob(ctx context.Context, rules agent.Rules, a globArguments) (str
 
 type grepArguments struct {
 	globArguments
-	Include       string `json:"include,omitempty" jsonschema:"Glob, such as *.{ts,tsx}"`
+	Include       string `json:"include,omitempty"`
 	Literal       bool   `json:"literal,omitempty"`
-	CaseSensitive *bool  `json:"caseSensitive,omitempty" jsonschema:"Default true"`
+	CaseSensitive *bool  `json:"caseSensitive,omitempty"`
 }
 
 func (s *Set) grep(ctx context.Context, rules agent.Rules, a grepArguments) (string, error) {

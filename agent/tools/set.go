@@ -65,14 +65,14 @@ func NewSet(g *policy.Gate, d *workspace.Draft, pool *scratch.Pool) *Set {
 // Tools returns the named ones of read, edit, write, grep, glob, shell, delete and rename.
 func (s *Set) Tools(names ...string) []agent.Tool {
 	all := []agent.Tool{
-		textTool(s, "read", s.read, "Read a text file, unsaved changes included, as numbered lines; or list a folder. Paths are relative to the project."),
-		textTool(s, "edit", s.edit, "Replace exact text in a file. oldString must occur once, unless replaceAll. Leave out read's line numbers."),
-		textTool(s, "write", s.write, "Create a file, or replace one that you have read."),
-		textTool(s, "grep", s.grep, "Find lines by regular expression (RE2), in files that git does not ignore."),
-		textTool(s, "glob", s.glob, "Find files by a glob, such as **/*_test.go."),
-		textTool(s, "shell", s.shell, shellDescription),
-		textTool(s, "delete", s.delete, "Delete a file. The user is asked."),
-		textTool(s, "rename", s.rename, "Move a file to a path that has none."),
+		textTool(s, "read", s.read, "Read a file's numbered lines, or list a folder."),
+		textTool(s, "edit", s.edit, "Replace exact text, which must occur once unless replaceAll."),
+		textTool(s, "write", s.write, "Create or replace a file."),
+		textTool(s, "grep", s.grep, "Find lines by RE2 regex. include is a glob."),
+		textTool(s, "glob", s.glob, "Find files by glob."),
+		textTool(s, "shell", s.shell, "Run POSIX sh on the project with your changes; only its edits of text files last. No input or background jobs. timeout is in ms. network asks the user."),
+		textTool(s, "delete", s.delete, "Delete a file."),
+		textTool(s, "rename", s.rename, "Move a file."),
 	}
 	if s.pool != nil && slices.Contains(names, "shell") {
 		s.pool.Prepare(s.gate.Root)
@@ -108,7 +108,11 @@ func Define[A any](name, description string, call func(context.Context, agent.Ru
 		}
 	}
 	encoded, _ := json.Marshal(schema) // an inferred one is valid
-	return agent.Tool{Name: name, Description: description, Schema: encoded,
+	// Every step pays for what is offered. Which parameters are needed is plain from their names, and a bad call is told.
+	brief := *schema
+	brief.Required = nil
+	offered, _ := json.Marshal(&brief)
+	return agent.Tool{Name: name, Description: description, Schema: offered,
 		Call: func(ctx context.Context, rules agent.Rules, raw json.RawMessage) (agent.Content, error) {
 			var arguments A
 			var given map[string]any

@@ -24,9 +24,6 @@ const (
 	maxCommandSize = 16 << 10 // the user must be able to read it
 )
 
-const shellDescription = "Run a POSIX shell command, such as the tests, on the project with your changes, sandboxed where possible: " +
-	"no network, credentials, input or background jobs. Text files that it changes join your changes; installs and git commits do not."
-
 const sandboxLacks = "It ran in a sandbox, without the network (to ask the user for it, set network), the user's services and credentials, or write access to the system."
 
 // Close gives the task's tree back, once a command in it has ended.
@@ -42,8 +39,8 @@ func (s *Set) Close() {
 type shellArguments struct {
 	Command string `json:"command"`
 	Workdir string `json:"workdir,omitempty"`
-	Timeout int64  `json:"timeout,omitempty" jsonschema:"Milliseconds; default 120000"`
-	Network bool   `json:"network,omitempty" jsonschema:"Ask the user for the network"`
+	Timeout int64  `json:"timeout,omitempty"`
+	Network bool   `json:"network,omitempty"`
 }
 
 func (s *Set) shell(ctx context.Context, rules agent.Rules, a shellArguments) (string, error) {

@@ -39,7 +39,7 @@ func debugTest(p debugtest.Project) model.Reply {
 }
 
 func debugStep(action string) model.Reply {
-	return model.Use("debug_step", model.Args{"action": action})
+	return model.Use("debug", model.Args{"action": action})
 }
 
 func awaitNoProcess(t *testing.T, word string) {
@@ -56,7 +56,7 @@ func TestTheDebuggerFindsAWrongValueInUnsavedCode(t *testing.T) {
 			u, debuggers := withDebuggers(t, testenv.Setup{Files: p.Files, Editor: editor.Options{Profile: editor.Helix}})
 			b := u.Open(p.File)
 			b.Replace(debugtest.Right, debugtest.Wrong)
-			route := u.Script(debugTest(p), model.Use("debug_inspect", model.Args{"expression": "percent"}), edit(p.File, debugtest.Wrong, debugtest.Right),
+			route := u.Script(debugTest(p), model.Use("debug", model.Args{"expression": "percent"}), edit(p.File, debugtest.Wrong, debugtest.Right),
 				debugTest(p), debugStep("continue"), debugTest(p), say("The discount was all of the sum."))
 			b.At("percent").Run("agent", "why is the total 0?")
 			require.Contains(t, answer(t, u, b, "That is a debugger", "Always allow"), map[string]string{"go": "run: dlv test ./cart -- -test.run TestTotal", "python": "-m debugpy -m unittest test_cart"}[p.Language])
@@ -87,7 +87,7 @@ func TestNoDebuggerOutlivesACancelOrTheServer(t *testing.T) {
 					func() { require.NoError(t, u.Server.Process.Kill()); _, u.Editor = u.Wait(), nil },
 				} {
 					route := u.Script(model.Use("debug", model.Args{"program": p.Main, "args": []string{mark}, "timeout": 100}),
-						model.Use("debug_step", model.Args{"action": "continue", "timeout": 600_000}))
+						model.Use("debug", model.Args{"action": "continue", "timeout": 600_000}))
 					b.At("percent").Run("agent", "spin")
 					answer(t, u, b, "That is a debugger", "Allow once")
 					require.Contains(t, u.AwaitRequest(route, 1).Result(), "It had not stopped")
@@ -100,8 +100,16 @@ func TestNoDebuggerOutlivesACancelOrTheServer(t *testing.T) {
 	}
 }
 
-// The agent command also passes on some of OpenCode's own tools, such as subagent and webfetch, whose size is not ours to choose.
-func TestWithEveryToolOfOursAStepsFixedPromptIsUnderHalfOfOpenCodesOwn(t *testing.T) {
+// fixedBytes returns the size of a request without some texts that are the user's.
+func fixedBytes(r model.Request, users ...string) int {
+	size := len(r.Body)
+	for _, text := range users {
+		size -= len(text) * max(1, strings.Count(r.Text(), text))
+	}
+	return size
+}
+
+func TestWithEveryToolAStepsFixedPromptIsUnderHalfOfOpenCodesOwn(t *testing.T) {
 	t.Parallel()
 	u, _ := withDebuggers(t, testenv.Setup{Files: shop("tool.py", ""), Servers: true, Editor: editor.Options{Profile: editor.VSCode, Extensions: []string{"debug", "servers"},
 		Debug: json.RawMessage(`{"session": "1", "name": "Launch"}`)}})
@@ -114,24 +122,17 @@ func TestWithEveryToolOfOursAStepsFixedPromptIsUnderHalfOfOpenCodesOwn(t *testin
 		return route.Requests()[0]
 	}
 	ours := first("go")
-	for _, tool := range []string{"rename_symbol", "debug", "debug_step", "debug_inspect", "highlight", "show_page"} {
+	for _, tool := range []string{"rename_symbol", "debug", "show", "question", "webfetch"} {
 		require.NotEmpty(t, ours.Tool(tool), tool)
 	}
-	fixed, own := len(ours.Body)-len(source), len(theirs.Body)-len(theirs.Prompt())
-	var body struct{ Tools []json.RawMessage }
-	require.NoError(t, json.Unmarshal(ours.Body, &body))
-	passedOn := 0
-	for i, name := range ours.Tools {
-		if !strings.HasPrefix(name, "editor") {
-			passedOn += len(body.Tools[i])
-		}
-	}
-	t.Logf("%d bytes, of which %d are OpenCode's tools; its own step has %d", fixed, passedOn, own)
+	require.NotEmpty(t, ours.Tool("subagent")+ours.Tool("task"))
+	fixed, own := fixedBytes(ours, u.Dir, source), fixedBytes(theirs, u.Dir, theirs.Prompt())
+	t.Logf("%d bytes; OpenCode's own step has %d", fixed, own)
 	limit := own / 2
-	if shared.OpenCode.V1 { // which misses that
-		limit = own * 3 / 5
+	if shared.OpenCode.V1 { // its system prompt and its tools for subagents and the web are nearly half by themselves
+		limit = own * 3 / 4
 	}
-	require.Less(t, fixed-passedOn, limit)
+	require.Less(t, fixed, limit)
 
 	var completions []struct{ Label string }
 	require.NoError(t, u.Call(editor.Name+"/complete", map[string]any{"text": "see @debu", "offset": 9}, &completions))
@@ -144,17 +145,17 @@ func TestWithEveryToolOfOursAStepsFixedPromptIsUnderHalfOfOpenCodesOwn(t *testin
 }
 
 func highlight(path string, line, last int, note string) model.Reply {
-	return model.Use("highlight", model.Args{"path": path, "line": line, "endLine": last, "note": note})
+	return model.Use("show", model.Args{"path": path, "line": line, "endLine": last, "note": note})
 }
 
 const table = "| Name | Cost |\n|---|---|\n| Total | O(n) |\n"
 
-var showTable = model.Use("show_page", model.Args{"title": "Costs", "markdown": table + "\n![](http://127.0.0.1:1/leak) <img src=x>"})
+var showTable = model.Use("show", model.Args{"note": "Costs", "markdown": table + "\n![](http://127.0.0.1:1/leak) <img src=x>"})
 
 func TestTheAgentPointsAndShowsInPlainLSP(t *testing.T) {
 	t.Parallel()
 	u, b := openShop(t, editor.Options{Profile: editor.Helix}, "vault.txt", "hush\n", "opencode.json", `{"permission": {"read": {"*vault.txt": "deny"}}}`)
-	route := u.Script(highlight("shop.go", 1, 1, "Gone soon"), model.Use("highlight", model.Args{"clear": true}),
+	route := u.Script(highlight("shop.go", 1, 1, "Gone soon"), model.Use("show", model.Args{"clear": true}),
 		edit("shop.go", "package shop\n", "// Package shop sells.\npackage shop\n"), highlight("shop.go", 7, 9, "It indexes"), highlight("shop.go", 14, 0, "It rounds down"),
 		highlight("shop.go", 99, 0, "Nowhere"), highlight("vault.txt", 1, 0, "Denied"), showTable, say("See the notes."))
 	b.At("Half").Run("agent", "show me, with @debug")

@@ -167,11 +167,7 @@ func TestCoreASubagentAsksTheUserAndSharesTheDraft(t *testing.T) {
 }
 
 func question(text string, multiple bool, labels ...string) model.Reply {
-	var options []model.Args
-	for _, label := range labels {
-		options = append(options, model.Args{"label": label, "description": "It is " + label})
-	}
-	return model.Use("question", model.Args{"questions": []model.Args{{"question": text, "header": "Choice", "options": options, "multiple": multiple}}})
+	return model.Use("question", model.Args{"question": text, "options": labels, "multiple": multiple})
 }
 
 func TestTheAgentsQuestionsAreAnsweredInHelix(t *testing.T) {
@@ -211,6 +207,7 @@ func TestTheUsersOwnMCPServerWorksUnderTheirRules(t *testing.T) {
 	answer(t, u, b, "stock_count", "Allow once")
 	u.AwaitEnd()
 	require.Contains(t, results(route)[0], "17 in stock")
+	require.Equal(t, !shared.OpenCode.V1, route.Requests()[0].Tool("execute") != "", "with an MCP server there may be tools to script")
 
 	route = u.Script(say("No tests."))
 	b.At("Half").Run("tests", "")

@@ -177,6 +177,9 @@ func TestCoreAGlobalSkillsFilesAndSavedOutputCanBeRead(t *testing.T) {
 	b.At("Half").Run("agent", "tidy up")
 	u.AwaitEnd()
 	require.Len(t, route.Requests(), 9)
+	if !env.OpenCode.V1 {
+		require.Equal(t, 1, strings.Count(route.Requests()[0].Text(), "<skill>"), "only the user's skills are listed")
+	}
 	for i, want := range []string{"tool-output", "1: Sort the imports.", "notes.md:1: Sort", ": The last step.", "9000: A step.", "rules deny", "outside the workspace", "outside the workspace"} {
 		messages := route.Requests()[i+1].Messages
 		require.Contains(t, messages[len(messages)-1].Text, want)

@@ -29,10 +29,10 @@ secretly(() => total([120, 80], 100));
 const note = "This takes all of the sum <b>off</b>"
 
 func pointAt(file string, line, last int) model.Reply {
-	return model.Use("highlight", model.Args{"path": file, "line": line, "endLine": last, "note": note})
+	return model.Use("show", model.Args{"path": file, "line": line, "endLine": last, "note": note})
 }
 
-var showCosts = model.Use("show_page", model.Args{"title": "Costs", "markdown": "| Name | Value |\n|---|---|\n| discount | 200 |\n\n![pixel](http://127.0.0.1:1/pixel)"})
+var showCosts = model.Use("show", model.Args{"note": "Costs", "markdown": "| Name | Value |\n|---|---|\n| discount | 200 |\n\n![pixel](http://127.0.0.1:1/pixel)"})
 
 func TestVSCodeSharesItsDebugSessionAndDrawsHighlights(t *testing.T) {
 	w := newWorld(t)
@@ -50,10 +50,10 @@ func TestVSCodeSharesItsDebugSessionAndDrawsHighlights(t *testing.T) {
 	v.do("press", "F5")
 	v.await(".debug-top-stack-frame-line", "")
 
-	inspect := func(a model.Args) model.Reply { return model.Use("debug_inspect", a) }
+	inspect := func(a model.Args) model.Reply { return model.Use("debug", a) }
 	route := w.Model.Handle("", model.Script(inspect(nil), inspect(model.Args{"frame": 2}), inspect(model.Args{"frame": 3}), inspect(model.Args{"expression": "sum * percent"}),
-		model.Use("debug_step", model.Args{"action": "continue", "breakpoints": []string{"till.js:8"}}),
-		model.Use("debug_step", model.Args{"action": "out"}), pointAt("till.js", 4, 5), showCosts, model.Reply{Text: "The discount is 100%."}))
+		model.Use("debug", model.Args{"action": "continue", "breakpoints": []string{"till.js:8"}}),
+		model.Use("debug", model.Args{"action": "out"}), pointAt("till.js", 4, 5), showCosts, model.Reply{Text: "The discount is 100%."}))
 	v.do("palette", "OpenCode: Agent…")
 	v.do("input", "why is nothing due? @debug")
 	require.Regexp(t, `(?s)debug session "Till":\nPaused \(breakpoint\) at till.js:7.*> 7:   const due.*discount \(number\) = 200.*summed 2`, awaitPrompt(t, route, 0).Prompt())
@@ -75,7 +75,7 @@ func TestVSCodeSharesItsDebugSessionAndDrawsHighlights(t *testing.T) {
 	require.Contains(t, got[3], "= 20000")
 	require.Regexp(t, `(?s)Paused \(breakpoint\) at till.js:8.*due \(number\) = 0`, got[4])
 	require.Contains(t, got[5], "did not allow")
-	require.Empty(t, last.Tool("debug"), "no debugger is installed for this project")
+	require.NotContains(t, string(last.Body), "Start a program", "no debugger is installed for this project")
 
 	t.Log("the user's breakpoint stays, and the agent's goes with its task")
 	eventually(t, "one breakpoint", func() bool { return len(v.do("all", ".glyph-margin-widgets .codicon-debug-breakpoint")) == 1 })

@@ -176,8 +176,7 @@ func (v *vscode) agentTurn() {
 	reading.Reasoning = "The rate is a constant. I should see who depends on it."
 	route := llm.Handle("Lower the rate", model.Script(reading,
 		model.Use("subagent", model.Args{"agent": "general", "description": "Look for callers", "prompt": "Find the uses of Percent."}),
-		model.Use("question", model.Args{"questions": []model.Args{{"question": "Which rate should apply?", "header": "Rate", "options": []model.Args{
-			{"label": "7 percent", "description": "Reduced"}, {"label": "16 percent", "description": "Temporary"}}}}}),
+		model.Use("question", model.Args{"question": "Which rate should apply?", "options": []string{"7 percent", "16 percent"}}),
 		model.Use("edit", model.Args{"path": "tax/tax.go", "oldString": "19", "newString": "16"}),
 		model.Use("shell", model.Args{"command": "grep -n Percent tax/tax.go"}),
 		model.Use("shell", model.Args{"command": "git stash list"}),
