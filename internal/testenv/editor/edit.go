@@ -157,10 +157,10 @@ func (b *Buffer) edit(edits []TextEdit, current bool) error {
 		start, end int
 		text       string
 	}
-	splices := make([]splice, len(edits))
+	splices, lines := make([]splice, len(edits)), b.e.encoding.index(b.text)
 	for i, edit := range edits {
-		start, startErr := b.e.encoding.offset(b.text, edit.Range.Start)
-		end, endErr := b.e.encoding.offset(b.text, edit.Range.End)
+		start, startErr := lines.offset(edit.Range.Start)
+		end, endErr := lines.offset(edit.Range.End)
 		if err := errors.Join(startErr, endErr); err != nil && current {
 			b.e.fault("an edit of %s: %v", b.path, err)
 		}
@@ -174,8 +174,14 @@ func (b *Buffer) edit(edits []TextEdit, current bool) error {
 		}
 	}
 	b.step(func() {
+		var parts []string
+		at := 0
+		for _, s := range splices {
+			parts, at = append(parts, b.text[at:s.start], s.text), s.end
+		}
+		b.text = strings.Join(append(parts, b.text[at:]), "")
 		for i, s := range slices.Backward(splices) {
-			b.splice(s.start, s.end, s.text)
+			b.held = append(b.held, object{"range": Range{lines.position(s.start), lines.position(s.end)}, "text": s.text})
 			// Neovim tells the first of several at once, so the server sees half an edit.
 			if i > 0 && i == len(splices)-1 && b.e.Profile() == Neovim && !b.e.holding {
 				b.version = Neovim.nextVersion(b.version)
