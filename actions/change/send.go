@@ -52,7 +52,7 @@ func (s *Sender) Send(ctx context.Context, file document.Snapshot, want, like st
 	}
 	x := &expectation{file: file, text: want, edits: edits}
 	defer s.Documents.Watch(file.Path, func(now *text.Text) {
-		if len(want) == now.Len() && want == now.String() {
+		if now.Is(want) {
 			x.seen.Store(true)
 		}
 	})()

@@ -108,7 +108,7 @@ func (f resultFile) placeOfWhole(now document.Snapshot) place {
 	case h.In:
 		p.gone = !exists && !now.Open || now.Text.Len() == 0 && h.New != ""
 	default:
-		p.gone = exists && now.Text.Len() == len(h.New) && now.Text.String() == h.New
+		p.gone = exists && now.Text.Is(h.New)
 	}
 	return p
 }

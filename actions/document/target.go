@@ -66,7 +66,10 @@ func (t Target) Code() string { return t.Text.Slice(t.Span.Start, t.Span.End) }
 // in it a span that starts with the target's indentation and has no last line end.
 func (t Target) Shown() (string, text.Span) {
 	cut := []text.Edit{{Span: t.Comment}}
-	whole, span := text.Apply(t.Text.String(), cut...), text.FollowTarget(t.Span, cut)
+	whole, span := t.Text.String(), text.FollowTarget(t.Span, cut)
+	if !t.Comment.Empty() {
+		whole = text.Apply(whole, cut...)
+	}
 	if start := text.LineStart(whole, span.Start); !span.Empty() && strings.TrimSpace(whole[start:span.Start]) == "" {
 		span.Start = start
 	}

@@ -18,13 +18,10 @@ func Diff(before, after string) []Edit {
 	start, tail := LineStart(before, changed.Start), len(before)-NextLine(before, changed.End)
 	before, after = before[start:len(before)-tail], after[start:len(after)-tail]
 
-	dmp := diffmatchpatch.New()
-	a, b, _ := dmp.DiffLinesToRunes(before, after)
 	var edits []Edit
 	old, now, inHunk := 0, 0, false
-	for _, d := range dmp.DiffMainRunes(a, b, false) {
-		lines := utf8.RuneCountInString(d.Text)
-		if d.Type == diffmatchpatch.DiffEqual {
+	for operation, lines := range diffLines(before, after) {
+		if operation == diffmatchpatch.DiffEqual {
 			size := skipLines(before, old, lines) - old
 			old, now, inHunk = old+size, now+size, inHunk && lines == 0
 			continue
@@ -33,7 +30,7 @@ func Diff(before, after string) []Edit {
 			edits, inHunk = append(edits, Edit{Span: Span{start + old, start + old}}), true
 		}
 		hunk := &edits[len(edits)-1]
-		if d.Type == diffmatchpatch.DiffDelete {
+		if operation == diffmatchpatch.DiffDelete {
 			old = skipLines(before, old, lines)
 			hunk.End = start + old
 		} else {

@@ -45,7 +45,7 @@ func (r *Revision) EditsTo(later *Revision) (edits []Edit, known bool) {
 func (r *Revision) Reaching(t *Text, later *Revision, want string) *Revision {
 	edits, _ := r.EditsTo(later)
 	for _, e := range edits {
-		if r, t = r.next, t.Apply(e); t.Len() == len(want) && t.String() == want {
+		if r, t = r.next, t.Apply(e); t.Is(want) {
 			return r
 		}
 	}

@@ -3,6 +3,7 @@
 package text
 
 import (
+	"slices"
 	"sort"
 	"strings"
 	"sync"
@@ -95,6 +96,11 @@ func (t *Text) Len() int {
 func (t *Text) String() string {
 	t.once.Do(func() { t.whole = t.Slice(0, t.Len()) })
 	return t.whole
+}
+
+// Is reports whether the text is s, without copying it.
+func (t *Text) Is(s string) bool {
+	return t.Len() == len(s) && !slices.ContainsFunc(t.chunks, func(c chunk) bool { return c.s != s[c.offset:c.offset+len(c.s)] })
 }
 
 // Chunk returns some of the bytes from offset on, without copying; "" at the end.

@@ -55,6 +55,20 @@ func join(base string, parts ...pieces) (joined pieces) {
 	return joined
 }
 
+// edit returns the pieces after an edit, and those that it took out. It reuses p, and goes through only the pieces at the edit.
+func (p pieces) edit(base string, e Edit) (after, removed pieces) {
+	first, at := 0, 0
+	for ; first < len(p) && at+len(p[first].s) < e.Start; first++ {
+		at += len(p[first].s)
+	}
+	last := first
+	for end := at; last < len(p) && end <= e.End; last++ {
+		end += len(p[last].s)
+	}
+	parts := p[first:last].cut(e.Start-at, e.End-at)
+	return slices.Replace(p, first, last, join(base, parts[0], pieces{{-1, e.New}}, parts[2])...), parts[1]
+}
+
 // trace returns base after edits, as pieces. Lines that one edit takes out and
 // another puts in, in either order, are the same lines: moved, or back after an undo.
 func trace(base string, steps []Edit) pieces {
@@ -63,11 +77,12 @@ func trace(base string, steps []Edit) pieces {
 	var cuts []pieces
 	for _, e := range steps {
 		e = onWholeLines(current, e)
-		parts := now.cut(e.Start, e.End)
-		now, current = join(base, parts[0], pieces{{-1, e.New}}, parts[2]), current.Apply(e)
-		if removed := parts[1].String(); strings.Contains(removed, "\n") && strings.TrimSpace(removed) != "" {
+		var taken pieces
+		now, taken = now.edit(base, e)
+		current = current.Apply(e)
+		if removed := taken.String(); strings.Contains(removed, "\n") && strings.TrimSpace(removed) != "" {
 			lead := len(removed) - len(strings.TrimLeft(removed, "\n"))
-			cuts = append(cuts[max(0, len(cuts)-clipboard):], parts[1].cut(lead, len(strings.TrimRight(removed, "\n")))[1])
+			cuts = append(cuts[max(0, len(cuts)-clipboard):], taken.cut(lead, len(strings.TrimRight(removed, "\n")))[1])
 		} else if !strings.Contains(e.New, "\n") {
 			continue
 		}
