@@ -28,8 +28,8 @@ const (
 
 var errHeader = errors.New("a message has no valid Content-Length header")
 
-// A stream frames LSP messages. Unlike the library's, it allocates only what
-// has really arrived, and it skips a message that is too large or malformed
+// A stream frames LSP messages. Unlike the library's, it allocates nothing on
+// a header's word alone, and it skips a message that is too large or malformed
 // instead of ending the connection.
 type stream struct {
 	in   *bufio.Reader
@@ -44,12 +44,12 @@ type stream struct {
 
 func (s *stream) Read(context.Context) (jsonrpc2.Message, int64, error) {
 	for {
+		if s.body.Reset(); s.body.Cap() > keptBuffer {
+			s.body = bytes.Buffer{}
+		}
 		size, err := s.readHeader()
 		if err != nil {
 			return nil, 0, err
-		}
-		if s.body.Reset(); s.body.Cap() > keptBuffer {
-			s.body = bytes.Buffer{}
 		}
 		if size > maxMessage {
 			if err := s.skip(size); err != nil {
@@ -58,7 +58,7 @@ func (s *stream) Read(context.Context) (jsonrpc2.Message, int64, error) {
 			s.skipped(s.body.Bytes(), fmt.Sprintf("it is larger than %d MB", maxMessage>>20))
 			continue
 		}
-		if _, err := io.CopyN(&s.body, s.in, size); err != nil {
+		if err := s.readBody(size); err != nil {
 			return nil, 0, err
 		}
 		if message, err := jsonrpc2.DecodeMessage(s.body.Bytes()); err == nil {
@@ -88,6 +88,16 @@ func (s *stream) readHeader() (int64, error) {
 			return size, nil
 		}
 	}
+}
+
+// readBody believes a size once the first part has come. A buffer that doubled its way there would take four times the memory.
+func (s *stream) readBody(size int64) error {
+	read, err := io.CopyN(&s.body, s.in, min(size, keptBuffer))
+	if err == nil && read < size {
+		s.body.Grow(int(size-read) + bytes.MinRead)
+		_, err = io.CopyN(&s.body, s.in, size-read)
+	}
+	return err
 }
 
 // skip reads past a message, keeping only its two ends.
