@@ -81,6 +81,7 @@ func (l *Language) compiled(src string, choice branchChoice) (tokens []token, op
 	}
 	var conditions []condition
 	lex := newLexer(l.syntax, src)
+	tokens = make([]token, 0, len(src)/5)
 	for t := lex.next(); t.kind != endOfText; t = lex.next() {
 		if lex.unclosed > 0 && open == nil {
 			open = &flaw{at: t.Start, what: "a string or comment that is never closed"}

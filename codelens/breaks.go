@@ -24,7 +24,9 @@ func (l *Language) Breaks(before, after string) error {
 	var parse func(string) error
 	switch l.ID {
 	case "go":
-		parse = parseGo
+		if parse = parseGo; staysValidGo(before, after) {
+			return nil
+		}
 	case "json":
 		parse = parseJSON
 	case "yaml":

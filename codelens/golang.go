@@ -5,6 +5,9 @@ import (
 	"go/parser"
 	goscanner "go/scanner"
 	gotoken "go/token"
+	"strings"
+
+	"opencode-lsp/internal/text"
 )
 
 func parseGo(src string) error {
@@ -13,6 +16,22 @@ func parseGo(src string) error {
 		return syntaxError(all[0].Pos.Line, all[0].Msg)
 	}
 	return err
+}
+
+// staysValidGo reports whether the functions around a change show that it breaks nothing, so that the rest need not be parsed.
+func staysValidGo(before, after string) bool {
+	const opening = "\nfunc "
+	change := text.Narrow(before, text.Edit{Span: text.Span{End: len(before)}, New: after})
+	start, tail := strings.LastIndex(before[:change.Start], opening), 0
+	if next := strings.Index(before[change.End:], opening); next >= 0 {
+		tail = len(before) - change.End - next
+	}
+	// What looks like functions may be in a raw string or a comment, which it then must not end.
+	stands := func(src string) bool {
+		part := src[start : len(src)-tail]
+		return !strings.Contains(part, "`") && !strings.Contains(part, "*/") && parseGo("package p"+part) == nil
+	}
+	return start >= 0 && stands(after) && stands(before)
 }
 
 // scanGo finds top-level declarations from tokens alone: go/parser loses all

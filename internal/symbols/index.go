@@ -41,7 +41,7 @@ type file struct {
 	stamp        stamp
 	language     *codelens.Language
 	declarations []codelens.Declaration
-	words        []uint32 // the hashes of its code's words, in order
+	words        []uint32 // the hashes of its code's words, in order; nil if it was patched
 	imports      imports
 	test         bool
 }
@@ -76,9 +76,9 @@ type Index struct {
 	buffers workspace.Files
 	work    *safe.Scope
 
-	mu      sync.Mutex          // guards the fields below
-	files   map[string]*file    // by name
-	declare map[string][]*file  // by the names that they declare
+	mu      sync.Mutex       // guards the fields below
+	files   map[string]*file // by name
+	declare byName
 	folders map[string][]string // the names of the source files in each
 	ignored map[string]bool     // for each name that has been seen, whether it is left out
 	listed  time.Time           // when the latest pass began
@@ -99,7 +99,7 @@ type Indexes struct {
 // Of returns a workspace's index, and starts to bring it up to date, beginning around a file.
 func (s *Indexes) Of(root string, from Source) *Index {
 	x, _ := s.byRoot.LoadOrStore(root, &Index{root: root, buffers: s.Buffers, work: s.Work, files: map[string]*file{},
-		declare: map[string][]*file{}, ready: make(chan struct{})})
+		declare: byName{}, ready: make(chan struct{})})
 	index := x.(*Index) //nolint:forcetypeassert // nothing else is stored
 	index.mu.Lock()
 	defer index.mu.Unlock()
@@ -163,21 +163,12 @@ func (x *Index) pass(from Source, first bool) {
 // replace puts a file in the place of the one of its name. The caller holds mu.
 func (x *Index) replace(name string, f *file) {
 	if old := x.files[name]; old != nil {
-		for _, d := range old.declarations {
-			if x.declare[d.Name] = xslices.Without(x.declare[d.Name], old); len(x.declare[d.Name]) == 0 {
-				delete(x.declare, d.Name)
-			}
-		}
+		x.declare.remove(old)
 		delete(x.files, name)
 	}
-	if f == nil {
-		return
-	}
-	x.files[name] = f
-	for _, d := range f.declarations {
-		if in := x.declare[d.Name]; len(in) == 0 || in[len(in)-1] != f {
-			x.declare[d.Name] = append(in, f)
-		}
+	if f != nil {
+		x.files[name] = f
+		x.declare.add(f)
 	}
 }
 
@@ -208,7 +199,7 @@ func (x *Index) current(name string) *file {
 	if f = nil; ok {
 		if content, err := x.buffers.Read(x.path(name)); err == nil {
 			language := codelens.Detect(name, "")
-			if last := x.latest.Load(); last != nil && last.Source == (Source{x.path(name), content.Text, language}) {
+			if last := x.latest.Load(); last != nil && last.words != nil && last.Source == (Source{x.path(name), content.Text, language}) {
 				f = new(*last.file) // a query has parsed it
 			} else {
 				f = parse(name, language, content.Text)

@@ -52,7 +52,7 @@ func (q *query) named(name string, most int) (all []symbol) {
 		member = owner
 	}
 	q.index.mu.Lock()
-	files := slices.Clone(q.index.declare[member])
+	files := slices.Clone(q.index.declare.of(member))
 	q.index.mu.Unlock()
 	slices.SortFunc(files, func(a, b *file) int { return (q.own.distance(a)-q.own.distance(b))*2 + strings.Compare(a.name, b.name) })
 	for _, f := range files {
@@ -114,18 +114,18 @@ type Name struct{ Name, File string }
 // Names returns the shortest few names that start with prefix, or whose member does, in any case.
 func (x *Index) Names(ctx context.Context, prefix string, most int) (found []Name) {
 	x.start(ctx, Query{})
-	starts := func(name string) bool {
-		return len(name) >= len(prefix) && strings.EqualFold(name[:len(prefix)], prefix)
-	}
 	owner, _, qualified := strings.Cut(prefix, ".")
+	if qualified {
+		owner += "."
+	}
 	x.mu.Lock()
-	for _, f := range x.files {
-		for _, d := range f.declarations {
-			switch {
-			case d.Owner == "" && starts(d.Name):
-				found = append(found, Name{d.Name, f.name})
-			case d.Owner != "" && (starts(d.Name) || qualified && strings.EqualFold(d.Owner, owner) && starts(d.Owner+"."+d.Name)):
-				found = append(found, Name{d.Owner + "." + d.Name, f.name})
+	for _, key := range x.declare.shortest(owner, most) {
+		files := x.declare.of(key)
+		for _, f := range files[:min(len(files), most)] {
+			for _, d := range f.declarations {
+				if qualified && d.Owner+"." == key && startsWith(key+d.Name, prefix) || d.Name == key {
+					found = append(found, Name{strings.TrimPrefix(d.Owner+"."+d.Name, "."), f.name})
+				}
 			}
 		}
 	}

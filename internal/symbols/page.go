@@ -188,7 +188,7 @@ func (q *query) callers(of symbol) (all []Excerpt) {
 	d := of.declaration()
 	isCommon := strings.ToLower(d.Name[1:]) == d.Name[1:] && !strings.Contains(d.Name, "_") // one word, which a library's types may have too
 	q.index.mu.Lock()
-	files, ambiguous := []*file{q.own}, len(q.index.declare[d.Name]) > 1
+	files, ambiguous := []*file{q.own}, len(q.index.declare.of(d.Name)) > 1
 	for _, f := range q.index.files {
 		if f.has(d.Name) && f.name != q.own.name && (d.Owner == "" || f.has(d.Owner) || !ambiguous && !isCommon) {
 			files = append(files, f)

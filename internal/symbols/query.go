@@ -72,13 +72,19 @@ func (x *Index) start(ctx context.Context, asked Query) *query {
 	return q
 }
 
-// parseOnce is parse, unless the latest query was about the same text.
+// parseOnce is parse, but makes use of the latest query if that was about the same file.
 func (x *Index) parseOnce(s Source) *file {
-	if last := x.latest.Load(); last != nil && last.Source == s {
+	last := x.latest.Load()
+	if last != nil && last.Source == s {
 		return last.file
 	}
-	f := s.parse(x.root)
-	x.latest.Store(&parsed{s, f})
+	f := last.patched(s)
+	if f == nil {
+		f = s.parse(x.root)
+	}
+	if s.Path != "" {
+		x.latest.Store(&parsed{s, f})
+	}
 	return f
 }
 

@@ -77,7 +77,7 @@ func (f *file) distance(to *file) int {
 func (q *query) candidates(from *file, name string, fits func(symbol) bool) (all []symbol) {
 	const most = 2000 // files that are looked at for one name
 	q.index.mu.Lock()
-	files := q.index.declare[name]
+	files := q.index.declare.of(name)
 	q.index.mu.Unlock()
 	for i, f := range append([]*file{q.own}, files[:min(len(files), most)]...) {
 		if i > 0 && (f.name == q.own.name || f.test && !from.test || f.language != from.language && family(f.language) != family(from.language)) {
