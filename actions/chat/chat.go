@@ -44,6 +44,7 @@ type Manager struct {
 	inView    atomic.Pointer[conversation] // the one that a client which draws them was last sent whole
 	dictation atomic.Pointer[dictation]
 	listed    sync.Map // the listedSession of each id that the user has been offered, until it is opened
+	lists     fileLists
 
 	mu            sync.Mutex      // guards conversations
 	conversations []*conversation // latest last; replaced, never changed

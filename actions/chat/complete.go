@@ -11,11 +11,9 @@ import (
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/internal/phrase"
-	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/symbols"
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
-	"opencode-lsp/internal/xslices"
 )
 
 // maxCompletions is how many files, and how many symbols, one completion lists.
@@ -108,26 +106,31 @@ func (m *Manager) matchingFiles(ctx context.Context, root, part string) (found [
 			open = append(open, name)
 		}
 	}
-	files, _ := project.Files(ctx, root) // the open ones are still worth offering
+	lists, part := []*fileList{m.lists.of(ctx, m.Work, root, "")}, strings.ToLower(part)
 	for _, folder := range m.Documents.AllFolders() {
 		if _, inside := workspace.Rel(root, folder); !inside {
-			theirs, _ := project.Files(ctx, folder)
-			files = append(files, xslices.Map(theirs, func(name string) string { return filepath.Base(folder) + "/" + name })...)
+			lists = append(lists, m.lists.of(ctx, m.Work, folder, filepath.Base(folder)+"/"))
 		}
 	}
-	for _, name := range append(open, files...) {
-		if len(found) < maxCompletions && strings.Contains(strings.ToLower(name), strings.ToLower(part)) && !slices.Contains(found, name) {
-			found = append(found, name)
+	var folders []string
+	for _, list := range slices.Insert(lists, 0, newFileList(open)) {
+		for i, lower := range list.lower {
+			if len(found) < maxCompletions && strings.Contains(lower, part) && !slices.Contains(found, list.names[i]) {
+				found = append(found, list.names[i])
+			}
 		}
 	}
-	return append(found, matchingFolders(files, strings.ToLower(part))...)
+	for _, list := range lists {
+		folders = append(folders, list.folders...)
+	}
+	return append(found, matchingFolders(folders, part)...)
 }
 
 // maxFolders is how many folders one completion lists.
 const maxFolders = 20
 
-func matchingFolders(files []string, part string) (found []string) {
-	for _, name := range files {
+func matchingFolders(folders []string, part string) (found []string) {
+	for _, name := range folders {
 		lower := strings.ToLower(name)
 		at := strings.Index(lower, part)
 		if at < 0 {
