@@ -10,8 +10,10 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -19,6 +21,7 @@ import (
 	"opencode-lsp/agent/policy"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/project"
+	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/workspace"
 )
@@ -172,7 +175,7 @@ func (s *Set) grep(ctx context.Context, rules agent.Rules, a grepArguments) (str
 	if a.CaseSensitive != nil && !*a.CaseSensitive {
 		expression = "(?i)" + expression
 	}
-	re, err := regexp.Compile("(?m)" + expression)
+	re, err := compilePattern(expression)
 	if err != nil {
 		return "", fmt.Errorf("The pattern is not valid RE2 (%w). Mend it, or set literal.", err)
 	}
@@ -182,20 +185,19 @@ func (s *Set) grep(ctx context.Context, rules agent.Rules, a grepArguments) (str
 	}
 	out := page{limit: cmp.Or(a.Limit, defaultMatches)}
 	var withheld, unreadable []string
-	for _, file := range files {
-		if err := ctx.Err(); err != nil {
-			return "", err
-		}
+	for i, found := range s.searchAll(ctx, rules, files, re, out.limit) {
 		// A file is withheld whether it matches or not, or that alone would tell of its text.
-		found, admitted, err := s.search(rules, file)
-		switch {
-		case !admitted:
-			withheld = append(withheld, file.name)
+		switch name, err := files[i].name, found.err; {
+		case !found.admitted:
+			withheld = append(withheld, name)
 		case err != nil && (len(files) == 1 || !errors.Is(err, workspace.ErrBinary)):
-			unreadable = append(unreadable, fmt.Sprintf("%s (%v)", file.name, cmp.Or(errors.Unwrap(err), err)))
-		case err == nil && !findLines(&out, re, file.name, found):
+			unreadable = append(unreadable, fmt.Sprintf("%s (%v)", name, cmp.Or(errors.Unwrap(err), err)))
+		case slices.ContainsFunc(found.lines, func(line string) bool { return !out.add(line, len(line)) }):
 			return out.String() + moreMatches, nil
 		}
+	}
+	if err := ctx.Err(); err != nil {
+		return "", err
 	}
 	result := cmp.Or(out.String(), "No matches.\n")
 	if withheld != nil {
@@ -207,30 +209,60 @@ func (s *Set) grep(ctx context.Context, rules agent.Rules, a grepArguments) (str
 	return result, nil
 }
 
-// search returns a file's text, and whether it can be searched with no question.
-func (s *Set) search(rules agent.Rules, c candidate) (content string, admitted bool, err error) {
+// A fileMatches is what a search has found in one file.
+type fileMatches struct {
+	admitted bool // it can be searched with no question
+	err      error
+	lines    []string
+}
+
+// searchAll searches files on several processors. It stops short once it has more lines than a limit.
+func (s *Set) searchAll(ctx context.Context, rules agent.Rules, files []candidate, re pattern, limit int) []fileMatches {
+	if limit <= 0 || limit > maxResultLines {
+		limit = maxResultLines
+	}
+	all, texts := make([]fileMatches, len(files)), s.texts()
+	var taken, lines atomic.Int64
+	var workers safe.Group
+	for range min(runtime.GOMAXPROCS(0), 8, len(files)) {
+		workers.Go(func() error {
+			var disk workspace.Scanner
+			for lines.Load() <= int64(limit) && ctx.Err() == nil {
+				i := int(taken.Add(1)) - 1
+				if i >= len(files) {
+					break
+				}
+				read := disk.Read
+				if _, differs := texts[files[i].name]; differs || filepath.IsAbs(files[i].name) {
+					read = s.draft.Peek
+				}
+				all[i] = s.search(rules, files[i], read, re, limit)
+				lines.Add(int64(len(all[i].lines)))
+			}
+			return nil
+		})
+	}
+	_ = workers.Wait() // a file that made one panic is reported as not searched
+	return all[:min(len(all), int(taken.Load()))]
+}
+
+func (s *Set) search(rules agent.Rules, c candidate, read func(path string) (string, error), re pattern, limit int) (found fileMatches) {
 	at := filepath.Join(s.gate.Root, c.name)
 	if filepath.IsAbs(c.name) {
 		at = c.name
 		if located, err := s.gate.ConfineReading(c.given); err == nil && s.gate.FileEffect(rules, agent.ActionRead, located) == agent.Deny {
-			return "", false, nil
+			return found
 		}
 	}
-	found, err := workspace.ReadDecoded(at, s.draft.Peek)
-	return found.Text, s.gate.Admits(rules, c.name, s.gate.IsSecret(c.name, found.Text, c.ignored)), err
-}
-
-// findLines adds the lines that match to out, and reports whether all had room.
-func findLines(out *page, re *regexp.Regexp, name, content string) bool {
-	if !re.MatchString(content) {
-		return true
+	content, err := workspace.ReadDecoded(at, read)
+	found.admitted, found.err = s.gate.Admits(rules, c.name, s.gate.IsSecret(c.name, content.Text, c.ignored)), err
+	if !found.admitted || err != nil {
+		return found
 	}
-	n := 0
-	for line := range strings.Lines(content) {
-		line = strings.TrimSuffix(line, "\n")
-		if n++; re.MatchString(line) && !out.add(fmt.Sprintf("%s:%d: %s", name, n, line), maxMatchWidth) {
-			return false
+	for number, line := range re.lines(content.Text) {
+		if found.lines = append(found.lines, cut(fmt.Sprintf("%s:%d: %s", c.name, number, line), maxMatchWidth)); len(found.lines) > limit {
+			break
 		}
 	}
-	return true
+	return found
 }

@@ -13,6 +13,9 @@ import (
 func HoldsKey(content string) bool {
 	// Encrypted and PGP keys have a few header lines before the key itself.
 	const reach, shortestLine = 400, 40
+	if !strings.Contains(content, "KEY") && !strings.Contains(content, "Lines: ") { // which is quicker to rule out
+		return false
+	}
 	for _, mark := range []string{"PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", "Private-Lines: ", "AGE-SECRET-KEY-1"} {
 		for _, rest, found := strings.Cut(content, mark); found; _, rest, found = strings.Cut(rest, mark) {
 			for run := range strings.FieldsFuncSeq(rest[:min(len(rest), reach)], notBase64) {

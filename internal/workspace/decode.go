@@ -53,7 +53,7 @@ func ReadDecoded(path string, read func(path string) (string, error)) (Decoded, 
 		return Decoded{}, err
 	}
 	start, errStart := io.ReadAll(io.LimitReader(file, sniffed))
-	if content, _ := decode(start); isBinary(content) {
+	if startsBinary(start) {
 		return Decoded{}, errors.Join(ErrBinary, file.Close())
 	}
 	rest, errRest := io.ReadAll(io.LimitReader(file, MaxFileSize))
@@ -61,6 +61,14 @@ func ReadDecoded(path string, read func(path string) (string, error)) (Decoded, 
 		return Decoded{}, err
 	}
 	return Decode(string(start) + string(rest))
+}
+
+func startsBinary(start []byte) bool {
+	if bytes.IndexByte(start, 0) >= 0 && utf16Order(start) == nil { // as most do, and they need no decoding
+		return true
+	}
+	content, _ := decode(start)
+	return isBinary(content)
 }
 
 func decode(data []byte) (content, encoding string) {
