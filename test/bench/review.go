@@ -91,7 +91,10 @@ func (b *bench) review() {
 			hunks[i] = len(r.Await("marks", func(s editor.State) bool { return len(s.Marks[r.buffer.Path()]) > 0 }).Marks[r.buffer.Path()])
 		})
 		all := hunks[i]
-		measure("Next", func() { r.buffer.At(now).Run("next", ""); r.AwaitTold(fmt.Sprint(" of ", all)) })
+		measure("Next", func() {
+			r.buffer.At(now).Run("next", "")
+			r.Await("the next change", func(s editor.State) bool { return len(s.Shown) > 0 })
+		})
 		measure("The list of changes", func() {
 			r.Run("changes")
 			r.Await("the list", func(s editor.State) bool { return strings.Contains(string(s.Latest["changes"]), `"show":true`) })

@@ -8,6 +8,7 @@ import (
 
 	"opencode-lsp/internal/testenv/editor"
 	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/text"
 )
 
 // grep has the model search Go's sources. A search's time is that between two
@@ -26,7 +27,8 @@ func (b *bench) grep() {
 			})
 			u.Run("agent", object{"instruction": "Search."})
 			u.AwaitEnd()
-			expect(fmt.Sprint("[", strings.Count(route.Requests()[1].Result(), ": ")), fmt.Sprint("[", matches))
+			found, _, _ := strings.Cut(route.Requests()[1].Result(), "\n(Not searched")
+			expect(fmt.Sprintf("%d lines: %s", text.CountLines(found), found), fmt.Sprintf("%d lines: ", matches))
 			asked := <-at
 			return (<-at).Sub(asked)
 		}

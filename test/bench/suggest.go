@@ -35,6 +35,8 @@ func (b *bench) suggestIn(language, dir, file string) {
 	u := env.NewUser(b, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode, Settings: settings}})
 	check(os.CopyFS(u.Dir, os.DirFS(must(filepath.EvalSymlinks(dir)))))
 	u.Git("init")
+	// For some seconds after the list of ignored files has changed, git is asked about each file that is used.
+	check(os.Chtimes(u.Path(".git/info/exclude"), time.Time{}, time.Now().Add(-time.Hour)))
 	defer func() { check(u.Close()) }()
 	route := env.Model.Handle("<suggestion>", func(r model.Request) model.Reply {
 		before := r.Prompt()[:strings.LastIndex(r.Prompt(), "<|cursor|>")]
