@@ -178,13 +178,15 @@ func (e *Engine) dispatch(ctx context.Context, at document.Target, cmd command.C
 	case command.Choose:
 		return e.Chats.Choose(ctx, at, c)
 	case command.Suggestions:
+		defer e.refreshStatus(ctx, at.Root)
 		return e.Suggestions.Toggle(at.Root, c.Instruction)
 	case command.NextEdit:
 		return e.nextEdit.Step(ctx, at, c)
 	case command.Suggest:
 		return e.explainSuggest(at.Root)
 	case command.Mcp:
-		return e.manageServers(ctx, at, c)
+		defer e.refreshStatus(ctx, at.Root)
+		return e.setup.Servers(ctx, at, c.Instruction)
 	case command.Status:
 		return e.showStatus(ctx, at.Root)
 	}

@@ -99,8 +99,9 @@ func (e *Engine) pickAmong(ctx context.Context, at document.Target, key string, 
 	} else if others := e.otherModels(at.Root); name == "" && key == "model" && len(others) > 0 {
 		e.Editor.Tell(editor.Info, "Now using "+cmp.Or(value, usual)+", except for "+phrase.List(others)+".")
 	} else {
-		e.Editor.Tell(editor.Done, "Now using "+cmp.Or(value, usual)+" for "+whom+".")
+		e.Editor.Tell(editor.Ack, "Now using "+cmp.Or(value, usual)+" for "+whom+".")
 	}
+	e.refreshStatus(ctx, at.Root)
 	if e.Editor.Refresh(); failed == nil {
 		return nil
 	}

@@ -178,7 +178,7 @@ func (e *Engine) step(ctx context.Context, at document.Target, by int) error {
 	}
 	i = (i + len(stops)) % len(stops)
 	err := e.Pages.Reveal(ctx, stops[i].path, stops[i].line)
-	e.Editor.Tell(editor.Done, fmt.Sprintf("%d of %d: %s", i+1, len(stops), phrase.Line(stops[i].message, 200)))
+	e.Editor.Tell(editor.Ack, fmt.Sprintf("%d of %d: %s", i+1, len(stops), phrase.Line(stops[i].message, 200)))
 	return err
 }
 
@@ -209,7 +209,7 @@ func (e *Engine) comment(ctx context.Context, at document.Target, c command.Comm
 		}
 	}
 	if err = e.Changes.Comment(ctx, on, c.Instruction); err == nil {
-		e.Editor.Tell(editor.Done, "Commented on "+address+". Send your comments when you have written them all.")
+		e.Editor.Tell(editor.Ack, "Commented on "+address+". Send your comments when you have written them all.")
 	}
 	return err
 }

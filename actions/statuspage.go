@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"opencode-lsp/actions/command"
-	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/setup"
 	"opencode-lsp/actions/usage"
@@ -68,15 +67,13 @@ func (e *Engine) statusOffers(path string) []editor.Offer {
 	return nil
 }
 
-// manageServers also brings the status up to date, in an editor that has a view for it.
-func (e *Engine) manageServers(ctx context.Context, at document.Target, c command.Mcp) error {
-	err := e.setup.Servers(ctx, at, c.Instruction)
-	if err == nil && e.statusShown.Load() {
-		page := e.statusPage(ctx, at.Root)
+// refreshStatus brings the status up to date, in an editor that has a view for it.
+func (e *Engine) refreshStatus(ctx context.Context, root string) {
+	if e.statusShown.Load() {
+		page := e.statusPage(ctx, root)
 		page.Quiet = true
 		e.Editor.Page(page)
 	}
-	return err
 }
 
 // quotaWatch returns what checks the quotas, in the background, after a task in a workspace.

@@ -107,14 +107,14 @@ func (c *client) literal(message string) string {
 
 // Tell shows a message.
 func (c *client) Tell(level editor.Level, message string, offers ...editor.Offer) {
-	if level == editor.Done && (c.quiet && c.progress || c.takes("status")) {
+	if shown := c.quiet && c.progress || c.takes("status"); shown && (level == editor.Done || level == editor.Ack && c.toasts) {
 		return
-	} else if level == editor.Done && c.room > 0 {
+	} else if level <= editor.Done && c.room > 0 {
 		first, _, _ := strings.Cut(message, "\n")
 		message = phrase.Line(first, c.room)
 	}
 	kind := map[editor.Level]protocol.MessageType{
-		editor.Done: protocol.MessageTypeInfo, editor.Info: protocol.MessageTypeInfo,
+		editor.Ack: protocol.MessageTypeInfo, editor.Done: protocol.MessageTypeInfo, editor.Info: protocol.MessageTypeInfo,
 		editor.Warning: protocol.MessageTypeWarning, editor.Error: protocol.MessageTypeError,
 	}[level]
 	if len(offers) == 0 || !c.toasts {

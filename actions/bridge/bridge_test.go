@@ -32,5 +32,5 @@ func TestOtherSessionsUseTheEditorUnderTheirRulesWhileTheBridgeIsOn(t *testing.T
 
 	e.Settings.SetEditor(nil)
 	_, err = call("read", `{"path": "a.txt"}`)
-	require.ErrorContains(t, err, "bridge off")
+	require.ErrorContains(t, err, "stopped sharing")
 }

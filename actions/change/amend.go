@@ -43,5 +43,5 @@ func (m *Manager) Amend(ctx context.Context, from Origin, first workspace.Change
 		from = from.another()
 	}
 	m.record(from, done.changes, false)
-	return m.summarise("Changed", from, done)
+	return m.summarise("Changed", from, done, stat)
 }

@@ -35,6 +35,8 @@ func TestApplyOverwritesNoTypingThatTheUserWasNotToldOf(t *testing.T) {
 	require.ErrorContains(t, e.Do(command.Keep{}), "look at its diff", "only one hunk was shown")
 	require.NoError(t, e.DoAt(path, 1, command.Keep{}))
 	require.Equal(t, "A\nb\nc typed\n", e.Text(path))
+	require.Contains(t, lastMessage(e), "replaced later edits")
+	require.Contains(t, marked(e, path), "A", "what it overwrote stays in sight")
 	require.NoError(t, e.DoAt(path, 1, command.Revert{}))
 	require.Equal(t, "a typed\nb\nc typed\n", e.Text(path))
 }

@@ -81,7 +81,7 @@ func (m *Manager) Keep(ctx context.Context, at document.Target, named command.Hu
 			return !olderAt.Empty() && at.Start <= olderAt.Start && olderAt.End <= at.End
 		})
 		m.history.put(c.settled(c.scope, false, 0))
-		m.tell(c.title(), editor.Outcome{Summary: "Kept " + stat(c.Root, xslices.Map(c.changes(c.scope), inverse))})
+		m.tell(c.title(), editor.Outcome{Summary: "Kept " + stat(c.Root, xslices.Map(c.changes(c.scope), inverse)), Level: editor.Ack})
 		return nil
 	})
 }
@@ -121,10 +121,11 @@ func (m *Manager) settleUnder(c choice, covers func(own, older editor.Hunk, at, 
 }
 
 func (m *Manager) applyProposal(ctx context.Context, r *result, s scope) error {
+	overwrites := slices.ContainsFunc(r.changes(s), func(c workspace.Change) bool { _, _, err := m.rebase(c); return err != nil })
 	done, err := m.deliver(ctx, m.overSeen(r, s, true))
 	from := r.another()
 	from.Of = r.ID
-	m.record(from, done.changes, err == nil)
+	m.record(from, done.changes, err == nil && !overwrites) // what it overwrote stays in sight
 	if o, ok := errors.AsType[obstacle](err); ok {
 		return phrase.Errorf("The proposal still waits, as %v; look at its diff, then apply it again.", m.blame(o, r.Origin, r.changes(s)))
 	} else if err != nil {
@@ -133,7 +134,11 @@ func (m *Manager) applyProposal(ctx context.Context, r *result, s scope) error {
 	if len(done.unconfirmed) == 0 {
 		m.history.put(r.settled(s, true, 0))
 	}
-	m.tell(choice{r, s}.title(), m.summarise("Changed", from, done))
+	out := m.summarise("Changed", from, done, stat)
+	if out.Level = editor.Ack; overwrites {
+		out.Details = append(out.Details, "It has replaced later edits to those lines; Revert brings them back.")
+	}
+	m.tell(choice{r, s}.title(), out)
 	return nil
 }
 

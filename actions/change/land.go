@@ -52,7 +52,7 @@ func (m *Manager) Land(ctx context.Context, from Origin, changes []workspace.Cha
 		m.history.put(newResult(from.another(), changes, "the editor did not confirm it", false))
 	}
 	m.record(from, done.changes, false)
-	out := m.summarise("Changed", from, done)
+	out := m.summarise("Changed", from, done, stat)
 	if len(combined) > 0 {
 		out.Details = append(out.Details, "It joins another task's work in "+Names(from.Root, combined)+", and no command has run on both.")
 	}
@@ -99,14 +99,14 @@ func (m *Manager) propose(from Origin, changes []workspace.Change, o obstacle, l
 }
 
 // summarise says what a delivery did, and what the user still has to do.
-func (m *Manager) summarise(verb string, from Origin, done delivery) editor.Outcome {
+func (m *Manager) summarise(verb string, from Origin, done delivery, what func(root string, changes []workspace.Change) string) editor.Outcome {
 	if len(done.changes) == 0 {
 		return editor.Outcome{Summary: "Found the change already made"}
 	}
 	if len(done.unconfirmed) > 0 {
 		verb = "Sent, unconfirmed, a change to"
 	}
-	out := editor.Outcome{Summary: verb + " " + stat(from.Root, done.changes)}
+	out := editor.Outcome{Summary: verb + " " + what(from.Root, done.changes)}
 	if len(done.onDisk) > 0 {
 		out.Details = append(out.Details, "Reload "+Names(from.Root, done.onDisk)+" if open: changed on disk.")
 	}
@@ -133,8 +133,12 @@ func (m *Manager) summarise(verb string, from Origin, done delivery) editor.Outc
 
 // stat returns the files and lines of changes, such as "a.go, b.go (new), +9 -2".
 func stat(root string, changes []workspace.Change) string {
+	files, added, removed := filesAndLines(root, changes)
+	return fmt.Sprintf("%s, +%d -%d", files, added, removed)
+}
+
+func filesAndLines(root string, changes []workspace.Change) (list string, added, removed int) {
 	var files []string
-	added, removed := 0, 0
 	for _, c := range changes {
 		name, _ := workspace.Rel(root, c.Path)
 		source := workspace.RenameSource(changes, c)
@@ -155,9 +159,9 @@ func stat(root string, changes []workspace.Change) string {
 		files, added, removed = append(files, name), added+a, removed+r
 	}
 	if len(files) > 1 {
-		return fmt.Sprintf("%d files: %s, +%d -%d", len(files), phrase.List(files), added, removed)
+		list = fmt.Sprintf("%d files: ", len(files))
 	}
-	return fmt.Sprintf("%s, +%d -%d", phrase.List(files), added, removed)
+	return list + phrase.List(files), added, removed
 }
 
 // Names lists files as the user knows them in a workspace.

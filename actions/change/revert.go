@@ -74,7 +74,13 @@ func (m *Manager) revertChange(ctx context.Context, c choice, stamp int64) error
 	if len(done.unconfirmed) == 0 || err != nil {
 		m.history.put(r.settled(c.scope, err == nil, stamp))
 	}
-	out := m.summarise("Reverted", from, done)
+	out := m.summarise("Reverted", from, done, func(root string, back []workspace.Change) string {
+		files, _, _ := filesAndLines(root, back)
+		if len(back) != 1 || c.hunk < 0 || back[0].Deleted || back[0].Created || back[0].Base == back[0].Text {
+			return files
+		}
+		return files + " at line " + strconv.Itoa(text.New(back[0].Base).Line(text.Diff(back[0].Base, back[0].Text)[0].Start)+1)
+	})
 	if err != nil {
 		out = m.undelivered(from, changes, done, err)
 		out.Summary = "Revert waits for your review"
@@ -199,7 +205,7 @@ func (m *Manager) redo(ctx context.Context, r *result, stamp int64) error {
 			m.history.put(a.settled(whole, true, 0))
 		}
 		m.Discard(r.heldID(stamp))
-		if out = m.summarise("Put back", r.Origin, done); changes == nil {
+		if out = m.summarise("Put back", r.Origin, done, stat); changes == nil {
 			out.Summary = "Dropped the Revert that was waiting"
 		}
 	}

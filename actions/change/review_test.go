@@ -114,7 +114,7 @@ func TestACommandAtTheCursorTakesThatHunkOrNothing(t *testing.T) {
 	}
 	require.NoError(t, e.DoAt(path, 8, command.Revert{}))
 	require.Equal(t, strings.Replace(changed, "\tlog(2)", "\tlog(1)\n\tlog(2)", 1), e.Text(path))
-	require.Regexp(t, `^Reverted a.go, \+1 -0.*Redo`, lastMessage(e))
+	require.Regexp(t, `^Reverted a.go at line \d.*Redo`, lastMessage(e))
 
 	lines, err := e.Documents.AtLines(path, 1, 11)
 	require.NoError(t, err)

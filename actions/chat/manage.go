@@ -83,7 +83,7 @@ func (m *Manager) Rename(ctx context.Context, at document.Target, cmd command.Re
 	if !c.get().view.fed { // a client's list of sessions has it all the same
 		m.update(editor.Update{ID: r.ID, Header: new(m.header(c, c.get(), false))})
 	}
-	m.Editor.Tell(editor.Done, "The conversation is now called “"+r.Title+"”.")
+	m.Editor.Tell(editor.Ack, "The conversation is now called “"+r.Title+"”.")
 	return nil
 }
 
@@ -122,7 +122,7 @@ func (m *Manager) Delete(ctx context.Context, at document.Target, id string) err
 	m.erase(r)
 	m.update(editor.Update{ID: r.ID, Closed: true})
 	m.Changed()
-	m.Editor.Tell(editor.Done, "Deleted "+title+".")
+	m.Editor.Tell(editor.Ack, "Deleted "+title+".")
 	return nil
 }
 
@@ -173,7 +173,7 @@ func (m *Manager) Fork(ctx context.Context, at document.Target, cmd command.Fork
 	fork.update(func(s *state) {
 		s.target, s.wholeFile, s.view.add = source.target, source.wholeFile, []string{from.log.Message}
 	})
-	if slices.ContainsFunc(source.turns, func(t turn) bool { return t.Files != nil && !t.Began.Before(from.Began) }) {
+	if slices.ContainsFunc(source.turns, func(t turn) bool { return len(t.Files) > 0 && !t.Began.Before(from.Began) }) {
 		m.Editor.Tell(editor.Info, "Your files still have what the later turns changed; revert that if you want it gone.")
 	}
 	return m.show(ctx, fork)
@@ -192,7 +192,7 @@ func (m *Manager) forkPoint(ctx context.Context, at document.Target, turns []tur
 	case cmd.Turn == 0:
 		var titles []string
 		for i, t := range turns {
-			titles = append(titles, fmt.Sprintf("%d. %s", i+1, phrase.Line(t.log.Message, 70)))
+			titles = append(titles, fmt.Sprintf("%s (message %d)", phrase.Line(t.log.Message, 70), i+1))
 		}
 		if i = m.Questions.Pick(ctx, at, "Fork from which of your messages?", titles); i < 0 {
 			return turn{}, nil

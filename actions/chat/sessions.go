@@ -102,8 +102,8 @@ func (m *Manager) pick(ctx context.Context, at document.Target, verb, query stri
 		titles = []string{"Search…"}
 	}
 	first := len(titles)
-	for i, s := range all[:min(len(all), listedSessions)] {
-		titles = append(titles, fmt.Sprintf("%d. %s (%s, %s)", i+1, phrase.Line(s.Title, 60), s.Updated.Local().Format("Jan 2 15:04"), phrase.Dollars(s.Cost)))
+	for _, s := range all[:min(len(all), listedSessions)] {
+		titles = append(titles, fmt.Sprintf("%s (%s, %s)", phrase.Line(s.Title, 60), s.Updated.Local().Format("Jan 2 15:04"), phrase.Dollars(s.Cost)))
 	}
 	if i := m.Questions.Pick(ctx, at, verb+" which session?", titles); i >= first {
 		return all[i-first].ID, nil

@@ -2,6 +2,7 @@ package editor
 
 import (
 	"errors"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -13,7 +14,8 @@ type Level int
 
 // The levels.
 const (
-	Done Level = iota // repeats the end of a Progress, for editors that show none
+	Ack  Level = iota - 1 // confirms what the user has just done, but is not worth a notification
+	Done                  // repeats the end of a Progress, for editors that show none
 	Info
 	Warning
 	Error
@@ -36,23 +38,36 @@ func (o Outcome) String() string {
 // verdictWidth is what Neovim's command line takes at 80 columns.
 const verdictWidth = 67
 
-// Verdict returns an outcome in one short line, and the sentences that this leaves out.
-// A summary's list of files follows its first ": ", and is the first to go.
+var (
+	sentenceEnd = regexp.MustCompile(`(?s)^(.+?); (.+)$`)
+	fileList    = regexp.MustCompile(`(?s)^(.+? files): (.+)$`)
+	lastClause  = regexp.MustCompile(`(?s)^(.+), (.+)$`)
+)
+
+// Verdict returns an outcome in one short line, and the sentences that this leaves out. Whole clauses go, from
+// the end: those after "; ", then a list of files after ": ", then those after ", ".
 func (o Outcome) Verdict() (line, rest string) {
 	check := "."
 	if o.Check != "" {
 		check = "; " + o.Check + "."
 	}
 	brief, details, room := o.Summary, o.Details, verdictWidth-utf8.RuneCountInString(check)
-	if utf8.RuneCountInString(brief) > room || strings.Contains(brief, "\n") {
-		brief, _, _ = strings.Cut(brief, ": ")
-		brief, _, _ = strings.Cut(brief, "; ")
-		more, clause := strings.CutPrefix(o.Summary, brief+"; ")
-		if brief = phrase.Line(brief, room); !clause || strings.HasSuffix(brief, "…") {
-			more = o.Summary
+	fits := func() bool { return utf8.RuneCountInString(brief) <= room && !strings.Contains(brief, "\n") }
+	for _, cut := range []struct {
+		at   *regexp.Regexp
+		lead string
+	}{{sentenceEnd, ""}, {fileList, "Files: "}, {lastClause, ""}} {
+		more := ""
+		for !fits() && cut.at.MatchString(brief) {
+			parts := cut.at.FindStringSubmatch(brief)
+			brief, more = parts[1], strings.TrimSuffix(parts[2]+", "+more, ", ")
 		}
-		first, size := utf8.DecodeRuneInString(more)
-		details = append([]string{strings.ToUpper(string(first)) + more[size:] + "."}, details...)
+		if first, size := utf8.DecodeRuneInString(cut.lead + more); more != "" {
+			details = append([]string{strings.ToUpper(string(first)) + (cut.lead + more)[size:] + "."}, details...)
+		}
+	}
+	if !fits() {
+		brief, details = phrase.Line(brief, room), append([]string{o.Summary + "."}, o.Details...)
 	}
 	return strings.Replace(brief+check, "….", "…", 1), strings.Join(details, " ")
 }

@@ -61,7 +61,7 @@ func (t *Task) finish(out editor.Outcome, took time.Duration) {
 		t.progress.End(lead + message)
 		return
 	}
-	told := t.showWords(r.Work)
+	told := t.showWords(r.Work, out.Level)
 	t.progress.End(lead + message)
 	r.Editor.Tell(out.Level, told, out.Offers...)
 }

@@ -52,8 +52,8 @@ func paragraphs(gap string, parts ...string) string {
 }
 
 // showWords puts the model's words where they stay, and returns the message about the task's end.
-// An agent's get a page. A remark on a quick edit is not worth one, and none may take the keyboard.
-func (t *Task) showWords(ctx context.Context) (message string) {
+// An agent's get a page, unless that would cover one of its own. A remark on a quick edit is not worth one, and none may take the keyboard.
+func (t *Task) showWords(ctx context.Context, level editor.Level) (message string) {
 	r, state := t.runner, t.State()
 	s, quoted := state.Summary, ""
 	aside, _ := r.Editor.(editor.Aside)
@@ -62,14 +62,20 @@ func (t *Task) showWords(ctx context.Context) (message string) {
 	case !t.hasUnseenWords():
 	case onPage && t.Show != nil:
 		t.Show()
-	case onPage && r.Pages.Show(ctx, t.summaryPage(t.summaryText("#"))) == nil:
-		s.Details = "" // the page has them
+	case onPage && !t.showedPage() && r.Pages.Show(ctx, t.summaryPage(t.summaryText("#"))) == nil:
+		if level < editor.Warning {
+			s.Details = "" // the page has them
+		}
 	default:
 		quoted = says + s.Words
 		t.update(func(s *State) { s.Summary.unread = true })
 		r.Changed()
 	}
 	return paragraphs("\n", s.Verdict, quoted, s.Details, "— "+t.Title+" "+s.Bill)
+}
+
+func (t *Task) showedPage() bool {
+	return slices.ContainsFunc(t.Log.Entries(), func(e Entry) bool { return e.Tool == "show_page" && !e.Failed })
 }
 
 func (t *Task) summaryPage(text string) editor.Page {

@@ -126,7 +126,7 @@ func (r *Runner) New(s Spec) (*Task, error) {
 		return nil, phrase.Errorf("The selected code is larger than %d KB; select a smaller part.", document.MaxTarget>>10)
 	}
 	if !r.claim(t) {
-		r.Editor.Tell(editor.Done, t.Title+" is already running.")
+		r.Editor.Tell(editor.Ack, t.Title+" is already running.")
 		return nil, editor.ShownError{Err: errRunning}
 	}
 	t.meter.limit = t.settings.Budget

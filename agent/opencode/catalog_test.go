@@ -21,7 +21,7 @@ func TestCatalogIsWholeAtOnceAndFollowsTheConfiguration(t *testing.T) {
 	require.Equal(t, opencodetest.Model, cat.DefaultModel)
 	require.Len(t, cat.Models, 2)
 	require.Contains(t, cat.Models, agent.Model{ID: opencodetest.Model, Name: "Scripted", Variants: []string{"high", "low"}, ContextLimit: 200000})
-	require.Contains(t, cat.Agents, agent.Profile{Name: "careful"})
+	require.Contains(t, cat.Agents, agent.Profile{Name: "careful", Model: opencodetest.OtherModel})
 	require.NotContains(t, cat.Agents, agent.Profile{Name: "title"})
 	require.Contains(t, cat.Commands, agent.Command{Name: "plain", Description: "A plain one"})
 	chosen, err := f.Check(f.ctx, agent.Request{Dir: f.dir, Agent: "careful"})

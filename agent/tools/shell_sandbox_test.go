@@ -49,7 +49,7 @@ for to in sys.argv[1:]:
 		assert.Equal(t, "reached\nrefused\nExit code 0.", f.ok("shell", args{"command": line, "network": true}))
 	}
 	require.Len(t, f.prompts, 3)
-	assert.Equal(t, policy.Prompt{Message: f.prompts[2].Message}, f.prompts[2], "the network always asks")
+	assert.Equal(t, policy.Prompt{Message: f.prompts[2].Message, Command: line}, f.prompts[2], "the network always asks")
 }
 
 func TestTheSandboxTakesNoToolsTemporaryFilesForTheUsers(t *testing.T) {

@@ -75,7 +75,7 @@ func TestHelixManagesSessionsFromTheConversation(t *testing.T) {
 
 	fork := awaitChat(u, func() {
 		c.send("/fork", "Send")
-		c.AwaitMark("Fork from which").Actions().Click("2. two")
+		c.AwaitMark("Fork from which").Actions().Click("two (message 2)")
 	})
 	fork.await("# Fork of Tax rules", "First.")
 	require.NotContains(t, fork.Text(), "Second.")

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -26,9 +27,11 @@ func TestAProjectOpenedThroughALinkKeepsItsNames(t *testing.T) {
 	u.Script(edit("shop.go", "n / 4", "n >> 2"), edit(filepath.Join(link, "notes.txt"), "old", "new"), say("Done."))
 	b.At("Half").Run("agent", "change both")
 	u.AwaitEnd()
+	buffers := maps.Clone(u.State().Buffers)
+	maps.DeleteFunc(buffers, func(path, _ string) bool { return filepath.Ext(path) == ".md" }) // the summary
 	require.Equal(t, map[string]string{
 		filepath.Join(link, "shop.go"): swap(source, "n / 2", "n >> 2"), filepath.Join(link, "notes.txt"): "new\n",
-	}, u.State().Buffers)
+	}, buffers)
 	b.AwaitMark("changed")
 }
 

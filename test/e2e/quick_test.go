@@ -194,7 +194,8 @@ func TestDocumentEditAndAskTakeTheUsersWords(t *testing.T) {
 	u, b := openShop(t, editor.Options{Profile: editor.VSCode, Extensions: []string{"ask", "page"}})
 	u.Script(replacement("// Half rounds toward zero.\n" + half))
 	b.At("Half").Actions().Click("More")
-	answer(t, u, b, "OpenCode", "Document")
+	answer(t, u, b, "OpenCode", "Actions on Half in shop.go ›")
+	answer(t, u, b, "Actions on", "Document")
 	u.AwaitEnd()
 	require.Contains(t, b.Text(), "\n\n// Half rounds toward zero.\nfunc Half")
 

@@ -76,8 +76,14 @@ func TestNeovimKeepsAConversationsControlsInReach(t *testing.T) {
 	w.Model.Handle("then the tests", model.Script(model.Reply{Text: "Testing,", Hold: make(chan struct{})}))
 	n.keys("<CR>")
 	n.term.Await("Testing,")
-	n.keys("gg<C-c>G")
+	n.keys("i")
+	n.term.Await("<C-s> steers")
+	n.keys("<C-c>")
 	expectOnScreen(t, n.term, "Cancelled", "Ready ·")
+
+	t.Log("a command that is sent from Insert mode shows at once what it did")
+	n.keys("i/rename Walk<C-s>")
+	n.term.Await("now called “Walk”")
 }
 
 func TestHelixKeepsAConversationsControlsInReach(t *testing.T) {

@@ -82,6 +82,11 @@ func TestSuggestionsInNeovim(t *testing.T) {
 	n.keys("<Tab>")
 	awaitLines(t, n.Text, suggestedLines[1])
 
+	t.Log("the corner keeps clear of the cursor")
+	n.keys("<Esc>Go<Esc>100O<Esc>Go" + strings.Repeat("-", 75) + "in sight<Esc>")
+	n.keys(":lua require('opencode-lsp.status').show(('a long message '):rep(9))<CR>")
+	expectOnScreen(t, n.term, "a long message", "in sight")
+
 	n.keys("<Esc>:OpenCode suggestions<CR>")
 	n.await(`not require('opencode-lsp').statusline():find('Suggestions')`)
 	n.expect(`#vim.api.nvim_get_autocmds({ group = 'opencode-lsp.suggest' }) .. vim.fn.maparg('<M-\\>', 'i')`, "0")

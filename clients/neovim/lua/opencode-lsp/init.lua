@@ -113,6 +113,7 @@ function M.run(command, opts)
     return vim.notify('OpenCode: there is no change on this line, so nothing was done.', vim.log.levels.WARN)
   end
   argument = vim.tbl_extend('error', argument, { instruction = opts.instruction })
+  require('opencode-lsp.status').dismiss()
   util.flush(client)
   client:exec_cmd({ title = command, command = prefix .. command, arguments = next(argument) and { argument } })
 end

@@ -19,10 +19,12 @@ local function draw(buf, lenses)
     end
     rows[row] = vim.list_extend(rows[row] or {}, { title })
   end
+  local window = vim.fn.getwininfo(vim.fn.bufwinid(buf))[1] or { width = vim.o.columns, textoff = 0 }
   for row, titles in pairs(rows) do
-    -- A conversation's window is narrow, and would cut off the end of a line.
-    local above = vim.b[buf].opencode_lsp ~= nil
-    local chunks = { { (above and '' or ' ') .. table.concat(titles, ' | '), 'LspCodeLens' } }
+    -- The window would cut off what does not fit at the end of a line.
+    local line, text = vim.fn.getbufoneline(buf, row + 1), table.concat(titles, ' | ')
+    local above = vim.b[buf].opencode_lsp ~= nil or row > 0 and vim.fn.strdisplaywidth(line .. '  ' .. text) > window.width - window.textoff
+    local chunks = { { (above and line:match('^%s*') or ' ') .. text, 'LspCodeLens' } }
     vim.api.nvim_buf_set_extmark(buf, namespace, row, 0, {
       virt_text = not above and chunks or nil,
       virt_lines = above and { chunks } or nil,

@@ -26,12 +26,19 @@ local function status(buf)
   return '', 0
 end
 
+---Returns whether a buffer is a conversation in which a turn runs.
+---@param buf integer
+---@return boolean
+function M.is_busy(buf)
+  return vim.b[buf].opencode_lsp == 'conversation' and vim.list_contains({ 'Working', 'Waiting' }, status(buf):match('^%a*'))
+end
+
 ---Keeps the state and the keys in sight, wherever the user has scrolled to.
 ---@return string
 function M.winbar()
-  local line = status(0)
+  local line, send = status(0), vim.startswith(vim.fn.mode(), 'i') and '<C-s>' or '<CR>'
   if vim.startswith(line, 'Working') then
-    return ' %#DiagnosticInfo#Working%#Comment#%=%<<C-c> stops · <CR> steers · <C-q> queues '
+    return ' %#DiagnosticInfo#Working%#Comment#%=%<<C-c> stops · ' .. send .. ' steers · <C-q> queues '
   elseif vim.startswith(line, 'Waiting') then
     return ' %#DiagnosticWarn#Waiting for your answer%#Comment#%=%<<C-c> stops '
   end
@@ -115,6 +122,9 @@ local function map(buf, modes, key, command, argument)
     if not client then
       return require('opencode-lsp').run('chat') -- which starts the server again
     end
+    if vim.startswith(vim.fn.getline('.'), '/') then
+      vim.cmd.stopinsert() -- or what the command opens would wait for that
+    end
     util.flush(client)
     local arguments = { vim.tbl_extend('error', { uri = vim.uri_from_bufnr(buf) }, argument or {}) }
     client:exec_cmd({ title = command, command = util.name .. '.' .. command, arguments = arguments })
@@ -165,6 +175,9 @@ local function conversation(uri, client)
   map(buf, 'i', '<C-s>', 'send')
   map(buf, { 'n', 'i' }, '<C-q>', 'send', { queue = true })
   map(buf, 'n', '<C-c>', 'cancel')
+  vim.keymap.set('i', '<C-c>', function()
+    return M.is_busy(buf) and '<Esc><C-c>' or '<Esc>'
+  end, { buffer = buf, expr = true, remap = true, desc = 'OpenCode: cancel' })
   vim.lsp.completion.enable(true, client.id, buf, { autotrigger = true })
   vim.bo[buf].completeopt = 'menuone,noselect'
   return buf
@@ -182,6 +195,12 @@ function M.document(params, client)
   end
   local buf = conversation(params.uri, client)
   util.when_idle(function()
+    for _, other in ipairs(vim.api.nvim_tabpage_list_wins(0)) do
+      local id = vim.b[vim.api.nvim_win_get_buf(other)].opencode_lsp_conversation
+      if id and params.uri:find(id, 1, true) then
+        pcall(vim.api.nvim_win_close, other, false) -- the conversation has that page's answer; the last window stays
+      end
+    end
     local win = show(buf, 'conversation')
     vim.api.nvim_win_set_cursor(win, { vim.api.nvim_buf_line_count(buf), 0 })
     if params.takeFocus then

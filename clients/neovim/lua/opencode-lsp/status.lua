@@ -47,6 +47,8 @@ local function notice()
     return { '● Recording. :OpenCode dictate stops, :OpenCode cancel drops it.', unpack(lines) }
   elseif not status or status.activity == '' or not util.enabled('progress') then
     return lines
+  elseif status.running == 1 and require('opencode-lsp.side').is_busy(vim.api.nvim_get_current_buf()) then
+    return lines -- the conversation says so itself
   elseif status.running > 0 then
     table.insert(lines, 1, status.activity:gsub('%s+', ' ') .. (status.running > 1 and (' (+%d)'):format(status.running - 1) or ''))
   elseif timer:is_active() and not vim.list_contains(lines, status.verdict) then
@@ -82,6 +84,19 @@ local function host()
   end) or vim.fn.win_getid(1)
 end
 
+---Puts the corner at the bottom of its host, or at the top if it would hide the cursor's line or what is suggested below that.
+local function place()
+  if not win or not vim.api.nvim_win_is_valid(win) then
+    return
+  end
+  local over, height = host(), vim.api.nvim_win_get_height(win) + 2
+  local top, left = unpack(vim.api.nvim_win_get_position(over))
+  local bottom = top + vim.api.nvim_win_get_height(over)
+  local cursor = top + vim.api.nvim_win_call(over, vim.fn.winline)
+  local hides = cursor + 3 > bottom - height and cursor > top + height
+  vim.api.nvim_win_set_config(win, { relative = 'editor', anchor = 'SE', row = hides and top + height or bottom, col = left + vim.api.nvim_win_get_width(over) })
+end
+
 local function draw()
   if vim.fn.getcmdwintype() ~= '' then
     return util.when_idle(draw)
@@ -94,19 +109,18 @@ local function draw()
   end
   local buf = vim.api.nvim_create_buf(false, true)
   vim.bo[buf].bufhidden = 'wipe'
-  local title = asking and ' OpenCode asks: reply with :OpenCode answer ' or ' OpenCode '
+  local title = asking and (#asking.options > 0 and ' OpenCode asks ' or ' OpenCode asks: reply with :OpenCode answer ') or ' OpenCode '
   vim.list_extend(lines, asking and keys.legend(asking.options) or {})
   local over = host()
   local width = math.max(#title, unpack(vim.tbl_map(vim.fn.strdisplaywidth, vim.list_slice(lines, 1, 100))))
   width = math.max(1, math.min(width, 70, vim.api.nvim_win_get_width(over) - 2))
   local rows = wrap(lines, width)
   vim.api.nvim_buf_set_lines(buf, 0, -1, true, rows)
-  local top, left = unpack(vim.api.nvim_win_get_position(over))
+  local top = vim.api.nvim_win_get_position(over)[1]
   win = vim.api.nvim_open_win(buf, false, {
     relative = 'editor',
-    anchor = 'SE',
-    row = top + vim.api.nvim_win_get_height(over),
-    col = left + vim.api.nvim_win_get_width(over),
+    row = 0,
+    col = 0,
     width = width,
     height = 1,
     style = 'minimal',
@@ -119,6 +133,7 @@ local function draw()
   vim.wo[win].winhighlight = 'NormalFloat:OpenCodeProgress'
   local height, room = vim.api.nvim_win_text_height(win, {}).all, math.max(1, math.min(16, top + vim.api.nvim_win_get_height(over) - 2))
   vim.api.nvim_win_set_height(win, math.min(height, room))
+  place()
   if height > room then
     vim.api.nvim_win_set_config(win, { footer = asking and ' :OpenCode answer has the rest ' or ' :messages has the rest ', footer_pos = 'right' })
   elseif asking then -- one key must not allow what is only half seen
@@ -138,6 +153,14 @@ vim.api.nvim_create_autocmd({ 'TabEnter', 'WinResized' }, {
     end
   end,
 })
+vim.api.nvim_create_autocmd({ 'CursorMoved', 'CursorMovedI', 'WinScrolled' }, { group = group, callback = place })
+
+---Takes the messages away, as the user has moved on.
+function M.dismiss()
+  messages = {}
+  timer:stop()
+  draw()
+end
 
 ---Shows a message for a few seconds, and from then until the cursor moves.
 ---@param message string
