@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/phrase"
 )
 
 // remindEvery is how soon a waiting question is back on a line that the user's keys have wiped.
@@ -28,7 +29,7 @@ func (c *client) remind(ctx context.Context, q editor.Question) error {
 	}
 }
 
-// reminder leads with the keys and ends with the task, since the line is cut at the window's edge.
+// reminder leads with the keys and what they answer, and ends with the task, since the line is cut at the window's edge.
 func reminder(q editor.Question) string {
 	question := strings.TrimPrefix(q.Message, q.Task+": ")
 	switch {
@@ -37,8 +38,9 @@ func reminder(q editor.Question) string {
 	case q.Multiple, len(q.Options) == 0, len(q.Options) > optionKeys:
 		return "[Space a to answer] " + question + " " + q.Task
 	}
+	line := "[Space o]"
 	for i, option := range q.Options {
-		question += fmt.Sprintf(" %d: %s", i+1, option)
+		line += fmt.Sprintf(" %d: %s ·", i+1, phrase.Line(option, 56/len(q.Options)))
 	}
-	return fmt.Sprintf("[Space o 1-%d] %s · %s", len(q.Options), question, q.Task)
+	return line + " " + question + " · " + q.Task
 }

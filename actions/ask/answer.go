@@ -86,6 +86,8 @@ func (b *Broker) Answer(ctx context.Context, at document.Target, a command.Answe
 		return p.giveTyped(a.Instruction)
 	case a.Accept && p.Confirms:
 		p.give(p.Options[1:2])
+	case a.Accept && len(p.Options) > 0 && !slices.ContainsFunc(p.Options, func(o string) bool { return strings.EqualFold(o, "yes") }):
+		return phrase.Errorf("Answer with one of: %s.", phrase.List(p.Options))
 	case a.Accept:
 		return p.giveTyped("yes")
 	case a.Decline:

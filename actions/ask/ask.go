@@ -83,7 +83,7 @@ func (b *Broker) Ask(ctx context.Context, q Question) []string {
 	ctx, withdraw := context.WithCancel(ctx)
 	defer withdraw()
 	if q.Unprompted {
-		defer time.AfterFunc(taskTimeout, withdraw).Stop()
+		defer safe.AfterFunc(taskTimeout, withdraw).Stop()
 	}
 	p := &pending{Question: q, id: store.NewID(), answers: make(chan []string, 1), over: ctx.Done(), marked: q.Unprompted}
 	b.update(func() {
@@ -124,6 +124,12 @@ func (b *Broker) name(p *pending) {
 
 // Pick returns the index of the option that the user picks, or -1.
 func (b *Broker) Pick(ctx context.Context, at document.Target, message string, options []string) int {
+	options, seen := slices.Clone(options), map[string]int{}
+	for i, option := range options { // an answer is only its words
+		if seen[option]++; seen[option] > 1 {
+			options[i] += fmt.Sprintf(" (%d)", seen[option])
+		}
+	}
 	answer := b.Ask(ctx, Question{Question: editor.Question{Message: message, Options: options}, At: at})
 	if len(answer) == 0 {
 		return -1

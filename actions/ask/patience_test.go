@@ -28,7 +28,7 @@ func TestWhatTheUserOpenedNeverTimesOut(t *testing.T) {
 func TestYesAllowsOnceAndPicksNoOtherOption(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := fake.New(t)
-		in, q := e.Snapshot(e.File("a.txt", "a\n")), editor.Question{Message: "Which?", Options: []string{"Keep it", "Drop it"}, Unprompted: true}
+		in, q := e.Snapshot(e.File("a.txt", "a\n")), editor.Question{Message: "Which?", Options: []string{"Keep it", "Drop it"}, FreeText: true, Unprompted: true}
 		answer := waiting(t, e, in, q)
 		require.ErrorContains(t, e.Do(command.Answer{Accept: true}), "Answer with one of")
 		require.NoError(t, e.Do(command.Answer{Decline: true}))

@@ -49,6 +49,6 @@ func (b *Broker) Permissions(ctx context.Context, at document.Target) error {
 	if err := grants.Revoke(granted[i-1]); err != nil {
 		return store.Unwritable(err)
 	}
-	b.editor.Tell(editor.Done, "Revoked: "+granted[i-1])
+	b.editor.Tell(editor.Ack, "Revoked: "+granted[i-1])
 	return nil
 }

@@ -71,7 +71,9 @@ func (m *Manager) decide(ctx context.Context, at document.Target, named command.
 // Keep takes the marks off changes, and applies proposals.
 func (m *Manager) Keep(ctx context.Context, at document.Target, named command.Hunks) error {
 	return m.decide(ctx, at, named, false, func(c choice) error {
-		if c.proposed() && m.Settings.Get(c.Root).Mode == config.Plan {
+		if of, _ := m.heldFrom(c.result); of != nil && named.Result == "" && at.Range == nil {
+			return phrase.Error("Nothing was done: a Revert waits for your review. Apply or discard that at its lines, or in its diff.")
+		} else if c.proposed() && m.Settings.Get(c.Root).Mode == config.Plan {
 			return ErrPlan
 		} else if c.proposed() {
 			return m.applyProposal(ctx, c.result, c.scope)
@@ -133,6 +135,7 @@ func (m *Manager) applyProposal(ctx context.Context, r *result, s scope) error {
 	}
 	if len(done.unconfirmed) == 0 {
 		m.history.put(r.settled(s, true, 0))
+		m.reopenDeclined(r.ID)
 	}
 	out := m.summarise("Changed", from, done, stat)
 	if out.Level = editor.Ack; overwrites {

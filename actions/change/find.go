@@ -46,9 +46,12 @@ func (m *Manager) find(at document.Target, named command.Hunks, reverting bool) 
 	return nil, phrase.Errorf("Nothing was done: the latest change has been kept, committed or undone already (%s).", r.Title)
 }
 
-// latest returns a workspace's latest result, even if nothing is left of it.
+// latest returns a workspace's latest result, even if nothing is left of it. A revert counts only while it waits.
 func (m *Manager) latest(at document.Target) *result {
-	return xslices.Last(m.history.all(), func(r *result) bool { return at.Path == "" || r.Root == at.Root })
+	return xslices.Last(m.history.all(), func(r *result) bool {
+		of, _ := m.heldFrom(r)
+		return (at.Path == "" || r.Root == at.Root) && (of == nil || r.open())
+	})
 }
 
 // present returns a scope without the hunks that are gone from the files, and whether that leaves any. r may be nil.

@@ -78,7 +78,7 @@ func newResult(from Origin, changes []workspace.Change, why string, quiet bool) 
 		}
 		edits := []text.Edit{{Span: text.Span{End: len(c.Base)}, New: c.Text}}
 		if !c.Created && !c.Deleted {
-			edits = text.Diff(c.Base, c.Text)
+			edits = text.Slide(c.Base, text.Diff(c.Base, c.Text))
 		}
 		if c.OldMode != 0 {
 			edits = slices.Insert(edits, 0, text.Edit{})

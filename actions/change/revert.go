@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"opencode-lsp/actions/command"
@@ -28,6 +29,12 @@ func (m *Manager) Revert(ctx context.Context, at document.Target, named command.
 		if !c.proposed() {
 			return m.revertChange(ctx, c, stamp)
 		}
+		if of, _ := m.heldFrom(c.result); of != nil {
+			m.history.put(c.settled(c.scope, false, 0))
+			m.reopenDeclined(c.ID)
+			m.tell("", editor.Outcome{Summary: "Dropped the Revert; the change still waits for your review", Level: editor.Ack})
+			return nil
+		}
 		m.history.put(c.settled(c.scope, false, stamp))
 		m.tellReverted(c.title(), editor.Outcome{Summary: "Discarded the proposal for " + stat(c.Root, c.changes(c.scope))})
 		return nil
@@ -41,6 +48,27 @@ func (m *Manager) tellReverted(title string, out editor.Outcome) {
 
 // heldID names the proposal that a revert becomes if it cannot land.
 func (r *result) heldID(stamp int64) string { return r.ID + "-" + strconv.FormatInt(stamp, 36) }
+
+// heldFrom returns, for a revert that had to wait, the result that it would take back and its stamp.
+func (m *Manager) heldFrom(held *result) (of *result, stamp int64) {
+	id, suffix, _ := strings.Cut(held.ID, "-")
+	stamp, err := strconv.ParseInt(suffix, 36, 64)
+	if err != nil {
+		return nil, 0
+	}
+	return m.history.byID(id), stamp
+}
+
+// reopenDeclined brings back for review what a waiting revert has left in the files, once all of it is decided on.
+func (m *Manager) reopenDeclined(heldID string) {
+	held := m.history.byID(heldID)
+	if held == nil || held.open() || !slices.ContainsFunc(held.Files, func(f resultFile) bool { return len(f.edits(asIs)) < len(f.Hunks) }) {
+		return
+	}
+	if of, stamp := m.heldFrom(held); of != nil {
+		m.history.put(of.reopened(stamp))
+	}
+}
 
 func (m *Manager) revertChange(ctx context.Context, c choice, stamp int64) error {
 	if m.Settings.Get(c.Root).Mode == config.Plan {

@@ -1,6 +1,7 @@
 package change_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"opencode-lsp/actions/command"
+	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/testenv/fake"
 	"opencode-lsp/internal/text"
@@ -202,13 +204,51 @@ func TestRedoUndoesARevertThatHadToWait(t *testing.T) {
 		typed := e.Text(path)
 		require.NoError(t, e.Do(command.Revert{}))
 		if applied {
-			require.NoError(t, e.Do(command.Keep{}))
+			require.ErrorContains(t, e.Do(command.Keep{}), "a Revert waits", "keeping the latest task must not take it back")
+			require.NoError(t, e.Run(t.Context(), everyLine(t, e, path), command.Keep{}))
 			require.Equal(t, old, e.Text(path))
 		}
 		require.NoError(t, e.Do(command.Redo{}))
 		require.Equal(t, typed, e.Text(path))
 		require.Equal(t, []string{"return 3*size", "^log(2)", "stop()"}, marked(e, path))
 	}
+}
+
+func everyLine(t *testing.T, e *fake.Engine, path string) document.Location {
+	lines, err := e.Documents.AtLines(path, 1, strings.Count(e.Text(path), "\n"))
+	require.NoError(t, err)
+	return lines
+}
+
+func TestDecliningARevertLeavesTheChangeWaiting(t *testing.T) {
+	for name, c := range map[string]struct {
+		decide func(*fake.Engine, string) error
+		left   []string
+	}{
+		"twice at the cursor": {func(e *fake.Engine, path string) error {
+			return errors.Join(e.DoAt(path, 4, command.Revert{}), e.DoAt(path, 4, command.Revert{}))
+		}, []string{"return 3*size", "^log(2)", "stop()"}},
+		"twice for the task": {func(e *fake.Engine, _ string) error {
+			return errors.Join(e.Do(command.Revert{}), e.Do(command.Revert{}))
+		}, []string{"return 3*size", "^log(2)", "stop()"}},
+		"one hunk declined, and the rest applied": {func(e *fake.Engine, path string) error {
+			return errors.Join(e.Do(command.Revert{}), e.DoAt(path, 4, command.Revert{}), e.Run(t.Context(), everyLine(t, e, path), command.Keep{}))
+		}, []string{"return 3*size"}},
+	} {
+		e, path := landed(t)
+		replace(e, path, "2*size", "3*size")
+		require.NoError(t, c.decide(e, path), name)
+		require.Equal(t, c.left, marked(e, path), name)
+	}
+}
+
+func TestAnAddedFunctionIsMarkedFromItsFirstLine(t *testing.T) {
+	const a, b, c = "func a() {\n\tx()\n}\n", "func b() {\n\tx()\n}\n", "func c() {\n\tx()\n}\n"
+	e := fake.New(t)
+	before := "package p\n\nvar n = 1\n\n" + a + "\n" + c
+	path := e.File("a.go", before)
+	land(t, e, workspace.Change{Path: path, Base: before, Text: "package p\n\nvar n = 2\n\n" + a + "\n" + b + "\n" + c + "\nvar m = 1\n"})
+	require.Equal(t, strings.TrimSpace(b), marked(e, path)[1])
 }
 
 func TestKeepingAChangeKeepsTheOlderOneThatItReplaced(t *testing.T) {

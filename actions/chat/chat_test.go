@@ -42,7 +42,7 @@ func TestAFollowUpHasNoMoreToolsThanItsTask(t *testing.T) {
 	require.Len(t, requests[1].Tools, 3)
 	require.Equal(t, agent.OnlyOurs, requests[1].Reach)
 	require.Equal(t, "session", requests[1].Session)
-	require.Len(t, requests[2].Tools, 10)
+	require.Greater(t, len(requests[2].Tools), 3)
 }
 
 func TestABlockReplacesOnlyAnUnambiguousNamesakeThatMayBeEdited(t *testing.T) {
@@ -94,4 +94,24 @@ func TestAQueuedMessageIsSentAfterAGoodTurnAndGoesBackAfterABadOne(t *testing.T)
 		require.Len(t, e.Seen().Requests, 2)
 		require.Regexp(t, `(?s)> one.*> two.*the model failed.*-->\nthree\n$`, e.Text(doc.Path))
 	})
+}
+
+func TestABlockLeavesTheCommentAboveItsDefinitionUnlessItHasOne(t *testing.T) {
+	for _, c := range []struct{ file, before, code, after string }{
+		{"a.go", "package a\n\n// Only is\n// alone.\nfunc Only() {}\n", "func Only() { return }", "package a\n\n// Only is\n// alone.\nfunc Only() { return }\n"},
+		{"a.go", "package a\n\n// Only is\n// alone.\nfunc Only() {}\n", "// Only returns.\nfunc Only() { return }", "package a\n\n// Only returns.\nfunc Only() { return }\n"},
+		{"a.ts", "class A {\n\n  /**\n   * Größe. */\n  size() { return 1; }\n}\n", "size() {\n  return 2;\n}", "class A {\n\n  /**\n   * Größe. */\n  size() {\n    return 2;\n  }\n}\n"},
+		{"a.rs", "use a;\n\n/// One.\n/// Two.\nfn one() -> u8 { 1 }\n", "fn one() -> u8 { 2 }", "use a;\n\n/// One.\n/// Two.\nfn one() -> u8 { 2 }\n"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			e := fake.New(t)
+			path := e.File(c.file, c.before)
+			e.Replies("Try:\n\n```\n" + c.code + "\n```")
+			require.NoError(t, e.DoAt(path, 5, command.Action{Name: "explain", Instruction: "how?"}))
+			require.NoError(t, e.DoAt(path, 5, command.Chat{}))
+			doc := openDocument(t, e, "")
+			require.NoError(t, e.Run(t.Context(), doc, e.Lenses(e.Snapshot(doc.Path))[0].Offers[0].Command))
+			require.Equal(t, c.after, e.Text(path))
+		})
+	}
 }

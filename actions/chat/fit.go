@@ -54,11 +54,23 @@ func (m *Manager) fitsFile(file document.Target, code string) bool {
 	return false
 }
 
-// replacing returns what code makes of a target's file.
+// replacing returns what code makes of a target's file. A definition keeps the comment above it, unless the code brings one.
 func replacing(target document.Target, code string) reply.Result {
 	shown := reply.Target{Language: target.Language, Name: target.Name}
 	shown.Text, shown.Span = target.Shown()
-	return shown.Replace(code)
+	whole := shown.Span.Start
+	if target.Name != "" && leadingComment(target.Language, strings.TrimLeft(code, "\r\n")) == 0 {
+		shown.Span.Start += leadingComment(target.Language, shown.Text[whole:shown.Span.End])
+	}
+	result := shown.Replace(code)
+	result.Span.Start = min(result.Span.Start, whole)
+	return result
+}
+
+// leadingComment returns the size of the lines of comment that code starts with.
+func leadingComment(language *codelens.Language, code string) int {
+	masked := language.Masked(code)
+	return text.LineStart(code, len(masked)-len(strings.TrimLeft(masked, " \t\r\n")))
 }
 
 // namesIn returns the names of the outermost definitions that are whole in a span of some text for a file.

@@ -89,7 +89,7 @@ func (p *answerPage) show(ctx context.Context, said string) error {
 		p.task.Show()
 		return nil
 	}
-	return p.task.runner.Pages.Show(ctx, p.page(replyText(said)))
+	return p.task.runner.Pages.Show(ctx, p.page(replyText(said)+p.task.shownPages()))
 }
 
 // breakOff ends an answer that was streaming with why it is not whole.

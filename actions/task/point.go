@@ -29,6 +29,8 @@ type Pointer struct {
 	Draft        *workspace.Draft // whose lines the model counts
 	Owner        string           // of its highlights
 	Conversation string           // if it is one
+
+	shown func(markdown string) // if set, it is told of each page
 }
 
 // Tools returns the one that highlights lines and shows pages.
@@ -40,7 +42,9 @@ func (t *Task) pointTools() []agent.Tool {
 	if !t.Action.Has(prompt.PointTools) {
 		return nil
 	}
-	return Pointer{t.runner, t.gate, t.draft, t.Conversation, t.Conversation}.Tools()
+	return Pointer{t.runner, t.gate, t.draft, t.Conversation, t.Conversation, func(page string) {
+		t.update(func(s *State) { s.Summary.pages += "\n\n---\n\n" + page })
+	}}.Tools()
 }
 
 type showArguments struct {
@@ -128,5 +132,8 @@ func (p Pointer) showPage(ctx context.Context, a showArguments) (agent.Content, 
 	heading, _, _ := strings.Cut(body, "\n")
 	title := cmp.Or(phrase.Line(heading[1:], 80), "Page")
 	page := editor.Page{ID: "page-" + store.NewID(), Title: title, Text: markdown.Close(markdown.Inert(body)) + "\n", Conversation: p.Conversation}
+	if p.shown != nil {
+		p.shown(page.Text)
+	}
 	return agent.Text("Shown. Do not repeat it."), p.Pages.Show(ctx, page)
 }

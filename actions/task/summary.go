@@ -29,8 +29,9 @@ type Summary struct {
 	Words   string // what the model said of its work, as Markdown; "" if that is an answer
 	Bill    string // its time and cost, in brackets
 
-	unread    bool // it has a mark
-	hasResult bool // so that mark goes with those of the result
+	pages     string // those that the model has shown, each after a rule
+	unread    bool   // it has a mark
+	hasResult bool   // so that mark goes with those of the result
 }
 
 // said notes what the model says of its work.
@@ -52,7 +53,7 @@ func paragraphs(gap string, parts ...string) string {
 }
 
 // showWords puts the model's words where they stay, and returns the message about the task's end.
-// An agent's get a page, unless that would cover one of its own. A remark on a quick edit is not worth one, and none may take the keyboard.
+// An agent's get a page. A remark on a quick edit is not worth one, and none may take the keyboard.
 func (t *Task) showWords(ctx context.Context, level editor.Level) (message string) {
 	r, state := t.runner, t.State()
 	s, quoted := state.Summary, ""
@@ -62,7 +63,7 @@ func (t *Task) showWords(ctx context.Context, level editor.Level) (message strin
 	case !t.hasUnseenWords():
 	case onPage && t.Show != nil:
 		t.Show()
-	case onPage && !t.showedPage() && r.Pages.Show(ctx, t.summaryPage(t.summaryText("#"))) == nil:
+	case onPage && r.Pages.Show(ctx, t.summaryPage(t.summaryText("#")+t.shownPages())) == nil:
 		if level < editor.Warning {
 			s.Details = "" // the page has them
 		}
@@ -74,8 +75,12 @@ func (t *Task) showWords(ctx context.Context, level editor.Level) (message strin
 	return paragraphs("\n", s.Verdict, quoted, s.Details, "— "+t.Title+" "+s.Bill)
 }
 
-func (t *Task) showedPage() bool {
-	return slices.ContainsFunc(t.Log.Entries(), func(e Entry) bool { return e.Tool == "show_page" && !e.Failed })
+// shownPages returns the pages that the model has shown, to go below its last words, whose page takes their window.
+func (t *Task) shownPages() string {
+	if t.runner.Batch {
+		return ""
+	}
+	return t.State().Summary.pages
 }
 
 func (t *Task) summaryPage(text string) editor.Page {

@@ -141,9 +141,9 @@ func place(cmd Command) string {
 	case cmd.Level == sandbox.None:
 		return "It runs in a scratch copy of " + folder + ". That is no sandbox: it has your rights and your network."
 	case cmd.Network:
-		return "It runs in a sandbox at " + folder + ", where it can read your files but for credentials, and cannot write to them."
+		return "It runs in a sandbox at " + folder + ", where it can read your files, except credentials, and cannot write to them."
 	}
-	return "It runs in a sandbox at " + folder + ", with no network. It can read your files but for credentials, and cannot write to them."
+	return "It runs in a sandbox at " + folder + ", with no network. It can read your files, except credentials, and cannot write to them."
 }
 
 func withOnce(list []string, item string) []string {

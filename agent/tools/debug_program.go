@@ -201,7 +201,7 @@ func (s *Set) endProgram() bool {
 	p.stop = nil
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.record.escaped = union(s.record.escaped, escaped)
+	s.record.ran, s.record.escaped = true, union(s.record.escaped, escaped)
 	return true
 }
 

@@ -58,7 +58,7 @@ var keys = []key{
 	{key: "m", label: "More…", menu: []key{
 		{key: "a", label: "All that can be done here", command: "more", arguments: onLines},
 		{key: "n", label: "New chat", command: "newChat"},
-		{key: "/", label: "Search conversations…", command: "sessions", typed: true},
+		{key: "/", label: "Search conversations…", command: "sessions", arguments: onCursor, typed: true},
 		{key: "m", label: "Pick the model", command: "model", arguments: onCursor},
 		{key: "s", label: "Turn suggestions on or off", command: "suggestions"},
 		{key: "l", label: "Show the log", command: "log"},

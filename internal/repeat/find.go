@@ -25,12 +25,16 @@ func Find(in File, changes []Change) (edits []text.Edit) {
 	same := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return c.Old != last.Old || c.New != last.New })
 	s := search{File: in, Change: last, times: len(same)}
 	s.code = sync.OnceValue(func() string { return in.Language.Masked(in.Text) })
+	s.declarations = sync.OnceValue(func() []codelens.Declaration { return in.Language.Declarations(in.Text, s.code()) })
 	for _, c := range same {
 		s.Before, s.After = shared(s.Before, c.Before, s.After, c.After)
 	}
 	fits := s.fitsAround
 	if s.isRename() {
 		fits = s.fitsRename()
+	} else if s.renames() && s.times > 1 && s.isCode(s.Span()) && words(s.Before+" "+s.After) == 0 { // only the name is alike
+		sameSense := s.fitsRename()
+		fits = func(at text.Span) bool { return s.fitsAround(at) && sameSense(at) }
 	}
 	above := 0
 	for at := range s.places() {
@@ -58,8 +62,9 @@ func After(edits []text.Edit, made text.Edit) (left []text.Edit) {
 type search struct {
 	File
 	Change
-	times int
-	code  func() string // Text without comments and literals
+	times        int
+	code         func() string // Text without comments and literals
+	declarations func() []codelens.Declaration
 }
 
 // places yields where Old stands; for an insertion, where the word before it does.
@@ -90,16 +95,38 @@ func (s search) isMade(at text.Span) bool {
 	return reach > 0 && strings.Contains(s.Text[max(0, at.Start-reach):min(len(s.Text), at.End+reach)], s.New)
 }
 
-// isRename reports whether a name in code has given way to one that the file did not have.
+// isRename reports whether a name in code has given way to one that the file did not have; or, where a function brings the name in, that it did not have.
 func (s search) isRename() bool {
 	if !s.renames() || !strings.Contains(s.Text, s.Old) {
 		return false
 	}
-	uses := 0
-	for range (search{File: s.File, Change: Change{Old: s.New}}).places() {
-		uses++
+	uses := func(name string, in text.Span) (n int) {
+		for range (search{File: File{Text: s.code()[in.Start:in.End]}, Change: Change{Old: name}}).places() {
+			n++
+		}
+		return n
 	}
-	return uses <= s.times && s.isCode(s.Span())
+	scope := s.function()
+	before, after := s.around(s.Text, s.Span())
+	if isMember(before) || strings.HasPrefix(after, "(") || strings.HasPrefix(after, ".") || uses(s.Old, text.Span{Start: scope.Start, End: s.At}) > 0 {
+		scope = text.Span{End: len(s.Text)}
+	}
+	return uses(s.New, scope) <= s.times && s.isCode(s.Span())
+}
+
+// function returns the innermost one around the change, or else the file.
+func (s search) function() text.Span {
+	scope := text.Span{End: len(s.Text)}
+	for _, d := range s.declarations() {
+		if (d.Kind == codelens.Function || d.Kind == codelens.Method) && d.Head.Start <= s.At && s.At < d.End {
+			scope = text.Span{Start: d.Head.Start, End: d.End}
+		}
+	}
+	return scope
+}
+
+func isMember(before string) bool {
+	return strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "..") || strings.HasSuffix(before, "->")
 }
 
 func (s search) isCode(at text.Span) bool {
@@ -109,16 +136,7 @@ func (s search) isCode(at text.Span) bool {
 // fitsRename returns the test of whether a place has the same name in the same sense, as far as text can tell.
 func (s search) fitsRename() func(text.Span) bool {
 	before, after := s.around(s.Text, s.Span())
-	isMember := func(before string) bool {
-		return strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "..") || strings.HasSuffix(before, "->")
-	}
-	scope, declared := text.Span{End: len(s.Text)}, false
-	for _, d := range s.Language.Declarations(s.Text, s.code()) {
-		declared = declared || d.Name == s.New
-		if (d.Kind == codelens.Function || d.Kind == codelens.Method) && d.Head.Start <= s.At && s.At < d.End {
-			scope = text.Span{Start: d.Head.Start, End: d.End}
-		}
-	}
+	scope, declared := s.function(), slices.ContainsFunc(s.declarations(), func(d codelens.Declaration) bool { return d.Name == s.New })
 	return func(at text.Span) bool {
 		there, _ := s.around(s.Text, at)
 		switch {

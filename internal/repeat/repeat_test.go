@@ -44,6 +44,16 @@ func TestFind(t *testing.T) {
 			[][3]string{{"\tn :=", "n", "größe"}}, []string{"\tgröße += x.n", "\treturn größe"},
 		},
 		{
+			"a local name that another function has", "a.go",
+			"package a\n\nfunc A() string {\n\tu, err := f()\n\treturn u.Path\n}\n\nfunc B(got, u int) {}\n",
+			[][3]string{{"\tu, err", "u", "got"}}, []string{"\treturn got.Path"},
+		},
+		{
+			"no more, once a local name is done", "a.go",
+			"package a\n\n// B takes h.\nfunc B(h, next int) {}\n\nfunc A() int {\n\th := 1\n\treturn h\n}\n",
+			[][3]string{{"\th :=", "h", "next"}, {"return ", "h", "next"}}, nil,
+		},
+		{
 			"a function's name, below first and then above", "a.py",
 			"def top():\n    return load(1)\n\ndef load(n):\n    return n\n\nx = load(2)\n",
 			[][3]string{{"def load", "load", "read"}}, []string{"x = read(2)", "    return read(1)"},

@@ -186,6 +186,10 @@ func TestTheAgentPointsAndShowsInPlainLSP(t *testing.T) {
 	u.Run("dismiss")
 	notes(map[string]int{})
 
+	u.Script(showTable, say("It is in the table."))
+	b.At("Half").Run("agent", "compare them")
+	u.AwaitShown("It is in the table.", table) // the answer takes the page's view
+
 	u.Script(highlight("shop.go", 6, 8, "It indexes"), showTable, say("See the notes."))
 	out, _ := cli(t, u, 0, "run", "agent", "show me")
 	require.Contains(t, out, "shop.go:6: It indexes\n")
