@@ -2,6 +2,12 @@ module opencode-lsp
 
 go 1.26.0
 
+// On Windows a junction counts as a symlink, or it would lead out of a project unnoticed.
+godebug (
+	winreadlinkvolume=0
+	winsymlink=0
+)
+
 require (
 	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/bmatcuk/doublestar/v4 v4.10.9

@@ -26,7 +26,7 @@ type Link struct {
 }
 
 var linkPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([\p{L}\d_./-]*[\p{L}\d_-]\.[\p{L}\d]+):(\d{1,9})`)
+	return regexp.MustCompile(`([\p{L}\d_./` + regexp.QuoteMeta(string(os.PathSeparator)) + `-]*[\p{L}\d_-]\.[\p{L}\d]+):(\d{1,9})`)
 })
 
 // Links returns the mentions of the workspace's files in one of the server's own documents. It reads the disk.
@@ -96,8 +96,10 @@ func (f *linkFinder) more(said string, whole, ended bool, exists func(name strin
 // fileIn returns the path of a workspace's file, or "" if there is none of that name.
 func (m *Manager) fileIn(root, name string) string {
 	path := workspace.ResolveIn(root, name)
-	_, inside := workspace.Rel(root, path)
-	if _, err := os.Stat(path); inside && (err == nil || m.Documents.IsOpen(path)) {
+	if _, inside := workspace.Rel(root, path); !inside {
+		return ""
+	}
+	if _, err := os.Stat(path); err == nil || m.Documents.IsOpen(path) {
 		return path
 	}
 	return ""

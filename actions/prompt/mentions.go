@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,7 +13,7 @@ import (
 )
 
 var mentionPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[\s(])@(?:"([^"\n]+)"|([^\s:"]*[^\s:".,;!?)]))(?::(\d{1,9})(?:-(\d{1,9}))?|:([\w-]+))?`)
+	return regexp.MustCompile(`(?:^|[\s(])@(?:"([^"\n]+)"|((?:[A-Za-z]:[\\/])?[^\s:"]*[^\s:".,;!?)]))(?::(\d{1,9})(?:-(\d{1,9}))?|:([\w-]+))?`)
 })
 
 // A Mention is "@name", "@name:first-last" or "@agent:which". A name with spaces is in quotes.
@@ -27,7 +28,7 @@ func Mentions(message string) (found []Mention) {
 	seen := map[Mention]bool{}
 	markdown.Prose(message, func(prose string) string {
 		for _, match := range mentionPattern().FindAllStringSubmatch(prose, -1) {
-			m := Mention{Name: match[1] + match[2], Which: match[5]}
+			m := Mention{Name: filepath.ToSlash(match[1] + match[2]), Which: match[5]}
 			m.First, _ = strconv.Atoi(match[3]) // absent means 0
 			m.Last, _ = strconv.Atoi(match[4])
 			if m.Last = max(m.First, m.Last); !seen[m] {
@@ -61,6 +62,7 @@ func RenameMentions(message string, rename func(string) string) string {
 			if name == "" {
 				name, spelled = match[1], `@"`+match[1]+`"`
 			}
+			name = filepath.ToSlash(name)
 			if renamed := rename(name); renamed != name {
 				return strings.Replace(mention, spelled, MentionFile(renamed), 1)
 			}

@@ -60,6 +60,8 @@ func plainly(root string) langserver.Launcher {
 			return cmd.Err
 		}
 		cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout = root, append(project.Environ(), program.Env...), stdin, stdout
+		// Or on Windows, the script that npm installs for a server would run a project's own node.cmd.
+		cmd.Env = append(cmd.Env, "NoDefaultCurrentDirectoryInExePath=1")
 		cmd.WaitDelay = 100 * time.Millisecond // for its children, which hold its output until they are killed
 		kill, err := process.Start(cmd)
 		if err != nil {

@@ -42,7 +42,7 @@ func (g *Gate) Locate(path string) File {
 		}
 		return File{Path: path, Name: path}
 	}
-	file := File{Path: workspace.Resolve(path)}
+	file := File{Path: workspace.ResolveIn(g.Root, path)}
 	if file.Name, file.inside = workspace.Rel(g.Root, file.Path); file.inside {
 		file.Path = respell(g.Root, file.Name)
 		file.Name, _ = workspace.Rel(g.Root, file.Path)
@@ -81,11 +81,7 @@ func (g *Gate) Confine(given string) (File, error) {
 			return cell, nil
 		}
 	}
-	path := filepath.Clean(given)
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(g.Root, path)
-	}
-	file := g.Locate(path)
+	file := g.Locate(workspace.Abs(g.Root, given))
 	if !file.inside {
 		return file, fmt.Errorf("%s is outside the workspace, or a symlink leads it there. Only files under %s can be used.", given, g.Root)
 	}

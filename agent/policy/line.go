@@ -3,6 +3,8 @@ package policy
 import (
 	"cmp"
 	"path"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -27,10 +29,25 @@ type lineCheck struct {
 const (
 	shells   = " sh bash zsh dash ksh ash mksh fish "
 	wrappers = " sudo doas su runuser env command builtin exec time nice ionice taskset chrt nohup timeout xargs parallel find stdbuf unbuffer setsid flock" +
-		" watch script busybox strace chronic xvfb-run trap alias npx pnpx bunx "
+		" watch script busybox strace chronic xvfb-run trap alias winpty start npx pnpx bunx "
 	// launchers do so after `run` or `exec`.
 	launchers = " npm pnpm yarn uv poetry pipenv pdm hatch pixi conda bundle mise direnv "
 )
+
+// foreignShells run scripts on Windows that are not in POSIX syntax, or not on these files.
+const foreignShells = " cmd powershell pwsh wsl "
+
+// programName returns the bare name of the program that a word runs. On Windows, C:\Git\GIT.EXE is git.
+func programName(word string) string {
+	name := path.Base(filepath.ToSlash(word))
+	if runtime.GOOS != "windows" {
+		return name
+	}
+	if name = strings.ToLower(name); among(" .exe .com .cmd .bat ", path.Ext(name)) {
+		return strings.TrimSuffix(name, path.Ext(name))
+	}
+	return name
+}
 
 func among(names, name string) bool { return strings.Contains(names, " "+name+" ") }
 
@@ -104,10 +121,10 @@ func (c *lineCheck) call(args []*syntax.Word, depth int) {
 	c.applyRules(strings.Join(words, " "))
 	c.opaque, c.programs, c.arguments = c.opaque || !known[0], append(c.programs, words[0]), append(c.arguments, words[1:]...)
 	// Which word a wrapper runs depends on its flags, so each is tried.
-	first := path.Base(words[0])
+	first := programName(words[0])
 	wraps := among(wrappers, first) || among(launchers, first) && slices.ContainsFunc(words, func(w string) bool { return w == "run" || w == "exec" })
 	for i := 0; i == 0 || wraps && i < len(words); i++ {
-		name, rest := path.Base(words[i]), words[i+1:]
+		name, rest := programName(words[i]), words[i+1:]
 		c.subcommands(name, rest, known[i+1:])
 		switch {
 		case name == "eval":
@@ -115,6 +132,11 @@ func (c *lineCheck) call(args []*syntax.Word, depth int) {
 			c.script(strings.TrimPrefix(strings.Join(rest, " "), "-- "), depth+1)
 		case among(shells, name):
 			c.shell(rest, known[i+1:], depth)
+		case runtime.GOOS == "windows" && among(foreignShells, name) && !strings.HasPrefix(words[i], "./"):
+			c.opaque = true
+			if at := slices.IndexFunc(rest, func(w string) bool { return !isFlag(w) && !strings.HasPrefix(w, "/") }); at >= 0 {
+				c.perhaps(depth, strings.Join(rest[at:], " "))
+			}
 		case name == "source" || i == 0 && name == ".":
 			c.opaque = c.opaque || len(rest) > 0 && isStream(rest[0])
 		case i > 0 && strings.ContainsAny(words[i], " \t\n"):
@@ -173,7 +195,7 @@ func (c *lineCheck) shell(args []string, known []bool, depth int) {
 
 // input checks the text that a shell reads from a here-document or a here-string.
 func (c *lineCheck) input(call *syntax.CallExpr, redirects []*syntax.Redirect, depth int) {
-	if !slices.ContainsFunc(call.Args, func(w *syntax.Word) bool { return among(shells+"source . ", path.Base(w.Lit())) && w.Lit() != "" }) {
+	if !slices.ContainsFunc(call.Args, func(w *syntax.Word) bool { return among(shells+"source . ", programName(w.Lit())) && w.Lit() != "" }) {
 		return
 	}
 	for _, r := range redirects {

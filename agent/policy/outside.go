@@ -39,10 +39,10 @@ func WrittenIn(ctx context.Context) Written {
 // restricts reports whether a rule that asks or denies may be about commands that begin with a prefix.
 func (w Written) restricts(prefix string) bool {
 	if w.Lists == nil || len(w.Evaluator.Policies) > 0 {
-		return prefix == "" || slices.ContainsFunc(w.Evaluator.Policies, func(r Rule) bool { return strings.Contains(r.Resource, ":"+prefix) })
+		return prefix == "" || slices.ContainsFunc(w.Evaluator.Policies, func(r Rule) bool { return strings.Contains(workspace.Fold(r.Resource), ":"+prefix) })
 	}
 	return slices.ContainsFunc(slices.Concat(w.Evaluator.about(agent.ActionShell, w.Lists)...), func(r Rule) bool {
-		return r.effect() != agent.Allow && strings.HasPrefix(r.Resource, prefix)
+		return r.effect() != agent.Allow && strings.HasPrefix(workspace.Fold(r.Resource), prefix)
 	})
 }
 
@@ -176,17 +176,26 @@ func (c *lineCheck) outside(root, folder string, rules agent.Rules) (paths []str
 		}
 		_, value, _ := strings.Cut(whole, "=")
 		for _, word := range slices.Compact([]string{whole, value, whole[strings.LastIndexByte(whole, '=')+1:]}) {
-			if first, rest, _ := strings.Cut(word, "/"); first == "~" || first == "$HOME" || first == "${HOME}" {
+			if first, rest, _ := strings.Cut(filepath.ToSlash(word), "/"); among(" ~ $HOME ${HOME} $USERPROFILE ${USERPROFILE} %USERPROFILE% ", first) {
 				word = filepath.Join(home, rest)
 			} else if _, err := os.Stat(filepath.Join(folder, word)); first == ".." && rest != "" && err == nil && !slices.Contains(c.programs, "cd") {
 				word = filepath.Join(folder, word)
 			}
-			if !filepath.IsAbs(word) || strings.HasPrefix(word, "/dev/") || !anchored(word) {
+			if word == "" || !filepath.IsAbs(word) && !os.IsPathSeparator(word[0]) || strings.HasPrefix(word, "/dev/") {
 				continue
 			}
-			matches, _ := filepath.Glob(word) // a malformed pattern has none
-			for i, match := range append([]string{word}, matches...) {
-				if name, inside := workspace.Rel(root, workspace.Resolve(match)); !inside {
+			path := workspace.Abs(folder, word)
+			var matches []string
+			if !workspace.IsRemote(root, path) {
+				if !anchored(path) {
+					continue
+				}
+				matches, _ = filepath.Glob(path) // a malformed pattern has none
+			} else if strings.Count(filepath.VolumeName(path), `\`) < 3 || strings.Contains(path, ":") {
+				continue // it names no share, like a //comment or Bazel's //app:all
+			}
+			for i, match := range append([]string{path}, matches...) {
+				if name, inside := workspace.Rel(root, workspace.ResolveIn(root, match)); !inside {
 					c.raise(rules(agent.ActionRead, name), word)
 					if i == 0 && !slices.Contains(paths, word) {
 						paths = append(paths, word)

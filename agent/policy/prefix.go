@@ -1,7 +1,7 @@
 package policy
 
 import (
-	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,7 +28,7 @@ func plainCommands(line string) (commands [][]string) {
 				word, known := literal(arg)
 				// Such options name another program to run, as in `go test -exec`.
 				runs := isFlag(word) && (strings.Contains(word, "exec") || strings.Contains(word, "eval") || strings.Contains(word, "shell"))
-				words, plain = append(words, word), plain && known && !runs && !strings.HasPrefix(word, "~") && !slices.Contains(strings.Split(word, "/"), "..")
+				words, plain = append(words, word), plain && known && !runs && !strings.HasPrefix(word, "~") && !slices.Contains(strings.Split(filepath.ToSlash(word), "/"), "..")
 			}
 			if plain = plain && len(n.Assigns) == 0; plain && !isTrimmer(words) {
 				commands = append(commands, words)
@@ -51,7 +51,7 @@ func isTrimmer(words []string) bool {
 
 // anything lists the programs whose arguments can make them do anything. To make and
 // its like, another word is another target, or a variable that replaces a recipe.
-const anything = shells + wrappers + "eval source python node ruby perl php lua awk sed rm mv cp dd curl wget ssh make just task "
+const anything = shells + foreignShells + wrappers + "eval source python node ruby perl php lua awk sed rm mv cp dd curl wget ssh make just task "
 
 // prefixOf returns the words of a line's only command that say what it does, or
 // "" where any arguments after them would mean any command at all.
@@ -61,7 +61,10 @@ func prefixOf(line string) string {
 		return ""
 	}
 	words, n := commands[0], 1
-	name := strings.TrimRight(path.Base(words[0]), "0123456789.")
+	name := strings.TrimRight(programName(words[0]), "0123456789.")
+	if name == "py" { // Python's launcher on Windows
+		name = "python"
+	}
 	then := func(choices string) bool { return len(words) > 1 && among(choices, words[1]) }
 	switch {
 	case among(anything, name) && !(name == "python" && then(" -m ")) && !(name == "node" && then(" --test ")) && name != "npx" && name != "bunx":

@@ -32,7 +32,7 @@ func (g *Gate) changedRecipes(cmd Command, words []string) (found []workspace.Ch
 		stem := strings.TrimSuffix(base, path.Ext(base))
 		isTest := project.HasPart(base, "*_test.*", "test_*", "*.test.*", "*.spec.*", "*_spec.*")
 		named := slices.ContainsFunc(words, func(word string) bool {
-			return path.Base(word) == base || strings.HasSuffix("."+word, "."+stem) && path.Ext(base) == ".py"
+			return workspace.Fold(path.Base(filepath.ToSlash(word))) == workspace.Fold(base) || strings.HasSuffix("."+word, "."+stem) && path.Ext(base) == ".py"
 		})
 		if isRecipe(name, c) || !isTest && (named || strings.Contains(books.String(), base)) {
 			found = append(found, c)
@@ -56,7 +56,7 @@ func isRecipe(name string, c workspace.Change) bool {
 		project.HasPart(path.Base(name), "*makefile*", "*.mk", "*justfile", "taskfile*", "rakefile", "*.rake", "gemfile", "*.gemspec", "cmakelists.txt", "*.cmake", "meson.build",
 			"build.*", "*.bazel", "*.bzl", "*.gradle", "*.gradle.kts", "pom.xml", "*.*proj", "*.targets", "*.props", "mix.exs", "package.swift", "composer.json", "deno.json*",
 			"package.json", "*.config.*", ".*rc", ".*rc.*", "gulpfile.*", "gruntfile.*", "turbo.json", "nx.json", "project.json", "*.toml", "setup.py", "setup.cfg", "*.ini",
-			"conftest.py", "noxfile.py", "sitecustomize.py", "go.mod", "go.work", "magefile.go", "*.sh", "*.bash", "*.bat", "*.ps1", "dockerfile*", "*compose*.y*ml", ".pre-commit-config.yaml")
+			"conftest.py", "noxfile.py", "sitecustomize.py", "go.mod", "go.work", "magefile.go", "*.sh", "*.bash", "*.bat", "*.cmd", "*.ps1", "dockerfile*", "*compose*.y*ml", ".pre-commit-config.yaml")
 }
 
 func (g *Gate) acceptRecipes(line string, recipes []workspace.Change) {

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/internal/workspace"
 )
 
 // A Rule is one of OpenCode's permission rules. In a list, the last that matches wins.
@@ -113,9 +114,9 @@ func lastMatch(rules []Rule, resource string, otherwise agent.Effect) agent.Effe
 }
 
 // Match is OpenCode's wildcard: * is any text and ? any character, both slashes
-// are the same, and a closing " *" also matches nothing, so "rm *" covers "rm".
+// are the same, and a closing " *" also matches nothing, so "rm *" covers "rm". On Windows it ignores case.
 func Match(pattern, text string) bool {
-	pattern, text = strings.ReplaceAll(pattern, `\`, "/"), strings.ReplaceAll(text, `\`, "/")
+	pattern, text = strings.ReplaceAll(workspace.Fold(pattern), `\`, "/"), strings.ReplaceAll(workspace.Fold(text), `\`, "/")
 	if bare, ok := strings.CutSuffix(pattern, " *"); ok && wildcard(bare, text) {
 		return true
 	}

@@ -65,7 +65,9 @@ func (s *Set) files(ctx context.Context, given, glob string) ([]candidate, error
 	if err != nil {
 		return nil, err
 	}
-	glob = strings.TrimPrefix(strings.TrimPrefix(cmp.Or(glob, "*"), filepath.ToSlash(s.gate.Root)+"/"), "./")
+	if glob = strings.TrimPrefix(filepath.ToSlash(cmp.Or(glob, "*")), "./"); filepath.IsAbs(glob) {
+		glob, _ = workspace.Rel(s.gate.Root, glob)
+	}
 	if !doublestar.ValidatePattern(glob) {
 		return nil, fmt.Errorf("%s is not a valid glob.", glob)
 	}

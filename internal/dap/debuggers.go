@@ -44,7 +44,7 @@ func Find(root string, open []string) Debuggers {
 	}
 	var own []string
 	for _, venv := range []string{".venv", "venv"} {
-		if python := slices.Concat(glob(venv+"/bin/python"), glob(venv+"/Scripts/python.exe")); python != nil && d.python == "" {
+		if python := glob(filepath.ToSlash(project.Interpreter(venv))); python != nil && d.python == "" {
 			d.python = filepath.Join(root, python[0])
 			own = slices.Concat(glob(venv+"/lib/*/site-packages/debugpy"), glob(venv+"/Lib/site-packages/debugpy"))
 		}

@@ -58,7 +58,7 @@ func pyright(name string) Program {
 		python := object{"analysis": object{"autoSearchPaths": true}}
 		for _, name := range []string{"venv", ".venv"} {
 			if _, err := os.Stat(filepath.Join(root, name, "pyvenv.cfg")); err == nil {
-				python["pythonPath"] = filepath.Join(root, name, "bin", "python")
+				python["pythonPath"] = project.Interpreter(filepath.Join(root, name))
 			}
 		}
 		return object{"python": python, "basedpyright": object{"analysis": object{"autoSearchPaths": true, "typeCheckingMode": "standard"}}}

@@ -24,7 +24,7 @@ func (c Committed) Key() string { return c.Mode + ":" + c.ID }
 
 // InHead returns what the last commit of its repository has of each absolute path.
 func InHead(ctx context.Context, paths []string) (map[string]Committed, error) {
-	const atOnce = 200 // names on one command line
+	const atOnce = 100 // names on one command line, which Windows limits to 32 KB
 	names, found := map[string][]string{}, map[string]Committed{}
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
 		if top, ok := workspace.Repository(path); ok {

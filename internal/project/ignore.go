@@ -29,7 +29,7 @@ func readPatterns(outer []pattern, file, base string) []pattern {
 	}
 	raw, _ := os.ReadFile(file) // not ReadDisk: a comment in Latin-1 must not void the patterns
 	patterns := slices.Clip(outer)
-	for line := range strings.SplitSeq(text.Plain(string(raw)), "\n") {
+	for line := range strings.SplitSeq(workspace.Fold(text.Plain(string(raw))), "\n") {
 		glob := strings.TrimRight(line, " ")
 		if strings.HasSuffix(glob, `\`) && glob != line {
 			glob += " "
@@ -70,7 +70,7 @@ func ignored(patterns []pattern, path, name string, isDir bool) bool {
 		if p.anchored {
 			subject = path[len(p.base):]
 		}
-		if p.literal && p.glob == subject ||
+		if subject = workspace.Fold(subject); p.literal && p.glob == subject ||
 			!p.literal && strings.Contains(subject, p.needle) && doublestar.MatchUnvalidated(p.glob, subject) {
 			return !p.negated
 		}

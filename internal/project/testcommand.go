@@ -6,10 +6,19 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
+
+// Interpreter returns the path of a virtualenv's Python.
+func Interpreter(venv string) string {
+	if runtime.GOOS == "windows" {
+		return filepath.Join(venv, "Scripts", "python.exe")
+	}
+	return filepath.Join(venv, "bin", "python")
+}
 
 // TestCommand returns a shell line that runs the tests of a source file from the root, by
 // the nearest build file of its language; or "". tests names its test file, if it has one.
@@ -52,8 +61,11 @@ func TestCommand(root, source, tests string) string {
 		return in("cargo test", "", "Cargo.toml")
 	case ".py":
 		python := "python3"
-		if folder, found := nearest(path.Dir(source), ".venv/bin/python"); found {
-			python = quote(filepath.Join(root, folder, ".venv/bin/python"))
+		if runtime.GOOS == "windows" {
+			python = "python" // python3 opens the Microsoft Store
+		}
+		if folder, found := nearest(path.Dir(source), Interpreter(".venv")); found {
+			python = quote(filepath.ToSlash(filepath.Join(root, folder, Interpreter(".venv"))))
 		}
 		return in(python+" -m pytest -q", tests, "pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
 	case ".java", ".kt":

@@ -116,6 +116,9 @@ func (t *Tree) isShared(rel string) bool {
 func (t *Tree) usersPackages(line string) []string {
 	dirs := []string{os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX")}
 	for _, word := range slices.Concat(filepath.SplitList(os.Getenv("PATH")), pathsIn(line, t.workspace), t.neighbours()) {
+		if workspace.IsRemote(t.root, word) {
+			continue
+		}
 		for _, dir := range []string{word, filepath.Dir(word), filepath.Dir(filepath.Dir(word))} {
 			if stampOf(filepath.Join(dir, "pyvenv.cfg")) != (stamp{}) {
 				dirs = append(dirs, dir)
@@ -158,7 +161,7 @@ func (t *Tree) runInCopy(cmd *exec.Cmd, c Command, out io.Writer) error {
 	if err := python.Write("sitecustomize.py", pythonRedirect); err != nil {
 		return err
 	}
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, t.copyEnviron(dir, string(python)), out, out
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, append(t.copyEnviron(dir, string(python)), cmd.Env...), out, out
 	var kill func()
 	start := func() (err error) { kill, err = process.Start(cmd); return err }
 	var err error
@@ -189,9 +192,15 @@ func (t *Tree) copyEnviron(dir, python string) (env []string) {
 	pythonPath := []string{python}
 	for _, variable := range environ(dir) {
 		name, value, _ := strings.Cut(variable, "=")
+		if name == "" {
+			continue // on Windows, the working folder of a drive
+		}
 		paths := strings.Split(value, separator)
 		for i, path := range paths {
-			if rel, inside := workspace.Rel(t.root, workspace.Resolve(path)); filepath.IsAbs(path) && inside && name != "HOME" && stampOf(t.path(rel)) != (stamp{}) {
+			if !filepath.IsAbs(path) || name == "HOME" || name == "USERPROFILE" {
+				continue
+			}
+			if rel, inside := workspace.Rel(t.root, workspace.ResolveIn(t.root, path)); inside && stampOf(t.path(rel)) != (stamp{}) {
 				paths[i] = t.path(rel)
 			}
 		}

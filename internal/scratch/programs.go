@@ -81,7 +81,9 @@ func writesFile(r *syntax.Redirect) bool {
 	return strings.Contains(r.Op.String(), ">") && r.Op != syntax.DplOut && r.Word.Lit() != "/dev/null"
 }
 
-func isShell(word string) bool { return isOneOf(path.Base(word), "sh bash dash zsh") }
+func isShell(word string) bool {
+	return isOneOf(strings.TrimSuffix(path.Base(word), ".exe"), "sh bash dash zsh")
+}
 
 // inlineScript returns the text that a command hands to a shell, or "".
 func inlineScript(stmt *syntax.Stmt, call *syntax.CallExpr) string {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -25,60 +26,150 @@ func pathsIn(line, dir string) (paths []string) {
 		word = strings.ReplaceAll(strings.Trim(word, `"'`), `\ `, " ")
 		if first, rest, _ := strings.Cut(word, "/"); slices.Contains(homePrefixes, first) {
 			word = filepath.Join(home, rest)
-		} else if !filepath.IsAbs(word) {
-			word = filepath.Join(dir, word)
 		}
-		paths = append(paths, filepath.Clean(word))
+		paths = append(paths, workspace.Abs(dir, word))
 	}
 	return paths
 }
 
-// retarget points a line's paths into the project at its copy. The model knows
-// only the project's path, and `cd` to it would leave the copy.
-func (t *Tree) retarget(line string) string {
-	places := map[string]string{t.root: t.dir}
-	for _, named := range pathsIn(line, t.root) {
-		// The outermost part of it that leads into the project is a symlink.
-		var link, target string
-		for at := named; at != filepath.Dir(at); at = filepath.Dir(at) {
-			if _, plain := workspace.Rel(t.root, at); plain {
-				break
-			} else if rel, inside := workspace.Rel(t.root, workspace.Resolve(at)); inside {
-				link, target = at, t.path(rel)
-			}
-		}
-		if link != "" {
-			places[link] = target
+// pathStart matches how a path that could leave the copy begins: at a root, at home, above the working folder, or with a variable.
+var pathStart = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:` + workspace.RootPattern + `|~|\.\.|` + variablePattern + `)`)
+})
+
+const variablePattern = `\$\{\w+\}|\$(?:env:)?\w+|%\w+%`
+
+var (
+	variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^~|` + variablePattern) })
+	// quoting matches what a shell takes out of a word, and keeps the character that a backslash protects.
+	quoting = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\\([ ()&;'])|["']`) })
+)
+
+// maxName is more than the length of a file's name, with its quotes.
+const maxName = 300
+
+// retarget points the paths into the project, in a line that runs in dir, at its copy.
+// The model knows only the project's path, and `cd` to it would leave the copy.
+func (t *Tree) retarget(line, dir string) string {
+	var out strings.Builder
+	done := 0
+	for start := 0; start < len(line); {
+		head := pathStart().FindString(line[start:])
+		if head == "" || !beginsPath(line, start) || head == "/" && strings.HasPrefix(line[start:], "//") {
+			start++
+		} else if end, rel, quotes := t.follow(line, start, start+len(head), dir); end == 0 {
+			start += len(head)
+		} else {
+			out.WriteString(line[done:start] + spellLike(t.path(rel), line[start:end], inQuotes(line, start)) + quotes)
+			start, done = end, end
 		}
 	}
-	for from, to := range places {
-		line = redirect(line, from, to)
-	}
-	return line
+	return out.String() + line[done:]
 }
 
-// redirect replaces one folder in a line with another, however the line spells it.
-func redirect(line, root, copied string) string {
-	root, copied = filepath.ToSlash(root), filepath.ToSlash(copied)
-	spellings := []string{root}
-	if home, err := os.UserHomeDir(); err == nil {
-		if rel, inside := workspace.Rel(workspace.Resolve(home), root); inside && rel != "." {
-			for _, h := range homePrefixes {
-				spellings = append(spellings, h+"/"+rel)
+// follow reads a path in a line, name by name, until it is in the project. The file system judges
+// that, as only it knows every name of a folder. It returns where that part ends or else 0, its
+// path in the project, and the shell's quotes in it.
+func (t *Tree) follow(line string, start, from int, dir string) (end int, rel, quotes string) {
+	for end, name := from, from; end <= len(line) && end < name+maxName; end++ {
+		if end < len(line) && inName(line[end]) {
+			continue
+		}
+		spelled, exists := line[start:end], false
+		for i, reading := range slices.Compact([]string{spelled, quoting().ReplaceAllString(spelled, "$1")}) {
+			path, found := t.locate(reading, dir)
+			if exists = exists || found; !found {
+				continue
+			}
+			if rel, inside := t.inProject(path); inside && i == 0 {
+				return end, rel, ""
+			} else if inside {
+				return end, rel, quotesIn(spelled)
+			}
+		}
+		if end == len(line) || line[end] == '\n' {
+			break
+		}
+		escapes := line[end] == '\\' && quoting().MatchString(line[end:min(end+2, len(line))])
+		if os.IsPathSeparator(line[end]) && (exists || !escapes) {
+			if name = end; !exists && !strings.HasPrefix(line[end+1:], "..") {
+				break
 			}
 		}
 	}
-	for _, spelling := range spellings {
-		for _, spelled := range slices.Compact([]string{spelling, strings.ReplaceAll(spelling, " ", `\ `)}) {
-			line = replacePath(line, spelled, func(offset int) string {
-				if quoted, err := syntax.Quote(copied, syntax.LangBash); err == nil && !inQuotes(line, offset) {
-					return quoted
-				}
-				return copied
-			})
+	return 0, "", ""
+}
+
+// locate returns the file that a word names, if it names just one.
+func (t *Tree) locate(word, dir string) (path string, found bool) {
+	known := true
+	word = variable().ReplaceAllStringFunc(word, func(reference string) string {
+		name := strings.TrimPrefix(strings.Trim(reference, "${}%"), "env:")
+		value := os.Getenv(name)
+		if name == "~" || name == "HOME" && value == "" {
+			value, _ = os.UserHomeDir()
+		}
+		// A command has other values for those that lead into the project.
+		_, moved := workspace.Rel(t.root, value)
+		known = known && value != "" && !moved && name != "PWD" && name != "OLDPWD"
+		return value
+	})
+	if path = workspace.Abs(dir, word); !known || workspace.IsRemote(t.root, path) {
+		return "", false
+	}
+	if _, err := os.Stat(path); err == nil {
+		return path, true
+	}
+	if matches, _ := filepath.Glob(path); len(matches) == 1 { // a malformed pattern has none
+		return matches[0], true
+	}
+	return "", false
+}
+
+// inProject returns the path in the project of a file that is the project's folder, or that a symlink leads into it.
+func (t *Tree) inProject(path string) (rel string, inside bool) {
+	if _, ours := workspace.Rel(t.slot, path); ours { // the cache may lie in the project
+		return "", false
+	}
+	root, _ := os.Stat(t.root) // nothing is the same as a file that is missing
+	if info, err := os.Stat(path); err == nil && os.SameFile(root, info) {
+		return ".", true
+	}
+	return workspace.Rel(t.root, workspace.Resolve(path))
+}
+
+// quotesIn returns the quotes that open or close in a part of a line.
+func quotesIn(s string) (quotes string) {
+	for _, found := range quoting().FindAllString(s, -1) {
+		switch {
+		case len(found) > 1:
+		case strings.HasSuffix(quotes, found):
+			quotes = quotes[:len(quotes)-1]
+		default:
+			quotes += found
 		}
 	}
-	return line
+	return quotes
+}
+
+// spellLike returns a path as it can stand in the place of another in a line.
+func spellLike(path, other string, quoted bool) string {
+	spellings := workspace.Spellings(path)
+	switch path = filepath.ToSlash(path); {
+	case strings.HasPrefix(other, "/") && !strings.HasPrefix(other, "//"), other[0] == '~', strings.HasPrefix(other, "$HOME"):
+		path = spellings[len(spellings)-1] // the shell's own has no colon, so it can be in a PATH
+	case quoted && strings.Contains(other, `\ `):
+	case quoted && os.IsPathSeparator('\\') && strings.Contains(other[1:], `\\`):
+		path = strings.ReplaceAll(path, "/", `\\`)
+	case quoted && strings.Contains(other, `\`):
+		path = filepath.FromSlash(path)
+	}
+	if word, err := syntax.Quote(path, syntax.LangBash); err == nil && !quoted {
+		return word
+	} else if strings.Contains(other, `\ `) && !strings.ContainsAny(other, `"'`) { // for a shell that is given the quoted text
+		return strings.ReplaceAll(path, " ", `\ `)
+	}
+	return path
 }
 
 func inQuotes(line string, offset int) (quoted bool) {
@@ -101,25 +192,30 @@ func inQuotes(line string, offset int) (quoted bool) {
 	return quoted
 }
 
-// replacePath replaces the folder dir wherever s names it or something in it,
-// but not where it is only a part of a longer path. with is given each offset.
-func replacePath(s, dir string, with func(offset int) string) string {
-	inName := func(b byte) bool {
-		return b >= 0x80 || b == '_' || b == '-' || b == '.' || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
-	}
-	var out strings.Builder
-	for at := 0; ; {
-		i := strings.Index(s[at:], dir)
-		if i < 0 {
-			return out.String() + s[at:]
+func inName(b byte) bool {
+	return b >= 0x80 || strings.IndexByte("_-.~", b) >= 0 || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
+}
+
+// beginsPath reports whether what is at an offset is not just a part of a longer path.
+func beginsPath(s string, at int) bool {
+	afterFlag := at >= 2 && s[at-2] == '-' && (at == 2 || s[at-3] == ' ') // as in -I/path
+	return at == 0 || !inName(s[at-1]) || afterFlag
+}
+
+// mask returns a text with the project's path changed to the copy's, but not where it is only a part of a longer path.
+func (t *Tree) mask(s string) string {
+	ours := workspace.Spellings(t.dir)
+	for i, root := range workspace.Spellings(t.root) {
+		var out strings.Builder
+		done := 0
+		for at := 0; strings.Contains(s[at:], root); {
+			start := at + strings.Index(s[at:], root)
+			if at = start + len(root); beginsPath(s, start) && (at == len(s) || !inName(s[at])) && !strings.HasPrefix(s[start:], ours[i]) {
+				out.WriteString(s[done:start] + ours[i])
+				done = at
+			}
 		}
-		start, end := at+i, at+i+len(dir)
-		afterFlag := start >= 2 && s[start-2] == '-' && (start == 2 || s[start-3] == ' ') // as in -I/path
-		if out.WriteString(s[at:start]); start > 0 && inName(s[start-1]) && !afterFlag || end < len(s) && inName(s[end]) {
-			out.WriteString(dir)
-		} else {
-			out.WriteString(with(start))
-		}
-		at = end
+		s = out.String() + s[done:]
 	}
+	return s
 }

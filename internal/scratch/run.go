@@ -51,9 +51,9 @@ func (t *Tree) Run(ctx context.Context, c Command) (Result, error) {
 	run, script := t.runInSandbox, record(c.Line, stepsInSandbox, nil)
 	var python pythonPaths
 	if !t.layered() {
-		run, script = t.runInCopy, record(t.retarget(c.Line), t.own("steps"), python.keepRedirect)
+		run, script = t.runInCopy, record(t.retarget(c.Line, t.path(t.prefix+c.Dir)), t.own("steps"), python.keepRedirect)
 	}
-	cmd, out := exec.CommandContext(limited, shell, "-c", pipefail+script.text), &outputBuffer{}
+	cmd, out := shellCommand(limited, shell, pipefail+script.text), &outputBuffer{}
 	cmd.Cancel = func() error { return interrupt(cmd.Process) }
 	cmd.WaitDelay = 500 * time.Millisecond // to stop when told, and for a background job to let go of the output
 	t.dirty = true
@@ -70,7 +70,7 @@ func (t *Tree) Run(ctx context.Context, c Command) (Result, error) {
 	for i := range r.Steps {
 		step := &r.Steps[i]
 		step.Command = t.unmask(step.Command)
-		step.Dir, _ = workspace.Rel(t.workspace, t.unmask(step.Dir))
+		step.Dir, _ = workspace.Rel(t.workspace, t.unmask(workspace.Abs(t.dir, step.Dir)))
 	}
 	if t.level == sandbox.None {
 		r.Escaped, r.Unsure = t.escaped(c.Line), t.mayReadProject(c.Line, python)
@@ -95,7 +95,13 @@ func environ(dir string) []string {
 }
 
 // unmask returns s with a copy's path changed to the project's.
-func (t *Tree) unmask(s string) string { return strings.ReplaceAll(s, t.dir, t.root) }
+func (t *Tree) unmask(s string) string {
+	theirs := workspace.Spellings(t.root)
+	for i, ours := range workspace.Spellings(t.dir) {
+		s = strings.ReplaceAll(s, ours, theirs[i])
+	}
+	return s
+}
 
 // findShell returns the first of the system's shells that is installed.
 func findShell() (string, error) {

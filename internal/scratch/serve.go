@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -23,7 +22,7 @@ func (t *Tree) Serve(ctx context.Context, line, sockets string, in *os.File, out
 	if err != nil {
 		return nil, err
 	}
-	cmd, run := exec.CommandContext(ctx, shell, "-c", line), t.runInCopy
+	cmd, run := shellCommand(ctx, shell, line), t.runInCopy
 	if t.layered() {
 		run = t.runInSandbox
 	}
@@ -56,7 +55,7 @@ func (t *Tree) Inward(s string) string {
 	if t.layered() {
 		return s
 	}
-	return replacePath(s, t.root, func(int) string { return t.dir })
+	return t.mask(s)
 }
 
 // Outward undoes Inward.

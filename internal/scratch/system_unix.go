@@ -3,8 +3,10 @@
 package scratch
 
 import (
+	"context"
 	"io/fs"
 	"os"
+	"os/exec"
 
 	"golang.org/x/sys/unix"
 )
@@ -32,6 +34,10 @@ func stampOf(path string) stamp {
 func symlink(target, path string) error { return os.Symlink(target, path) }
 
 func shells() []string { return []string{"bash", "/bin/sh"} }
+
+func shellCommand(ctx context.Context, shell, script string) *exec.Cmd {
+	return exec.CommandContext(ctx, shell, "-c", script)
+}
 
 // interrupt asks the group that p leads to end.
 func interrupt(p *os.Process) error { return unix.Kill(-p.Pid, unix.SIGTERM) }

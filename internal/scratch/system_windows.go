@@ -1,6 +1,7 @@
 package scratch
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -33,6 +34,14 @@ func shells() []string {
 		names = append(names, filepath.Join(git, "..", "..", "bin", "sh.exe"))
 	}
 	return names
+}
+
+// shellCommand passes the script in a variable. Git's shell reads its arguments
+// by other rules than Windows quotes them by, and would halve each \\.
+func shellCommand(ctx context.Context, shell, script string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, shell, "-c", `eval "unset OPENCODE_LSP_LINE; $OPENCODE_LSP_LINE"`)
+	cmd.Env = []string{"OPENCODE_LSP_LINE=" + script}
+	return cmd
 }
 
 func interrupt(p *os.Process) error { return p.Kill() }

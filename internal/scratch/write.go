@@ -221,7 +221,7 @@ func (w *writer) relocate(raw string) string {
 		program, flags, _ := strings.Cut(strings.TrimPrefix(line, "#!"+w.root), " ")
 		raw = fmt.Sprintf("#!/usr/bin/env -S '%s' %s\n%s", w.root+program, flags, rest)
 	}
-	return replacePath(raw, w.root, func(int) string { return w.dir })
+	return w.mask(raw)
 }
 
 // nonblocking means nothing to a regular file, but spares Go four system calls in opening one.

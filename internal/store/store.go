@@ -15,6 +15,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // MaxAge is how long answers, logs, proposals and what Revert needs are kept.
@@ -89,7 +91,7 @@ func Replace(path string, data []byte, mode fs.FileMode) error {
 	}
 	_, err = f.Write(data)
 	if err = errors.Join(err, f.Chmod(mode), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
+		err = robustio.Rename(f.Name(), path) // Windows refuses while the file is being read
 	}
 	if err != nil {
 		_ = os.Remove(f.Name())

@@ -50,8 +50,9 @@ func ReadDisk(path string) (string, error) {
 func IsText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }
 
 // Resolve returns an absolute path with its symlinks resolved, as far as it exists.
+// On Windows, that part also gets its long names, in the case that they have on disk.
 func Resolve(path string) string {
-	path = filepath.Clean(path)
+	path = clean(path)
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
 	}
@@ -61,10 +62,18 @@ func Resolve(path string) string {
 	return path
 }
 
-// ResolveIn is Resolve for a name that may be relative to root.
+// Abs returns the clean path of a name that may be relative to dir, or spelled as a shell would. It reads no disk.
+func Abs(dir, name string) string {
+	if name = native(dir, name); !filepath.IsAbs(name) {
+		name = filepath.Join(dir, name)
+	}
+	return clean(name)
+}
+
+// ResolveIn is Resolve for a name that Abs takes. It leaves a remote one as it is.
 func ResolveIn(root, name string) string {
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(root, name)
+	if name = Abs(root, name); IsRemote(root, name) {
+		return name
 	}
 	return Resolve(name)
 }
