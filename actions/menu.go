@@ -96,8 +96,13 @@ func (e *Engine) Menu(doc document.Snapshot, at document.Location, invoked bool)
 func (e *Engine) markOffers(doc document.Snapshot, at text.Span) (offers []editor.Offer, urgent bool) {
 	lines := text.Span{Start: doc.Text.LineStart(doc.Text.Line(at.Start)), End: doc.Text.LineSpan(doc.Text.Line(at.End)).End}
 	kinds := map[string]bool{}
+	limited, _ := editor.EditWindow(e.Editor)
+	var elsewhere []editor.Offer // where every result waits, it can be applied from any line
 	for _, m := range e.recentMarks(doc) {
 		if !m.Span.Touches(lines) && !m.Head.Touches(lines) {
+			if limited && m.Kind == editor.MarkProposal && elsewhere == nil {
+				elsewhere = []editor.Offer{offer("Apply the proposal", command.Keep{Result: m.ID}), offer("Show the proposal", command.Diff{Result: m.ID})}
+			}
 			continue
 		}
 		if m.Kind == editor.MarkQuestion {
@@ -107,6 +112,9 @@ func (e *Engine) markOffers(doc document.Snapshot, at text.Span) (offers []edito
 			offers = append(offers, xslices.Filter(slices.Concat(m.Offers, m.Wider), func(o editor.Offer) bool { return !slices.Contains(offers, o) })...)
 		}
 		kinds[m.Kind] = true
+	}
+	if !urgent && !kinds[editor.MarkProposal] {
+		offers = append(offers, elsewhere...)
 	}
 	if !urgent && len(e.Questions.Marked()) > 0 {
 		offers = slices.Insert(offers, 0, offer("Show the question that is waiting", command.Answer{}))

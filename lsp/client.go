@@ -6,15 +6,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
-	"go.lsp.dev/uri"
 
 	"opencode-lsp/actions"
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
+	"opencode-lsp/internal/markdown"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/safe"
 	"opencode-lsp/internal/xslices"
@@ -35,8 +36,9 @@ type client struct {
 	uris       uris
 	publisher  publisher
 	suggesting suggesting
-	pages      sync.Map // the text that the editor has of each unfinished page
-	unshared   sync.Map // the paths that the editor was asked to share, and did not
+	pages      sync.Map                  // the text that the editor has of each unfinished page
+	unshared   sync.Map                  // the paths that the editor was asked to share, and did not
+	commanded  atomic.Pointer[time.Time] // when the user last gave a command
 
 	// Set by initialize, before anything else runs.
 	profile
@@ -57,44 +59,6 @@ func (c *client) call(ctx context.Context, method string, params, result any) er
 	return err
 }
 
-// Open shows a file.
-func (c *client) Open(ctx context.Context, path string, line int) error {
-	if !c.showDocument {
-		return errors.ErrUnsupported
-	}
-	params := protocol.ShowDocumentParams{URI: c.uris.of(path), TakeFocus: new(line != editor.Beside)}
-	if c.splits {
-		// Split once; while a document of ours is open, the next takes the current view.
-		params.TakeFocus = new(!c.engine.Documents.Owns(path) || slices.ContainsFunc(c.engine.Documents.OpenPaths(), c.engine.Documents.Owns))
-	}
-	if line != editor.Beside {
-		at := protocol.Position{Line: uint32(max(0, line))}
-		params.Selection = &protocol.Range{Start: at, End: at}
-	}
-	return c.show(ctx, params)
-}
-
-// ShowsAside implements editor.Aside.
-func (c *client) ShowsAside() bool { return c.takes("page") || c.showDocument && !c.splits }
-
-// Browse opens a web page.
-func (c *client) Browse(ctx context.Context, url string) error {
-	if !c.showDocument {
-		return errors.ErrUnsupported
-	}
-	return c.show(ctx, protocol.ShowDocumentParams{URI: uri.URI(url), External: new(true)})
-}
-
-func (c *client) show(ctx context.Context, params protocol.ShowDocumentParams) error {
-	var result struct {
-		Success bool `json:"success"`
-	}
-	if err := c.call(ctx, protocol.MethodWindowShowDocument, params, &result); err != nil || result.Success {
-		return err
-	}
-	return errors.ErrUnsupported
-}
-
 // literal keeps a message's text from turning into a link, behind which it could hide, and its lines apart.
 func (c *client) literal(message string) string {
 	if c.toasts {
@@ -103,6 +67,14 @@ func (c *client) literal(message string) string {
 		return strings.ReplaceAll(message, "\n", " ↵ ")
 	}
 	return message
+}
+
+// plain is literal for a message, which some editors draw as Markdown.
+func (c *client) plain(message string) string {
+	if c.markdown {
+		return markdown.Escape(message)
+	}
+	return c.literal(message)
 }
 
 // Tell shows a message.
@@ -117,11 +89,11 @@ func (c *client) Tell(level editor.Level, message string, offers ...editor.Offer
 		editor.Ack: protocol.MessageTypeInfo, editor.Done: protocol.MessageTypeInfo, editor.Info: protocol.MessageTypeInfo,
 		editor.Warning: protocol.MessageTypeWarning, editor.Error: protocol.MessageTypeError,
 	}[level]
-	if len(offers) == 0 || !c.toasts {
+	if len(offers) == 0 || !c.toasts || level == editor.Done { // a message with buttons stays until it is closed
 		if len(offers) > 0 && offers[0].Mends {
 			message += " Or pick \"" + offers[0].Title + "\" in the code actions, or under More…"
 		}
-		c.notify(protocol.MethodWindowShowMessage, protocol.ShowMessageParams{Type: kind, Message: c.literal(message)})
+		c.notify(protocol.MethodWindowShowMessage, protocol.ShowMessageParams{Type: kind, Message: c.plain(message)})
 		return
 	}
 	titles := xslices.Map(offers, func(o editor.Offer) string { return o.Title })
@@ -136,7 +108,7 @@ func (c *client) Tell(level editor.Level, message string, offers ...editor.Offer
 
 // prompt returns the button that the user picks, if any.
 func (c *client) prompt(ctx context.Context, kind protocol.MessageType, message string, buttons []string) ([]string, error) {
-	params := protocol.ShowMessageRequestParams{Type: kind, Message: c.literal(message)}
+	params := protocol.ShowMessageRequestParams{Type: kind, Message: c.plain(message)}
 	for _, title := range buttons {
 		params.Actions = append(params.Actions, protocol.MessageActionItem{Title: title})
 	}

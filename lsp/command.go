@@ -83,6 +83,7 @@ var errArguments = errors.New(`the arguments cannot be read; pass {"uri", "range
 
 // executeCommand answers at once. A mistake is a message, not an error, which some editors would hide.
 func (s *server) executeCommand(p commandParams) {
+	s.commanded.Store(new(time.Now()))
 	var at document.Location
 	var instruction string
 	var fields []byte

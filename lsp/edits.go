@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"time"
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
@@ -16,6 +17,15 @@ import (
 	"opencode-lsp/internal/text"
 	"opencode-lsp/internal/workspace"
 )
+
+// commandWindow is how long after a command an edit is sent to an editor that takes it for two seconds.
+const commandWindow = 1800 * time.Millisecond
+
+// EditWindow implements editor.Guarded.
+func (c *client) EditWindow() (limited, open bool) {
+	last := c.commanded.Load()
+	return c.onCommand, !c.onCommand || last != nil && time.Since(*last) < commandWindow
+}
 
 // Edit sends one file per request, since Neovim checks the version of the first only.
 func (c *client) Edit(ctx context.Context, file document.Snapshot, edits []text.Edit) (editor.Receipt, error) {
@@ -35,7 +45,7 @@ func (c *client) Edit(ctx context.Context, file document.Snapshot, edits []text.
 // all the same, with unsaved text that no position of ours would fit. So an edit that changes
 // nothing asks it to share the file; if it does not, the file is changed on disk.
 func (c *client) editUnshared(ctx context.Context, file document.Snapshot, edits []text.Edit) (editor.Receipt, error) {
-	if _, known := c.unshared.Load(file.Path); !known && c.sendEdits(ctx, file, []text.Edit{{}}) == nil {
+	if _, known := c.unshared.Load(file.Path); !known && !c.showsEdited && c.sendEdits(ctx, file, []text.Edit{{}}) == nil {
 		ctx, cancel := context.WithTimeout(ctx, change.ConfirmWait)
 		defer cancel()
 		c.engine.Documents.Await(ctx, func() bool { return c.engine.Documents.IsOpen(file.Path) })

@@ -1,6 +1,9 @@
 package lsp
 
 import (
+	"os"
+	"slices"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"go.lsp.dev/protocol"
@@ -16,9 +19,7 @@ type folderParams struct {
 }
 
 type initializeParams struct {
-	ClientInfo struct {
-		Name string `json:"name"`
-	} `json:"clientInfo"`
+	ClientInfo   clientInfo     `json:"clientInfo"`
 	RootURI      string         `json:"rootUri"`
 	Folders      []folderParams `json:"workspaceFolders"`
 	Options      jsontext.Value `json:"initializationOptions"`
@@ -37,11 +38,11 @@ func chatFeatures() map[string]map[string]any {
 func (s *server) initialize(p initializeParams) any {
 	var can capabilities
 	_ = json.Unmarshal(p.Capabilities, &can) // what cannot be read is not supported
-	s.initialized, s.profile, s.encoding = true, newProfile(p.ClientInfo.Name, can), chooseEncoding(can.General.PositionEncodings)
+	s.initialized, s.profile, s.encoding = true, newProfile(p.ClientInfo, can), chooseEncoding(can.General.PositionEncodings)
 	if len(p.Folders) == 0 && p.RootURI != "" {
 		p.Folders = []folderParams{{p.RootURI}}
 	}
-	s.engine.Documents.SetFolders(s.uris.changeFolders(p.Folders, nil))
+	s.engine.Documents.SetFolders(s.uris.changeFolders(withoutFiles(p.Folders), nil))
 	s.engine.Settings.SetInit(p.Options)
 
 	commands := xslices.Map(actions.Commands(), func(name string) string { return Name + "." + name })
@@ -114,5 +115,13 @@ type foldersParams struct {
 }
 
 func (s *server) didChangeFolders(p foldersParams) {
-	s.engine.Documents.SetFolders(s.uris.changeFolders(p.Event.Added, p.Event.Removed))
+	s.engine.Documents.SetFolders(s.uris.changeFolders(withoutFiles(p.Event.Added), p.Event.Removed))
+}
+
+// withoutFiles returns the real folders. Zed calls each file outside its projects one too.
+func withoutFiles(folders []folderParams) []folderParams {
+	return slices.DeleteFunc(folders, func(f folderParams) bool {
+		info, err := os.Stat(pathOf(f.URI))
+		return err == nil && !info.IsDir()
+	})
 }

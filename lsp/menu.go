@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -38,6 +39,9 @@ func (s *server) codeAction(p codeActionParams) any {
 	diagnostics := slices.DeleteFunc(p.Context.Diagnostics, func(d diagnostic) bool { return d.Source == Name })
 	marked := len(diagnostics) < len(p.Context.Diagnostics) // so what a mark offers is that diagnostic's fix
 	at := document.Location{Path: doc.Path, Span: s.selection(doc.Text, p.Range), Diagnostics: problems(diagnostics)}
+	if s.widens && couldBeCursor(doc.Text, *at.Span) {
+		at.Span.End = at.Span.Start
+	}
 	s.noteAsked(menuRequest{time.Now(), at, doc})
 	where := appendRange(append(appendField(nil, `{"uri":`, p.Document.URI), ','), s.encoding.rangeOf(doc.Text, *at.Span))
 	where = strconv.AppendInt(append(where, `,"version":`...), int64(doc.Version), 10)
@@ -74,6 +78,13 @@ func (s *server) selection(t *text.Text, r span) *text.Span {
 		selected.End = selected.Start
 	}
 	return &selected
+}
+
+// couldBeCursor reports whether a span is one word, or one line with its end.
+func couldBeCursor(t *text.Text, s text.Span) bool {
+	line := t.Line(s.Start)
+	return s.Start == t.LineStart(line) && s.End == t.LineStart(line+1) ||
+		!strings.ContainsFunc(t.Slice(s.Start, s.End), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 // codeLens writes its JSON by hand. A long file has thousands of lenses after

@@ -26,6 +26,7 @@ func (m *Manager) Land(ctx context.Context, from Origin, changes []workspace.Cha
 	}
 	m.Settings.Reload() // they may have changed while the task ran
 	ghost, isGhost := m.asGhost(from, changes)
+	limited, _ := editor.EditWindow(m.Editor)
 	switch settings := m.Settings.Get(from.Root); {
 	case m.Preview:
 		return m.preview(ctx, from, changes, hold)
@@ -37,6 +38,8 @@ func (m *Manager) Land(ctx context.Context, from Origin, changes []workspace.Cha
 		return m.suggest(from, changes, ghost)
 	case settings.Edits == config.Review:
 		return m.propose(from, changes, obstacle{why: "edits is set to review"}, editor.Info)
+	case limited: // even in time, the edit could cross the user's typing
+		return m.propose(from, changes, obstacle{why: "this editor takes an edit only when you pick Apply"}, editor.Info)
 	}
 	if err := m.delivering.Acquire(ctx, 1); err != nil {
 		return editor.Outcome{Err: err}

@@ -140,7 +140,10 @@ func (m *Manager) runTurn(ctx context.Context, c *conversation, spec task.Spec) 
 	if spec.Show != nil && spec.Action.Lane == prompt.AnswerLane {
 		spec.Show()
 	}
-	if err = t.Run(ctx); next != "" {
+	if err = t.Run(ctx); spec.InChat && ctx.Err() == nil {
+		m.showMissed(ctx, c)
+	}
+	if next != "" {
 		m.Work.Go(func() { editor.Warn(m.Editor, m.orGiveBack(c, next, m.say(m.Work, c, next))) })
 	}
 	return err

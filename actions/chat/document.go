@@ -8,6 +8,7 @@ import (
 
 	"opencode-lsp/actions/change"
 	"opencode-lsp/actions/document"
+	"opencode-lsp/actions/editor"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/text"
@@ -29,10 +30,14 @@ func (m *Manager) openDocument(ctx context.Context, c *conversation) error {
 	if m.redraw(c); open {
 		drawn, cancel := context.WithTimeout(ctx, change.ConfirmWait)
 		defer cancel()
+		missed := ""
+		if limited, _ := editor.EditWindow(m.Editor); limited {
+			missed = m.markdown(c)
+		}
 		m.Documents.Await(drawn, func() bool {
 			now, _ := m.Documents.Read(s.path)
 			content = now.Text
-			return len(s.view.add) == 0 || strings.HasSuffix(content, withAdded("", s.view.add))
+			return strings.HasPrefix(content, missed) && (len(s.view.add) == 0 || strings.HasSuffix(content, withAdded("", s.view.add)))
 		})
 	}
 	return m.Pages.Reveal(ctx, s.path, max(0, text.CountLines(content)-1))
@@ -101,7 +106,7 @@ func (m *Manager) DocumentChanged(path string) {
 // drawDocument sends the buffer what it lacks, by the same confirmed edits as any result.
 func (m *Manager) drawDocument(c *conversation, before state) {
 	file, open := m.Documents.Buffer(before.path)
-	if !open || before.view.stuck != nil && *before.view.stuck == file.Version {
+	if _, takes := editor.EditWindow(m.Editor); !takes || !open || before.view.stuck != nil && *before.view.stuck == file.Version {
 		return
 	}
 	top, sent, err := "*This conversation has been deleted.*\n", change.Landed, error(nil)

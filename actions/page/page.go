@@ -5,6 +5,7 @@ package page
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -14,6 +15,9 @@ import (
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/store"
 )
+
+// maxMessage is how many bytes of a page a message holds.
+const maxMessage = 4000
 
 // A Viewer shows pages. It is safe for concurrent use.
 type Viewer struct {
@@ -34,7 +38,7 @@ func (v *Viewer) Show(ctx context.Context, p editor.Page) error {
 	if err != nil {
 		return err
 	}
-	return v.Reveal(ctx, path, editor.Beside)
+	return v.reveal(ctx, path, editor.Beside, p.Text)
 }
 
 // write makes a new file each time, since most editors do not reload one that they have open.
@@ -48,11 +52,21 @@ func write(dir store.Dir, title, extension, content string) (path string, err er
 
 // Reveal opens a file, or says where it is if the editor will not.
 func (v *Viewer) Reveal(ctx context.Context, path string, line int) error {
-	err := v.Display.Open(ctx, path, line)
-	if err != nil && ctx.Err() == nil {
-		v.Display.Tell(editor.Info, "The editor did not open "+path+"; open it yourself.")
-	} else if err != nil {
+	return v.reveal(ctx, path, line, "")
+}
+
+// reveal puts the file's content, if given, into a message where the editor will not open it.
+func (v *Viewer) reveal(ctx context.Context, path string, line int, content string) error {
+	switch err := v.Display.Open(ctx, path, line); {
+	case err == nil:
+	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case content != "":
+		v.Display.Tell(editor.Info, phrase.Head(strings.TrimSpace(content), maxMessage)+"\n\nSaved as "+path)
+	case line > 0:
+		v.Display.Tell(editor.Info, fmt.Sprintf("Open %s at line %d.", path, line+1))
+	default:
+		v.Display.Tell(editor.Info, "Open "+path+".")
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func TestAPageBecomesAFileWithItsOffers(t *testing.T) {
 	content, err := os.ReadFile(bare.asked)
 	require.NoError(t, err)
 	require.Equal(t, "It adds.\n", string(content))
-	require.Regexp(t, `explain-f-\w+\.md; open it yourself`, bare.told)
+	require.Regexp(t, `^It adds\.\n\nSaved as .*explain-f-\w+\.md$`, bare.told)
 	offers, _ := (&Viewer{Dir: v.Dir}).Offers(bare.asked)
 	require.Equal(t, []editor.Offer{{Title: "Follow up", Command: command.Chat{Conversation: "c"}}}, offers, "after a restart too")
 }

@@ -56,7 +56,7 @@ func (v *Viewer) ShowSheet(ctx context.Context, title, extension string, s *Shee
 	v.mu.Lock()
 	v.sheets = append(slices.Delete(v.sheets, 0, max(0, len(v.sheets)+1-keptSheets)), sheetFile{path, s.text.String(), s.rows})
 	v.mu.Unlock()
-	return v.Reveal(ctx, path, line)
+	return v.reveal(ctx, path, line, s.text.String())
 }
 
 // Rows returns the rows of a sheet's file, at their places in a snapshot of it.
