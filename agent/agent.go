@@ -203,6 +203,9 @@ type Tool struct {
 	Name        string
 	Description string
 	Schema      json.RawMessage
+	// Edits says that it changes files. A call to a tool that does not waits for those made before it in
+	// its step, so that a model can edit and test in one.
+	Edits bool
 	// Call gets the user's rules for the calling session, a subagent's too. The
 	// text of its error goes to the model. ctx ends when the run is interrupted.
 	Call func(ctx context.Context, rules Rules, arguments json.RawMessage) (Content, error)

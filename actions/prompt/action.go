@@ -29,19 +29,20 @@ const (
 
 // An Action is something to ask the model for.
 type Action struct {
-	Name, Title  string
-	Lane         Lane
-	Tools        []string // ours, for ToolLane
-	Reach        agent.Reach
-	Asks         string          // what to ask the user, if it needs an instruction
-	Anywhere     bool            // it works without a target: at the cursor, or on the project
-	OrChanges    bool            // with no target it works on the uncommitted changes
-	OnlyComments bool            // it changes no code
-	Improves     bool            // it does not delete its target
-	WritesTests  bool            // it is handed the existing ones
-	Amends       bool            // its commit replaces the last one
-	Command      string          // one of the user's OpenCode commands
-	Output       *console.Output // whose errors it fixes
+	Name, Title   string
+	Lane          Lane
+	Tools         []string // ours, for ToolLane
+	Reach         agent.Reach
+	Asks          string          // what to ask the user, if it needs an instruction
+	Anywhere      bool            // it works without a target: at the cursor, or on the project
+	OrChanges     bool            // with no target it works on the uncommitted changes
+	OnlyComments  bool            // it changes no code
+	Improves      bool            // it does not delete its target
+	ChangesOthers bool            // as a quick edit, it may also change the files whose declarations it is shown
+	WritesTests   bool            // it is handed the existing ones
+	Amends        bool            // its commit replaces the last one
+	Command       string          // one of the user's OpenCode commands
+	Output        *console.Output // whose errors it fixes
 
 	linker          string // what joins the title to the target, if it is no verb
 	prompt          string // its instructions: templates/NAME.md, unless set
@@ -75,7 +76,7 @@ var Builtins = []Action{
 	{Name: "explain", Title: "Explain", Lane: AnswerLane, withInstruction: "question"},
 	{Name: "refactor", Title: "Refactor", Lane: EditLane, Improves: true},
 	{Name: "tests", Title: "Tests", linker: " for ", WritesTests: true, Lane: ToolLane, Tools: []string{"read", "grep", "glob", "edit", "write", "shell"}},
-	{Name: "fix", Title: "Fix", Lane: EditLane},
+	{Name: "fix", Title: "Fix", Lane: EditLane, ChangesOthers: true},
 	{Name: "document", Title: "Document", Lane: EditLane, OnlyComments: true},
 	{Name: "edit", Title: "Edit", Lane: EditLane, Asks: "What should change?", Anywhere: true},
 	{Name: FullAgent, Title: "Agent", Lane: ToolLane, Tools: append([]string{"read", "grep", "glob", "edit", "write", "shell", "delete", "rename", "rename_symbol", DebugTools, PointTools}, CodeTools...),

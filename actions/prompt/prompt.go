@@ -144,10 +144,15 @@ func (r Request) forms(plan bool) []string {
 		sight = "form-search"
 	}
 	switch lane, t := r.Action.Lane, r.Target; {
-	case lane == EditLane && t.Text.Line(t.Span.End)-t.Text.Line(t.Span.Start) >= longTarget:
-		return []string{"form-edit", "form-long", "form-need"}
 	case lane == EditLane:
-		return []string{"form-edit", "form-need"}
+		names := []string{"form-edit"}
+		if t.Text.Line(t.Span.End)-t.Text.Line(t.Span.Start) >= longTarget {
+			names = append(names, "form-long")
+		}
+		if r.Action.ChangesOthers {
+			names = append(names, "form-others")
+		}
+		return append(names, "form-need")
 	case lane == CommitLane:
 		return []string{"form-commit"}
 	case lane == ChatLane && (plan || t.Path == ""):

@@ -10,7 +10,9 @@ import (
 
 // Remarks returns what a reply that Apply could use says besides its change.
 func (t Target) Remarks(reply string) string {
-	reply = WithoutReasoning(text.Plain(reply))
+	if reply = WithoutReasoning(text.Plain(reply)); t.changesOthers(reply) {
+		reply = otherFile().ReplaceAllString(reply, "")
+	}
 	r := tagReader{reply, replyTag().MatchString(t.Text)}
 	var parts []string
 	rest := reply // what follows the last element

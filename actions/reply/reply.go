@@ -32,6 +32,8 @@ type Target struct {
 	Name         string // of the definition, if it is one
 	OnlyComments bool   // no code may change
 	MustStay     bool   // it is to be improved, and not deleted
+	// Others returns another file that the reply may change, by its name. It is nil if the model was not told that it may.
+	Others func(name string) (Target, bool)
 }
 
 // A Result is what a reply makes of the file.
@@ -40,7 +42,11 @@ type Result struct {
 	Span   text.Span      // the target in it, with what the reply added at its edges
 	Usable bool           // there is such a text: to land or, with a Doubt, to propose
 	Doubt  *rewrite.Doubt // nil if it may land
+	Others []Other
 }
+
+// An Other is the new text of a file besides the target's.
+type Other struct{ Name, Text string }
 
 // A form is how a reply gave a change.
 type form int
@@ -58,7 +64,9 @@ type change struct {
 
 // Apply reads a reply in tags or, unless that may be only an example, in one fenced block.
 func (t Target) Apply(reply string, examples bool) Result {
-	reply = WithoutReasoning(text.Plain(reply))
+	if reply = WithoutReasoning(text.Plain(reply)); t.changesOthers(reply) {
+		return t.applyWithOthers(reply)
+	}
 	changes, doubt := t.parseTags(reply)
 	if doubt == ErrNoCode && !examples {
 		changes, doubt = t.parseUntagged(reply)

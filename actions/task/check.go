@@ -29,10 +29,15 @@ const (
 	namedErrors = 3
 )
 
-// warm starts the target's language server, even for an answer: a follow-up may edit.
+// warm starts the language servers of the files that the task is about, even for an answer: a follow-up may edit.
 func (t *Task) warm() {
 	if t.Target.Path != "" {
 		t.runner.Servers.Warm(t.Target.Root, t.Target.Path)
+	}
+	if output := t.Action.Output; output != nil {
+		for _, file := range output.Files {
+			t.runner.Servers.Warm(t.Target.Root, workspace.Resolve(file.Path))
+		}
 	}
 }
 
@@ -104,7 +109,7 @@ func (t *Task) landAndRepair(ctx context.Context, rules agent.Rules, target repl
 		if err == nil && next.Usable {
 			t.said(changed.Remarks(said))
 		}
-		return next, err == nil && next.Doubt == nil && next.Text != result.Text && next.Text != target.Text
+		return next, err == nil && next.Doubt == nil && next.Others == nil && next.Text != result.Text && next.Text != target.Text
 	}
 
 	verdict := c.early(ctx, c.check)

@@ -132,6 +132,7 @@ func (t *Task) rewrite(ctx context.Context, rules agent.Rules, said string, askA
 	at := t.State().Target
 	target := reply.Target{Language: at.Language, Name: at.Name, OnlyComments: t.Action.OnlyComments && t.Instruction == "", MustStay: t.Instruction == "" && t.Action.Improves}
 	target.Text, target.Span = at.Shown()
+	target.Others = t.others(rules)
 	result := target.Apply(said, t.InChat)
 	if result.Doubt == reply.ErrNoCode && !t.InChat && prompt.NeedsMore(said) {
 		if more := t.requested(ctx, rules, said); more != nil {
@@ -169,17 +170,21 @@ func (t *Task) rewrite(ctx context.Context, rules agent.Rules, said string, askA
 			out.Offers = t.retryWithAgent()
 		}
 		return out
-	case result.Text == target.Text:
+	case result.Text == target.Text && result.Others == nil:
 		return editor.Outcome{Summary: "Found nothing to change", Level: editor.Info}
 	case t.InChat:
 		if err := t.gate.Edit(ctx, rules, at.Path); err != nil {
 			return editor.Outcome{Err: err}
 		}
 	}
-	if err := t.draft.Write(at.Path, result.Text); err != nil {
+	if err := t.writeOthers(ctx, rules, result.Others); err != nil {
+		return editor.Outcome{Err: err}
+	} else if err := t.draft.Write(at.Path, result.Text); err != nil {
 		return editor.Outcome{Err: phrase.Errorf("The result is too large: %v.", err)}
 	} else if result.Doubt != nil {
 		return t.land(ctx, "the model's reply "+result.Doubt.What)
+	} else if result.Others != nil {
+		return t.landWithOthers(ctx, result)
 	}
 	return t.landAndRepair(ctx, rules, target, result, askAgain)
 }

@@ -21,6 +21,25 @@ type Sent struct {
 	lines  map[[2]string]bool // of declarations, each with its file's name
 }
 
+// add notes some declarations, and reports whether any line of them is new.
+func (s Sent) add(e symbols.Excerpt) bool {
+	known := len(s.lines)
+	for line := range strings.SplitSeq(e.Text, "\n") {
+		s.lines[[2]string{e.Name, line}] = true
+	}
+	return len(s.lines) > known
+}
+
+// shows reports whether any declaration of a file has been shown.
+func (s Sent) shows(name string) bool {
+	for line := range s.lines {
+		if line[0] == name {
+			return true
+		}
+	}
+	return false
+}
+
 func source(at document.Target) symbols.Source {
 	whole, _ := at.Shown()
 	return symbols.Source{Path: at.Path, Text: whole, Language: at.Language}
@@ -69,11 +88,7 @@ func (t *Task) related(ctx context.Context, rules agent.Rules, asked prompt.Requ
 	var found symbols.Context
 	_ = safe.Do(func() { found = index.Context(ctx, q) }) // the task can do without
 	for _, e := range found.Declarations {
-		known := len(sent.lines)
-		for line := range strings.SplitSeq(e.Text, "\n") {
-			sent.lines[[2]string{e.Name, line}] = true
-		}
-		if len(sent.lines) > known {
+		if sent.add(e) {
 			all = append(all, prompt.Attachment{Kind: "declarations", Name: e.Name, Text: e.Text})
 		}
 	}
@@ -98,6 +113,7 @@ func (t *Task) requested(ctx context.Context, rules agent.Rules, said string) (a
 	_ = safe.Do(func() { found = t.index(asked.Target).Requested(ctx, q, prompt.Needed(said)) })
 	for _, e := range found {
 		all = append(all, prompt.Attachment{Kind: "declarations", Name: e.Name, Text: e.Text})
+		t.sending.add(e)
 		t.Log.noteSent("asked for: "+e.Name, e.Text)
 	}
 	return all

@@ -72,6 +72,7 @@ type waitingCall struct {
 	ctx      context.Context
 	admitted chan []caller // closed if it is refused
 	subagent string
+	after    []chan struct{} // it runs once these are closed
 }
 
 // call runs one of the request's tools. It is called by the tool server's goroutines.
@@ -92,6 +93,12 @@ func (r *run) call(ctx context.Context, call tools.Call) (agent.Content, error) 
 	select {
 	case callers, ok := <-w.admitted:
 		overdue.Stop()
+		for _, ended := range w.after {
+			select {
+			case <-ended:
+			case <-ctx.Done():
+			}
+		}
 		r.calling.RLock()
 		defer r.calling.RUnlock()
 		if ok && r.ctx.Err() == nil {
@@ -113,7 +120,7 @@ func (r *run) admit(w *waitingCall) bool {
 		for _, call := range sess.tools {
 			if call.running && call.name == r.toolPrefix+w.Tool &&
 				(w.Session == sess.id || w.Session == "" && !found && !call.matched && sameJSON(w.Arguments, call.input)) {
-				call.matched, found = true, true
+				call.matched, found, w.after = true, true, append(w.after, call.after...)
 			}
 		}
 		if found {

@@ -8,12 +8,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/internal/store"
 	"opencode-lsp/internal/testenv/model"
 )
 
@@ -138,6 +140,47 @@ func TestQuestionsReachTheUser(t *testing.T) {
 	require.Contains(t, job.request(3).Result(), "The user dismissed it.")
 	require.Contains(t, helper.request(1).Result(), "not for this agent")
 	require.Len(t, questions, 3)
+}
+
+func TestACallWaitsForTheEditsBeforeItInItsStep(t *testing.T) {
+	f := newFixture(t)
+	var edited atomic.Bool
+	early := make(chan struct{}, 1)
+	edit := tool("edit", func(context.Context, agent.Rules) (string, error) {
+		select { // only a fault ends this sooner
+		case <-early:
+		case <-time.After(300 * time.Millisecond):
+		}
+		edited.Store(true)
+		return "edited", nil
+	})
+	edit.Edits = true
+	job := f.task(model.Reply{Calls: slices.Concat(callTool("edit").Calls, callTool("shell").Calls)}, say("done")).
+		with(agent.OnlyOurs, edit, tool("shell", func(context.Context, agent.Rules) (string, error) {
+			defer close(early)
+			return fmt.Sprint("saw the edit: ", edited.Load()), nil
+		}))
+	job.succeed()
+	require.Equal(t, []string{"edited", "saw the edit: true"}, job.request(1).Results)
+}
+
+func TestToolsKeepTheirNamesForTheNextProcessAndNoTwoShareThem(t *testing.T) {
+	t.Parallel()
+	opts := Options{State: store.Dir(t.TempDir())}
+	name := func(c *Client) string { return c.toolsetName("dir", nil, 0) }
+	first := New(opts)
+	was := name(first)
+	first.Close()
+	next, meanwhile := New(opts), New(opts)
+	defer meanwhile.Close()
+	require.Equal(t, was, name(next))
+	require.NotEqual(t, was, name(meanwhile))
+
+	next.journal.entries[journalEntry{Dir: "dir", Toolset: was}] = time.Now()
+	next.Close()
+	last := New(opts)
+	defer last.Close()
+	require.NotEqual(t, was, name(last), "whoever clears the leftover would withdraw the new tools")
 }
 
 func TestAToDoListReachesTheUserWhereOpenCodeHasOne(t *testing.T) {

@@ -49,7 +49,7 @@ type limits struct {
 // A Client is an agent.Agent with all the optional interfaces. It holds what outlasts a connection.
 type Client struct {
 	finder
-	id         string // tells this editor's tools from another's
+	seed       seed
 	journal    *journal
 	toolServer tools.Server
 
@@ -76,14 +76,14 @@ type attempt struct {
 
 // New returns a Client that has not yet looked for OpenCode.
 func New(opts Options) *Client {
-	c := &Client{id: rand.Text(), active: semaphore.NewWeighted(math.MaxInt64), cleanups: make(chan struct{}, 1), bridges: map[string][]agent.Tool{}}
+	c := &Client{seed: seed{dir: opts.State}, active: semaphore.NewWeighted(math.MaxInt64), cleanups: make(chan struct{}, 1), bridges: map[string][]agent.Tool{}}
 	c.opts, c.transport = opts, newTransport()
 	c.limits = limits{
 		start: time.Minute, probe: 10 * time.Second, request: 90 * time.Second, stream: 45 * time.Second, outage: time.Minute,
 		silence: 10 * time.Minute, retry: time.Minute, stop: 2 * time.Second, resume: 10 * time.Second,
 		idle: 2 * time.Minute, private: 10 * time.Minute,
 	}
-	c.journal = newJournal(opts, c.id)
+	c.journal = newJournal(opts, rand.Text())
 	c.journal.startGuard = c.startGuard
 	c.life, c.end = context.WithCancelCause(context.Background())
 	return c
@@ -255,6 +255,9 @@ func (c *Client) Close() {
 			c.conn.close()
 		}
 		c.toolServer.Close()
+		if c.journal.empty() {
+			c.seed.handOn()
+		}
 		c.journal.close()
 		c.transport.CloseIdleConnections()
 	})

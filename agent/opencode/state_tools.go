@@ -15,7 +15,9 @@ type toolCall struct {
 	name    string
 	input   json.RawMessage
 	running bool
-	matched bool // its call has reached us
+	matched bool            // its call has reached us
+	edits   chan struct{}   // of a running tool that edits: closed when it has ended
+	after   []chan struct{} // of any other: those that were open when it began
 }
 
 // hasNoTimeLimit is false for a subagent, whose own model is watched.
@@ -38,12 +40,15 @@ func (s *runState) trackTool(sess *sessionState, e event) error {
 		s.reply.closed = s.reply.closed || sess == s.main
 	case call != nil && e.kind == toolBegan && !call.running:
 		call.running, call.input = true, e.input
+		s.order(sess, call)
 		observe(toolStarted(call.name, e.input))
 		if shortName(call.name) == todoTool {
 			s.observe(sess, agent.Event{Kind: agent.Planned, Text: todoList(e.input)})
 		}
 	case call != nil && e.kind == toolEnded:
-		delete(sess.tools, e.id)
+		if delete(sess.tools, e.id); call.edits != nil {
+			close(call.edits)
+		}
 		// Of calls that are alike, the one that has reached us may have been matched to another.
 		for _, twin := range sess.tools {
 			if !call.matched && twin.matched && twin.name == call.name && !s.features.namesCallers && sameJSON(twin.input, call.input) {
@@ -63,6 +68,19 @@ func (s *runState) trackTool(sess *sessionState, e event) error {
 		}
 	}
 	return nil
+}
+
+// order puts a call that has begun behind the edits that are under way, since OpenCode runs a step's calls all at once.
+func (s *runState) order(sess *sessionState, call *toolCall) {
+	if tool, _ := findTool(s.req.Tools, shortName(call.name)); tool.Edits {
+		call.edits = make(chan struct{})
+		return
+	}
+	for _, earlier := range sess.tools {
+		if earlier.edits != nil {
+			call.after = append(call.after, earlier.edits)
+		}
+	}
 }
 
 func toolStarted(name string, input json.RawMessage) agent.Event {

@@ -73,7 +73,7 @@ func (g *registry) entry(set *toolset) journalEntry {
 // toolsetName is the same for the same tools, so a conversation's history and the provider's cache stay valid.
 func (c *Client) toolsetName(dir string, tools []agent.Tool, slot int) string {
 	hash := sha256.New()
-	fmt.Fprintln(hash, c.id, dir, slot)
+	fmt.Fprintln(hash, c.seed.get(), dir, slot)
 	for _, tool := range tools {
 		fmt.Fprintln(hash, tool.Name, tool.Description, string(tool.Schema))
 	}

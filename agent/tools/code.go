@@ -51,31 +51,36 @@ func (c Code) Tools(names ...string) []agent.Tool {
 		textTool(c.Set, "rename_symbol", c.renameSymbol, "Rename a name on a line in all files. Prefer it to edits."),
 	)
 	for i, tool := range all {
-		if slices.Contains([]string{"edit", "write", "delete", "rename", "rename_symbol"}, tool.Name) {
+		if tool.Edits {
 			all[i].Call = func(ctx context.Context, rules agent.Rules, arguments json.RawMessage) (agent.Content, error) {
 				result, err := tool.Call(ctx, rules, arguments)
 				if err != nil {
 					return result, err
 				}
-				return agent.Text(result.String() + c.afterEdit(ctx, rules)), nil
+				said, proved := c.afterEdit(ctx, rules)
+				if proved && tool.Name == "rename_symbol" {
+					said += " That checks the rename, so it needs no build or test of its own."
+				}
+				return agent.Text(result.String() + said), nil
 			}
 		}
 	}
 	return slices.DeleteFunc(all, func(t agent.Tool) bool { return !slices.Contains(names, t.Name) })
 }
 
-func (c Code) afterEdit(ctx context.Context, rules agent.Rules) string {
+// afterEdit says what the servers find of the draft, and whether that is no new error.
+func (c Code) afterEdit(ctx context.Context, rules agent.Rules) (said string, proved bool) {
 	limited, cancel := context.WithTimeout(ctx, editWait)
 	defer cancel()
 	verdict := c.Servers.Check(limited, c.draft.Changes())
 	if listed := c.ListErrors(ctx, rules, verdict.Errors); listed != "" {
-		return "\nYour changes so far bring these new errors:\n" + listed
+		return "\nYour changes so far bring these new errors:\n" + listed, false
 	} else if len(verdict.Errors) > 0 {
-		return "\nYour changes so far bring new errors in files that you may not read."
+		return "\nYour changes so far bring new errors in files that you may not read.", false
 	} else if clean := verdict.Clean(); clean != "" {
-		return "\nYour changes so far bring " + clean + "."
+		return "\nYour changes so far bring " + clean + ".", true
 	}
-	return ""
+	return "", false
 }
 
 // ListErrors returns those of some errors that the model may learn of, a line each.

@@ -82,11 +82,13 @@ func (s *Set) Tools(names ...string) []agent.Tool {
 
 // textTool defines one of a Set's tools, none of which runs before the gate knows the project's symlinks.
 func textTool[A any](s *Set, name string, call func(context.Context, agent.Rules, A) (string, error), description string) agent.Tool {
-	return Define(name, description, func(ctx context.Context, rules agent.Rules, arguments A) (agent.Content, error) {
+	tool := Define(name, description, func(ctx context.Context, rules agent.Rules, arguments A) (agent.Content, error) {
 		s.scanned.Do(func() { s.gate.FindSymlinks(ctx, s.pool == nil) })
 		text, err := call(ctx, rules, arguments)
 		return agent.Text(text), err
 	})
+	tool.Edits = slices.Contains([]string{"edit", "write", "delete", "rename", "rename_symbol"}, name)
+	return tool
 }
 
 // Define makes a tool whose parameters are the fields of the struct A: a json

@@ -1,0 +1,62 @@
+package task
+
+import (
+	"cmp"
+	"context"
+
+	"opencode-lsp/actions/editor"
+	"opencode-lsp/actions/reply"
+	"opencode-lsp/agent"
+	"opencode-lsp/codelens"
+	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/workspace"
+)
+
+// others returns the files besides the target's that a quick edit may change: those
+// whose declarations the model was shown, unless the user's rules forbid it.
+func (t *Task) others(rules agent.Rules) func(name string) (reply.Target, bool) {
+	if !t.Action.ChangesOthers {
+		return nil
+	}
+	return func(name string) (reply.Target, bool) {
+		file, err := t.gate.Confine(name)
+		if err != nil || !t.sending.shows(name) || file.Path == t.State().Target.Path {
+			return reply.Target{}, false
+		} else if _, err := t.gate.Writable(rules, file); err != nil {
+			return reply.Target{}, false
+		}
+		content, err := t.draft.Read(file.Path)
+		return reply.Target{Text: content, Language: codelens.Detect(file.Path, "")}, err == nil
+	}
+}
+
+// writeOthers puts into the draft what a reply makes of the other files, once the user has agreed where their rules ask.
+func (t *Task) writeOthers(ctx context.Context, rules agent.Rules, others []reply.Other) error {
+	var names []string
+	why := ""
+	for _, other := range others {
+		reason, err := t.gate.Writable(rules, t.gate.Locate(workspace.ResolveIn(t.Target.Root, other.Name)))
+		if err != nil {
+			return err
+		}
+		names, why = append(names, other.Name), cmp.Or(why, reason)
+	}
+	if err := t.gate.Approve(ctx, "edit", why, names...); err != nil {
+		return err
+	}
+	for _, other := range others {
+		if err := t.draft.Write(workspace.ResolveIn(t.Target.Root, other.Name), other.Text); err != nil {
+			return phrase.Errorf("The result is too large: %v.", err)
+		}
+	}
+	return nil
+}
+
+// landWithOthers lands a quick edit of several files. As with an agent's, new errors are marked and not sent back.
+func (t *Task) landWithOthers(ctx context.Context, result reply.Result) editor.Outcome {
+	out := t.landAndCheck(ctx, "")
+	if out.Err == nil {
+		t.moveTarget(result.Text, result.Span)
+	}
+	return out
+}
