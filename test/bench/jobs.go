@@ -2,11 +2,11 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,26 +20,44 @@ import (
 // A job is some work on a real project, from the request to the model's last word.
 type job struct {
 	*shop
-	changes []string // the files that it changes
+	right func() testenv.Files // the files that must have changed, as they must be
+}
+
+// A way is one way to get a job done: what the user does, and what the model then does.
+type way struct {
+	name   string
+	script model.Handler
+	do     func()
+	editor bool // the result is in buffers
 }
 
 var done = model.Reply{Text: "Done."}
 
 // shModule returns the folder of a Go project that this one depends on.
-func shModule() string {
-	return strings.TrimSpace(string(must(exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "mvdan.cc/sh/v3").Output())))
-}
+func shModule() string { return output("go", "list", "-m", "-f", "{{.Dir}}", "mvdan.cc/sh/v3") }
 
-func (b *bench) newJob(from, file string, server servertest.Server) job {
+// A fault is some right text of a file, and the wrong text that takes its place.
+type fault struct{ file, right, wrong string }
+
+// newJob opens a file in a copy of a project, with a language server that has loaded it. Unless right is set anew, the job is to mend the faults.
+func (b *bench) newJob(from, file string, server servertest.Server, faults ...fault) job {
 	env := b.warm()
 	u := env.NewUser(b, testenv.Setup{Editor: editor.Options{Profile: editor.VSCode}, Servers: true})
 	check(os.CopyFS(u.Dir, os.DirFS(from)))
-	j := job{&shop{User: u, env: env}, nil}
+	mended := testenv.Files{}
+	j := job{&shop{User: u, env: env}, func() testenv.Files { return mended }}
 	switch server.Project.Language {
 	case "go":
 		j.output("go", "mod", "download")
+		fill := exec.Command(must(server.Path()), "check", file) // the user's editor has filled gopls's cache
+		fill.Dir, fill.Env = u.Dir, u.Command().Env
+		check(fill.Run())
 	case "typescript":
 		u.Write("tsconfig.json", server.Project.Files()["tsconfig.json"])
+	}
+	for _, f := range faults {
+		mended[f.file] = j.saved(f.file)
+		u.Write(f.file, strings.ReplaceAll(mended[f.file], f.right, f.wrong))
 	}
 	u.Git("init")
 	u.Git("add", ".")
@@ -49,7 +67,7 @@ func (b *bench) newJob(from, file string, server servertest.Server) job {
 		return xslices.Filter(p.Options, func(option string) bool { return option == "Allow once" })
 	})
 	j.buffer = u.Open(file)
-	for began := time.Now(); time.Since(began) < 3*time.Minute; { // until the language server has loaded the project
+	for began := time.Now(); time.Since(began) < 3*time.Minute; {
 		route := u.Script(model.Use("symbols", model.Args{"path": file}), done)
 		j.buffer.At("\n").Run("agent", "Look.")
 		u.AwaitEnd()
@@ -60,10 +78,28 @@ func (b *bench) newJob(from, file string, server servertest.Server) job {
 	return j
 }
 
+func (j job) saved(name string) string { return string(must(os.ReadFile(j.Path(name)))) }
+
+// lineOf returns the first line of a file that has some text.
+func (j job) lineOf(name, text string) int {
+	above, _, _ := strings.Cut(j.saved(name), text)
+	return strings.Count(above, "\n") + 1
+}
+
 func (j job) output(program string, args ...string) string {
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stderr = j.Dir, os.Stderr
 	return string(must(cmd.Output()))
+}
+
+// complaint returns the line in which a compiler finds fault with a file.
+func (j job) complaint(file, program string, args ...string) string {
+	cmd := exec.Command(program, args...)
+	cmd.Dir = j.Dir
+	printed, _ := cmd.CombinedOutput() // it fails
+	expect(string(printed), file)
+	line, _, _ := strings.Cut(string(printed[strings.Index(string(printed), file):]), "\n")
+	return line
 }
 
 func expect(got, want string) {
@@ -72,31 +108,32 @@ func expect(got, want string) {
 	}
 }
 
-// ours runs an action, whose outcome must have some words, and takes its change back.
-func (j job) ours(at, action, instruction, want string, h model.Handler) time.Duration {
-	defer rest()
-	j.route = j.Handle(h)
-	took := timed(func() {
-		j.buffer.At(at).Run(action, instruction)
-		expect(j.AwaitEnd().End, want)
-	})
-	j.Run("revert")
-	for _, name := range j.changes {
-		j.Open(name).AwaitText(string(must(os.ReadFile(j.Path(name)))))
-	}
-	j.Forget()
-	return took
+// inEditor is the way of some clicks. The outcome of each must have some words.
+func (j job) inEditor(want string, script model.Handler, clicks ...func()) way {
+	return way{"in the editor", script, func() {
+		for _, click := range clicks {
+			click()
+			expect(j.AwaitEnd().End, want)
+		}
+	}, true}
 }
 
-// theirs has `opencode run` take some steps, and takes their change back.
-func (j job) theirs(instruction string, steps ...model.Reply) time.Duration {
-	defer rest()
-	j.route = j.Script(steps...)
-	cmd := j.runCommand(instruction)
-	took := timed(func() { check(cmd.Run()) })
-	expect(j.output("git", "diff", "--shortstat"), fmt.Sprintf(" %d file", len(j.changes)))
-	j.Git("checkout", ".")
-	return took
+// byCommand is the way of `opencode-lsp run`, with some text piped in.
+func (j job) byCommand(want string, script model.Handler, piped string, args ...string) way {
+	return way{name: "by `run`", script: script, do: func() {
+		cmd := j.Command(slices.Concat([]string{"run", "--write", "--allow-sandboxed"}, args)...)
+		if piped != "" {
+			cmd.Stdin = strings.NewReader(piped)
+		}
+		printed, err := cmd.CombinedOutput()
+		expect(string(printed), want)
+		check(err)
+	}}
+}
+
+// theirs is the way of `opencode run`.
+func (j job) theirs(name, instruction string, script model.Handler) way {
+	return way{name: "`opencode run`" + name, script: script, do: func() { check(j.runCommand(instruction).Run()) }}
 }
 
 func (s *shop) runCommand(instruction string) *exec.Cmd {
@@ -105,74 +142,60 @@ func (s *shop) runCommand(instruction string) *exec.Cmd {
 	return cmd
 }
 
-func (j job) compare(name string, ours, theirs func() time.Duration) {
-	defer j.close()
-	m := medians(5, ours, theirs)
-	sent := func(run func() time.Duration) (requests int, bytes size) {
-		run()
-		return sizeOf(j.route.Requests())
-	}
-	requests, bytes := sent(ours)
-	theirRequests, theirBytes := sent(theirs)
-	row(name, m[0], "`opencode run`", m[1])
-	row(fmt.Sprintf("Its bytes to the model, in %d requests", requests), bytes, fmt.Sprintf("`opencode run`, in %d", theirRequests), theirBytes)
-}
-
-func shell(line string) model.Reply { return model.Use("shell", model.Args{"command": line}) }
-
-// passingTests has the model use nothing that its prompt did not tell it. OpenCode's own loop guesses both files' names, and reads them in one step.
-func (b *bench) passingTests() {
-	const file, tests, anchor = "fileutil/file.go", "fileutil/file_test.go", "func TestShebang("
-	j := b.newJob(shModule(), file, servertest.Gopls)
-	j.changes = []string{tests}
-	add := func() model.Reply { // under a new name each time, so that no result is cached
-		test := "func TestHasShebang" + rand.Text() + "(t *testing.T) {\n\tqt.Assert(t, qt.IsTrue(fileutil.HasShebang([]byte(\"#!/bin/sh\\n\"))))\n}\n\n"
-		return model.Use("edit", model.Args{"path": tests, "oldString": anchor, "newString": test + anchor})
-	}
-	j.compare("Tests that pass, Go", func() time.Duration {
-		return j.ours("HasShebang(bs", "tests", "", "passed", func(r model.Request) model.Reply {
-			_, command, _ := strings.Cut(r.Prompt(), "<test-command>\n")
-			if command, _, _ = strings.Cut(command, "\n"); !strings.Contains(r.Prompt(), anchor) {
-				return done
-			}
-			return model.Script(add(), shell(command), done)(r)
-		})
-	}, func() time.Duration {
-		read := model.Reply{Calls: []model.Call{{Name: "read", Arguments: model.Args{"path": file}}, {Name: "read", Arguments: model.Args{"path": tests}}}}
-		took := j.theirs("Write tests for HasShebang in "+file+", and run them.", read, add(), shell("go test ./fileutil"), done)
-		expect(j.route.Requests()[3].Result(), "ok ")
-		return took
-	})
-}
-
-// rename ends with a type check on both sides. OpenCode's own loop searches once, and edits all files in one step without reading them.
-func (b *bench) rename() {
-	for _, c := range []struct {
-		server                         servertest.Server
-		from, file, keyword, name, vet string
-	}{
-		{servertest.Gopls, shModule(), "syntax/printer.go", "func ", "NewPrinter", "go vet ./..."},
-		{servertest.Ty, b.python, "rich/_loop.py", "def ", "loop_last", must(servertest.Ty.Path()) + " check --output-format concise | tail"},
-		{servertest.TSC, b.typescript, "internal/util/args.ts", "function ", "popScheduler", must(servertest.TSC.Path()) + " | tail"},
-	} {
-		j, to := b.newJob(c.from, c.file, c.server), c.name+"2"
-		above, _, _ := strings.Cut(j.buffer.Text(), c.keyword+c.name)
-		instruction := fmt.Sprintf("Rename %s in %s to %s.", c.name, c.file, to)
-		call := model.Use("rename_symbol", model.Args{"path": c.file, "line": strings.Count(above, "\n") + 1, "name": c.name, "newName": to})
-		ours := func() time.Duration {
-			return j.ours(c.keyword+c.name, "agent", instruction, "no new errors", model.Script(call, done))
+// take times a way, checks that just the right files have come of it, and takes them back.
+func (j job) take(w way, p *pacer) time.Duration {
+	defer rest()
+	j.Handle(p.begin(w.script))
+	took := timed(w.do)
+	right := j.right()
+	names := slices.Sorted(maps.Keys(right))
+	for _, name := range names {
+		if w.editor {
+			j.Open(name).Save()
 		}
-		j.changes = strings.Fields(j.output("git", "grep", "-lw", c.name))
-		ours()
-		// Both sides leave alone a file that has the name only in a string or a comment.
-		renamed, _, _ := strings.Cut(j.route.Requests()[1].Result(), "\n")
-		j.changes = xslices.Filter(j.changes, func(name string) bool { return strings.Contains(renamed, " "+name) })
-		edits := model.Reply{Calls: xslices.Map(j.changes, func(name string) model.Call {
-			return model.Call{Name: "edit", Arguments: model.Args{"path": name, "oldString": c.name, "newString": to, "replaceAll": true}}
-		})}
-		expect(renamed, fmt.Sprintf(" in %d files", len(j.changes)))
-		j.compare(fmt.Sprintf("A rename across %d %s files", len(j.changes), filepath.Ext(c.file)), ours, func() time.Duration {
-			return j.theirs(instruction, shell("git grep -nw "+c.name), edits, shell(c.vet), done)
-		})
+		if j.saved(name) != right[name] {
+			check(fmt.Errorf("%s: %s is not as it should be:\n%s", w.name, name, j.output("git", "diff")))
+		}
+	}
+	if status := j.output("git", "status", "--porcelain"); strings.Count(status, "\n") != len(right) {
+		check(fmt.Errorf("%s: other files have changed:\n%s", w.name, status))
+	}
+	j.Git("checkout", ".")
+	for _, name := range xslices.Filter(names, func(string) bool { return w.editor }) {
+		buffer := j.Open(name)
+		buffer.Type(func(text string) (int, int, string) { return 0, len(text), j.saved(name) })
+		if buffer.Save(); buffer.Path() != j.buffer.Path() {
+			buffer.Close()
+		}
+	}
+	j.Forget()
+	return took
+}
+
+// compare prints the time and the cost of each of our ways beside each of theirs.
+func (j job) compare(name string, ours []way, theirs ...way) {
+	defer j.close()
+	ways := slices.Concat(ours, theirs)
+	pacers, measures := make([]pacer, len(ways)), make([]func() time.Duration, len(ways))
+	for i, w := range ways {
+		measures[i] = func() time.Duration { return j.take(w, &pacers[i]) }
+	}
+	took := medians(3, measures...)
+	figures := func(i int) (when, cold, warm string) {
+		b := pacers[i].end()
+		return fmt.Sprintf("%s, %s of it the model's", show(took[i]), show(b.waited)),
+			fmt.Sprintf("%.2f¢: %d requests, %.0f tokens in, %.0f more cached, %.0f out", 100*b.cost(b.cached), b.requests, b.input-b.cached, b.cached, b.output),
+			fmt.Sprintf("%.2f¢", 100*b.cost(b.cachedIfWarm))
+	}
+	for i, w := range ours {
+		for k := len(ours); k < len(ways); k++ {
+			when, cold, warm := figures(i)
+			theirWhen, theirCold, theirWarm := figures(k)
+			our, their := pacers[i].end(), pacers[k].end()
+			const line = "| %s | %s | %s | %s | %.2fx |\n"
+			fmt.Printf(line, name+", "+w.name, when, ways[k].name, theirWhen, float64(took[k])/float64(took[i]))
+			fmt.Printf(line, "Its cost", cold, "", theirCold, their.cost(their.cached)/our.cost(our.cached))
+			fmt.Printf(line, "Its cost with a warm cache", warm, "", theirWarm, their.cost(their.cachedIfWarm)/our.cost(our.cachedIfWarm))
+		}
 	}
 }

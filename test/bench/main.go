@@ -83,7 +83,7 @@ func (b *bench) tables() []table {
 		{"Typing", []part{{"typing", b.typing}, {"lenses", b.lenses}, {"marks", b.keyAmongChanges}}},
 		{"From a click to an edit", []part{{"edit", b.edit}, {"cold", b.cold}, {"long", b.longFunction}, {"tools", b.toolBytes}}},
 		{"Whole jobs", []part{
-			{"commit", b.commit}, {"tests", b.passingTests}, {"rename", b.rename},
+			{"commit", b.commit}, {"jobs-callers", b.fixCallers}, {"jobs-cause", b.fixCause}, {"jobs-tests", b.passingTests}, {"jobs-rename", b.rename},
 		}},
 		{"Review", []part{{"hunks", b.manyHunks}, {"review", b.review}}},
 		{"Conversations", []part{{"chat", b.chat}, {"stream", b.streaming}, {"sessions", b.sessionSearch}, {"mentions", b.mentions}}},
