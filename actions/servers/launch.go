@@ -18,6 +18,7 @@ import (
 	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/sandbox"
 	"opencode-lsp/internal/store"
+	"opencode-lsp/internal/workspace"
 )
 
 const lockSuffix = ".lock"
@@ -49,8 +50,21 @@ func inSandbox(box *sandbox.Box) langserver.Launcher {
 		// The sandbox joins a command's two streams, and a server's log must stay out of its replies.
 		cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", `exec "$@" 2>/dev/null`, "sh", path}, program.Command[1:]...)...)
 		cmd.Env, cmd.Stdin = append(sandbox.Environ(), program.Env...), stdin
-		return box.Run(cmd, sandbox.Spec{Workdir: box.Root, ReadOnly: true}, stdout)
+		return box.Run(cmd, sandbox.Spec{Workdir: box.Root, ReadOnly: true, Mounts: cacheOf(program)}, stdout)
 	}
+}
+
+// cacheOf lets a server fill its own cache, as it would outside the sandbox, unless a project can have a say in what it writes.
+func cacheOf(program langserver.Program) []sandbox.Mount {
+	if program.Cache == nil || program.RunsProject {
+		return nil
+	}
+	dir := program.Cache()
+	if !filepath.IsAbs(dir) || os.MkdirAll(dir, 0o700) != nil {
+		return nil
+	}
+	dir = workspace.Resolve(dir)
+	return []sandbox.Mount{{From: dir, To: dir, Writable: true}}
 }
 
 func plainly(root string) langserver.Launcher {

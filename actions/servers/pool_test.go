@@ -119,6 +119,23 @@ func TestTheSandboxHoldsAServer(t *testing.T) {
 	require.True(t, f.check(f.change(p.Main, p.Sum, "tax")).Sure)
 }
 
+func TestInTheSandboxGoplsFillsItsCacheUnlessItIsTheProjectsOwn(t *testing.T) {
+	sandboxtest.Use(t, sandbox.Bubblewrap)
+	for _, inProject := range []bool{false, true} {
+		p := servertest.Go
+		f := newFixture(t, p.Files())
+		if inProject {
+			f.bin = filepath.Join(f.root, "bin")
+			t.Setenv("PATH", f.bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+		}
+		f.install(f.bin, servertest.Gopls, "")
+		require.True(t, f.check(f.change(p.Main, p.Sum, "tax")).Sure)
+		f.Work.Close()
+		kept, _ := os.ReadDir(filepath.Join(os.Getenv("XDG_CACHE_HOME"), "gopls"))
+		require.Equal(t, inProject, len(kept) == 0)
+	}
+}
+
 func TestNoServerRunsTheProjectsCodeOutsideASandboxUnlessNamed(t *testing.T) {
 	p := servertest.Python
 	for name, c := range map[string]struct {

@@ -1,6 +1,7 @@
 package langserver
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,6 +31,8 @@ type Program struct {
 	RunsProject bool
 	// NeedsOpen is whether it may miss a symbol's uses in files that are not open.
 	NeedsOpen bool
+	// Cache returns the folder in which it keeps what saves its next start seconds of work. It is nil if there is none.
+	Cache func() string
 
 	settings func(root string) object // by section
 	section  string                   // of the settings, to be its initializationOptions
@@ -65,9 +68,14 @@ func pyright(name string) Program {
 	}}
 }
 
+func goplsCache() string {
+	cache, _ := os.UserCacheDir() // without one the result is not absolute
+	return cmp.Or(os.Getenv("GOPLSCACHE"), filepath.Join(cache, "gopls"))
+}
+
 var families = []Family{
 	{Name: "go", extensions: ".go", manifests: []string{"go.mod", "go.sum", "go.work"}, programs: []Program{{
-		Name: "gopls", Command: []string{"gopls"}, Env: []string{"GOPROXY=off", "GONOPROXY=none"}, readsDisk: true, section: "gopls",
+		Name: "gopls", Command: []string{"gopls"}, Env: []string{"GOPROXY=off", "GONOPROXY=none"}, Cache: goplsCache, readsDisk: true, section: "gopls",
 		settings: fixed(object{"gopls": object{"pullDiagnostics": true, "diagnosticsTrigger": "Save", "staticcheck": false, "symbolScope": "workspace", "symbolMatcher": "caseInsensitive", "linksInHover": false}}),
 	}}},
 	{Name: "python", extensions: ".py .pyi .pyw", manifests: []string{"pyproject.toml", "ty.toml", "pyrightconfig.json", "requirements*.txt", "uv.lock", "poetry.lock"}, programs: []Program{

@@ -49,9 +49,6 @@ func (b *bench) newJob(from, file string, server servertest.Server, faults ...fa
 	switch server.Project.Language {
 	case "go":
 		j.output("go", "mod", "download")
-		fill := exec.Command(must(server.Path()), "check", file) // the user's editor has filled gopls's cache
-		fill.Dir, fill.Env = u.Dir, u.Command().Env
-		check(fill.Run())
 	case "typescript":
 		u.Write("tsconfig.json", server.Project.Files()["tsconfig.json"])
 	}
