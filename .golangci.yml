@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [editors, accuracy]
+  build-tags: [editors, desktop, accuracy]
   allow-parallel-runners: true
 
 linters:

@@ -1,0 +1,59 @@
+;;; lsp-opencode.el --- opencode-lsp as an add-on server of lsp-mode  -*- lexical-binding: t -*-
+
+;;; Commentary:
+
+;; For lsp-mode.  With Eglot, use opencode-lsp.el instead.
+
+;;; Code:
+
+(require 'lsp-mode)
+
+(defun lsp-opencode--show-document (workspace params)
+  "Show what PARAMS name, and share a file that has no server with WORKSPACE.
+Answers and conversations lie outside the project, so `lsp' would ask for
+their root and start another server."
+  (let ((uri (lsp-get params :uri))
+        (start (lsp-get (lsp-get params :selection) :start)))
+    (if (lsp-get params :external)
+        (browse-url uri)
+      (with-current-buffer (let ((markdown-mode-hook (remq 'lsp (remq 'lsp-deferred (bound-and-true-p markdown-mode-hook)))))
+                             (find-file-noselect (lsp--uri-to-path uri)))
+        (unless (or lsp-mode lsp--buffer-deferred)
+          (setq lsp--buffer-workspaces (list workspace))
+          (lsp--open-in-workspace workspace)
+          (lsp-mode 1))
+        (when-let* ((window (display-buffer (current-buffer))))
+          (when start
+            (set-window-point window (lsp--position-to-point start)))
+          (when (lsp-get params :takeFocus)
+            (select-window window)))))
+    (list :success t)))
+
+(defun lsp-opencode--ask (_workspace params reply)
+  "Ask the question in PARAMS once Emacs is idle, and REPLY with the answer.
+Any sooner, the end of a request that lsp-mode waits for would close the prompt."
+  (run-with-idle-timer
+   0 nil
+   (lambda ()
+     (let* ((enable-recursive-minibuffers t)
+            (actions (append (lsp-get params :actions) nil))
+            (title (condition-case nil
+                       (completing-read (concat (lsp-get params :message) " ")
+                                        (mapcar (lambda (action) (lsp-get action :title)) actions) nil t)
+                     (quit nil))))
+       (funcall reply (and title (list :title title)))))))
+
+(add-to-list 'lsp-language-id-configuration '(diff-mode . "diff") t)
+
+(lsp-register-client
+ (make-lsp-client
+  :server-id 'opencode-lsp
+  :new-connection (lsp-stdio-connection "opencode-lsp")
+  :activation-fn (lambda (_file _mode) (derived-mode-p 'prog-mode 'markdown-mode))
+  :add-on? t
+  :request-handlers (lsp-ht ("window/showDocument" #'lsp-opencode--show-document))
+  :async-request-handlers (lsp-ht ("window/showMessageRequest" #'lsp-opencode--ask))
+  :custom-capabilities '((experimental . ((opencodeLsp . ["showDocument"]))))))
+
+(provide 'lsp-opencode)
+;;; lsp-opencode.el ends here
