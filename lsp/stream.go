@@ -20,7 +20,7 @@ import (
 const (
 	// maxMessage leaves room for the largest document after JSON's escapes.
 	maxMessage = 2 * workspace.MaxFileSize
-	// keptBuffer is the largest buffer that stays allocated between messages.
+	// keptBuffer is the largest buffer for reading that stays allocated between messages.
 	keptBuffer = 1 << 20
 	// edgeSize is how much of each end of a skipped message is searched for its document.
 	edgeSize = 4 << 10
@@ -37,10 +37,12 @@ type stream struct {
 	// skipped gets what could be kept of a message that was not delivered.
 	skipped func(remains []byte, why string)
 
-	mu    sync.Mutex // guards the fields below, and keeps frames whole
-	out   io.Writer
-	frame []byte
+	mu  sync.Mutex // guards out, and keeps frames whole
+	out io.Writer
 }
+
+// spare holds the buffers of frames that have been written. A long file's lenses take a megabyte after each key.
+var spare = sync.Pool{New: func() any { return new([]byte) }}
 
 func (s *stream) Read(context.Context) (jsonrpc2.Message, int64, error) {
 	for {
@@ -112,12 +114,12 @@ func (s *stream) Write(_ context.Context, message jsonrpc2.Message) (int64, erro
 	const room = 40 // for the header, which is known only after the body
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	frame := jsonrpc2.AppendMessage(append(s.frame[:0], make([]byte, room)...), message)
+	kept := spare.Get().(*[]byte)
+	defer spare.Put(kept)
+	*kept = jsonrpc2.AppendMessage(append((*kept)[:0], make([]byte, room)...), message)
+	frame := *kept
 	header := "Content-Length: " + strconv.Itoa(len(frame)-room) + "\r\n\r\n"
 	copy(frame[room-len(header):], header)
-	if cap(frame) <= keptBuffer {
-		s.frame = frame
-	}
 	n, err := s.out.Write(frame[room-len(header):])
 	return int64(n), err
 }

@@ -21,7 +21,7 @@ func (t Target) replaceTarget(c change) (text.Edit, *rewrite.Doubt) {
 	code = t.unmark(code)
 	e, start := text.Edit{Span: t.Span, New: code}, text.LineStart(t.Text, t.Span.Start)
 	lead := t.Text[start:t.Span.Start]
-	if around := t.Text[:t.Span.Start] + t.Text[t.Span.End:]; len(code) > len(around) && len(strings.Fields(around)) > 3 {
+	if above, below := t.Text[:t.Span.Start], t.Text[t.Span.End:]; len(code) > len(above)+len(below) && len(strings.Fields(above+below)) > 3 {
 		if rest, ok := strings.CutPrefix(code, t.Text[:t.Span.Start]); ok && strings.HasSuffix(rest, strings.TrimRight(t.Text[t.Span.End:], "\n")) {
 			e.New = strings.TrimSuffix(rest, strings.TrimRight(t.Text[t.Span.End:], "\n")) // it is the whole file
 			return e, nil

@@ -87,6 +87,9 @@ func IsProse(l *codelens.Language) bool {
 // Enclosing returns the start of the element that holds code at the end of s, such as "<script", or "".
 func Enclosing(s string) string {
 	for open, end := range map[string]string{"<script": "</script", "<style": "</style", "<?php": "?>"} {
+		if !strings.Contains(s, open) { // a search from the end is far slower
+			continue
+		}
 		if at := strings.LastIndex(s, open); at > strings.LastIndex(s, end) && strings.TrimSpace(s[text.LineStart(s, at):at]) == "" {
 			return open
 		}

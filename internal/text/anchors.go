@@ -1,9 +1,9 @@
 package text
 
 import (
-	"iter"
-	"slices"
-	"time"
+	"hash/fnv"
+	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/sergi/go-diff/diffmatchpatch"
@@ -13,52 +13,26 @@ import (
 // at once, it takes time in proportion to the square of the lines that differ.
 const longDiff = 2000
 
-// diffLines yields, in order, how many lines are kept, deleted or inserted.
-func diffLines(before, after string) iter.Seq2[diffmatchpatch.Operation, int] {
-	return func(yield func(diffmatchpatch.Operation, int) bool) {
-		dmp := diffmatchpatch.New()
-		a, b, _ := dmp.DiffLinesToRunes(before, after)
-		deadline, cuts := time.Now().Add(dmp.DiffTimeout), []anchor{{len(a), len(b)}}
-		if min(len(a), len(b)) >= longDiff {
-			cuts = append(anchors(dmp, a, b), cuts...)
-		}
-		var from anchor
-		for _, to := range cuts {
-			old, now := slices.Clip(a[from.a:to.a]), slices.Clip(b[from.b:to.b])
-			if from = to; slices.Equal(old, now) {
-				if !yield(diffmatchpatch.DiffEqual, len(old)) {
-					return
-				}
-				continue
-			}
-			dmp.DiffTimeout = max(time.Until(deadline), time.Millisecond)
-			for _, d := range dmp.DiffMainRunes(old, now, false) {
-				if !yield(d.Type, utf8.RuneCountInString(d.Text)) {
-					return
-				}
-			}
-		}
-	}
-}
+// An anchor is where a line starts in each of two texts. A diff is right wherever they are cut, and short if that is where they agree.
+type anchor struct{ before, after int }
 
-// An anchor is where two texts have the same line.
-type anchor struct{ a, b int }
-
-// anchors returns the middle of each stretch that two texts have in common. A rune stands for a line. They are
-// found without the lines that only one text has, which are most of those that differ and can match nothing.
-func anchors(dmp *diffmatchpatch.DiffMatchPatch, a, b []rune) (found []anchor) {
+// anchors returns the middle of each stretch that two long texts have in common. They are found
+// without the lines that only one text has, which are most of those that differ and can match nothing.
+func anchors(dmp *diffmatchpatch.DiffMatchPatch, before, after string) (found []anchor) {
 	const stretch = 4 // lines
-	linesA, atA := shared(a, b)
-	linesB, atB := shared(b, a)
+	if min(CountLines(before), CountLines(after)) < longDiff {
+		return nil
+	}
+	a, b := shared(before, after), shared(after, before)
 	i, j := 0, 0
-	for _, d := range dmp.DiffMainRunes(linesA, linesB, false) {
+	for _, d := range dmp.DiffMainRunes(a.lines, b.lines, false) {
 		lines := utf8.RuneCountInString(d.Text)
 		for start, n := 0, 1; d.Type == diffmatchpatch.DiffEqual && n <= lines; n++ {
-			if n < lines && atA[i+n] == atA[i+n-1]+1 && atB[j+n] == atB[j+n-1]+1 {
+			if n < lines && NextLine(before, a.starts[i+n-1]) == a.starts[i+n] && NextLine(after, b.starts[j+n-1]) == b.starts[j+n] {
 				continue
 			}
 			if middle := (start + n) / 2; n-start >= stretch {
-				found = append(found, anchor{atA[i+middle], atB[j+middle]})
+				found = append(found, anchor{a.starts[i+middle], b.starts[j+middle]})
 			}
 			start = n
 		}
@@ -72,17 +46,36 @@ func anchors(dmp *diffmatchpatch.DiffMatchPatch, a, b []rune) (found []anchor) {
 	return found
 }
 
-// shared returns those of some lines that others have too, and where they are.
-func shared(all, others []rune) (lines []rune, at []int) {
-	has := make([]bool, max(slices.Max(all), slices.Max(others))+1)
-	for _, line := range others {
-		has[line] = true
+// A sketch is some lines of a text, each as a rune that stands for its hash.
+type sketch struct {
+	lines  []rune
+	starts []int
+}
+
+// shared returns the lines of a text that another seems to have too.
+func shared(s, other string) sketch {
+	const firstRune = 0x10000 // all from here on are valid
+	count, at := CountLines(s), 0
+	has := make([]uint64, 2*CountLines(other)) // a bit for each hash, with few of them set
+	bit := func(hash uint64) (*uint64, uint64) { return &has[hash/64%uint64(len(has))], 1 << (hash % 64) }
+	for line := range strings.Lines(other) {
+		word, mask := bit(hashOf(line))
+		*word |= mask
 	}
-	lines, at = make([]rune, 0, len(all)), make([]int, 0, len(all))
-	for i, line := range all {
-		if has[line] {
-			lines, at = append(lines, line), append(at, i)
+	found := sketch{make([]rune, 0, count), make([]int, 0, count)}
+	for line := range strings.Lines(s) {
+		hash := hashOf(line)
+		if word, mask := bit(hash); *word&mask != 0 {
+			found.lines, found.starts = append(found.lines, firstRune+rune(hash%(unicode.MaxRune-firstRune))), append(found.starts, at)
 		}
+		at += len(line)
 	}
-	return lines, at
+	return found
+}
+
+// hashOf has no seed, so that the same texts always have the same diff.
+func hashOf(line string) uint64 {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(line)) // it never fails
+	return hash.Sum64()
 }

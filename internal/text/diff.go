@@ -2,6 +2,7 @@ package text
 
 import (
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -9,19 +10,39 @@ import (
 )
 
 // Diff returns the edits, in order and of whole lines, that turn before into after.
-func Diff(before, after string) []Edit {
-	if before == after {
-		return nil
-	}
+func Diff(before, after string) (edits []Edit) {
 	// Most diffs are of one place in a long file: hash only the lines around it.
+	start, before, after := trim(before, after)
+	dmp := diffmatchpatch.New()
+	deadline, from := time.Now().Add(dmp.DiffTimeout), anchor{}
+	for _, to := range append(anchors(dmp, before, after), anchor{len(before), len(after)}) {
+		dmp.DiffTimeout = max(time.Until(deadline), time.Millisecond)
+		within, old, now := trim(before[from.before:to.before], after[from.after:to.after])
+		edits, from = appendDiff(edits, dmp, start+from.before+within, old, now), to
+	}
+	return edits
+}
+
+// trim returns two texts without the lines at either end that they have in common, and where the rest starts.
+func trim(before, after string) (start int, old, now string) {
+	if before == after {
+		return 0, "", ""
+	}
 	changed := Narrow(before, Edit{Span{0, len(before)}, after})
 	start, tail := LineStart(before, changed.Start), len(before)-NextLine(before, changed.End)
-	before, after = before[start:len(before)-tail], after[start:len(after)-tail]
+	return start, before[start : len(before)-tail], after[start : len(after)-tail]
+}
 
-	var edits []Edit
+// appendDiff appends the edits for a part of a text, which begins at start.
+func appendDiff(edits []Edit, dmp *diffmatchpatch.DiffMatchPatch, start int, before, after string) []Edit {
+	if before == after {
+		return edits
+	}
+	a, b, _ := dmp.DiffLinesToRunes(before, after)
 	old, now, inHunk := 0, 0, false
-	for operation, lines := range diffLines(before, after) {
-		if operation == diffmatchpatch.DiffEqual {
+	for _, d := range dmp.DiffMainRunes(a, b, false) {
+		lines := utf8.RuneCountInString(d.Text)
+		if d.Type == diffmatchpatch.DiffEqual {
 			size := skipLines(before, old, lines) - old
 			old, now, inHunk = old+size, now+size, inHunk && lines == 0
 			continue
@@ -30,7 +51,7 @@ func Diff(before, after string) []Edit {
 			edits, inHunk = append(edits, Edit{Span: Span{start + old, start + old}}), true
 		}
 		hunk := &edits[len(edits)-1]
-		if operation == diffmatchpatch.DiffDelete {
+		if d.Type == diffmatchpatch.DiffDelete {
 			old = skipLines(before, old, lines)
 			hunk.End = start + old
 		} else {

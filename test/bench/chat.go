@@ -54,43 +54,34 @@ func (b *bench) chat() {
 	row("Bytes of edits in its last turn", streamed, "the document", size(len(state.Buffers[state.Shown[0]])))
 }
 
-// streaming compares the server's CPU time for an answer and for one ten times as long, at 1,000
-// tokens a second, in each of the forms that show one. All six stream at once, each to a server of its own.
+// streaming compares the server's CPU time for an answer and for one ten times as long, at 2,000 tokens a second, in each of the forms that show one.
 func (b *bench) streaming() {
 	section := "## The loop\n\n" + strings.Repeat("`Total` walks the prices by index, as shop.go:6 shows, and so a < b holds. ", 5) +
 		"\n\n- It reads each price once.\n- It adds it to `sum`.\n\n```go\n" + total + "\n```\n\n"
-	answer := strings.Repeat(section, 6000/len(section))
-	forms := [][2]string{{"page", "a page"}, {"document", "a conversation's document"}, {"conversation", "a conversation's view"}}
-	var users []*testenv.User
-	var asks []func()
-	for _, form := range forms {
-		for _, times := range []int{10, 1} {
-			options := editor.Options{Profile: editor.VSCode, Extensions: form[:1], Timeout: 5 * time.Minute}
-			u := b.warm().NewUser(b, testenv.Setup{Editor: options, Files: testenv.Files{"shop.go": smallFile}}).Launch()
-			u.Handle(model.Sequence(done, model.Reply{Text: strings.Repeat(answer, times), Rate: 1000}))
-			ask := func() { u.Open("shop.go").At("Total(").Run("explain", "") }
-			ask()
-			if u.AwaitEnd(); form[0] == "document" {
-				u.Run("chat")
-				u.AwaitShown("Ready ·")
-				ask = func() { u.Run("chat", "go on") }
-			}
-			users, asks = append(users, u), append(asks, ask)
-		}
+	answer := strings.Repeat(section, 6500/len(section))
+	for _, form := range [][2]string{{"page", "a page"}, {"document", "a conversation's document"}, {"conversation", "a conversation's view"}} {
+		row(fmt.Sprintf("CPU time for an answer of %d KB that streams to %s", len(answer)/100, form[1]),
+			b.streamed(form[0], strings.Repeat(answer, 10)), "a tenth of it", b.streamed(form[0], answer))
 	}
-	spent := make([]time.Duration, len(users))
-	for i, u := range users {
-		spent[i] = -serverOf(u).settle()
-		asks[i]()
+}
+
+// streamed returns the CPU time that a warm server spends on one answer.
+func (b *bench) streamed(form, answer string) time.Duration {
+	options := editor.Options{Profile: editor.VSCode, Extensions: []string{form}}
+	u := b.warm().NewUser(b, testenv.Setup{Editor: options, Files: testenv.Files{"shop.go": smallFile}}).Launch()
+	defer func() { check(u.Close()) }()
+	u.Handle(model.Sequence(done, model.Reply{Text: answer, Rate: 2000}))
+	ask := func() { u.Open("shop.go").At("Total(").Run("explain", "") }
+	ask()
+	if u.AwaitEnd(); form == "document" {
+		u.Run("chat")
+		u.AwaitShown("Ready ·")
+		ask = func() { u.Run("chat", "go on") }
 	}
-	for i, u := range users {
+	return serverOf(u).spends(func() {
+		ask()
 		expect(u.AwaitEnd().End, "Answered")
-		spent[i] += serverOf(u).settle()
-		check(u.Close())
-	}
-	for i, form := range forms {
-		row(fmt.Sprintf("CPU time for an answer of %d KB that streams to %s", len(answer)/100, form[1]), spent[2*i], "a tenth of it", spent[2*i+1])
-	}
+	})
 }
 
 // sessionSearch looks for a word that a tenth of the titles have.

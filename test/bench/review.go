@@ -8,6 +8,7 @@ import (
 	"opencode-lsp/internal/testenv"
 	"opencode-lsp/internal/testenv/editor"
 	"opencode-lsp/internal/testenv/model"
+	"opencode-lsp/internal/xslices"
 )
 
 // A reviewer has one long file open, in a client that draws marks and the list of changes.
@@ -30,9 +31,13 @@ func (r reviewer) replace(old, now string) {
 	expect(r.AwaitEnd().End, "Changed")
 }
 
-// marked waits for a number of marks.
+func (r reviewer) hunks(s editor.State) int {
+	return len(xslices.Filter(s.Marks[r.buffer.Path()], func(m editor.Mark) bool { return m.Kind == "change" }))
+}
+
+// marked waits for a number of hunks to be marked.
 func (r reviewer) marked(count int) {
-	r.Await(fmt.Sprint(count, " marks"), func(s editor.State) bool { return len(s.Marks[r.buffer.Path()]) == count })
+	r.Await(fmt.Sprint(count, " marks"), func(s editor.State) bool { return r.hunks(s) == count })
 }
 
 // lenses asks as an editor does after each change.
@@ -80,15 +85,15 @@ func (b *bench) review() {
 	var hunks [2]int
 	for i, lines := range []int{100_000, 10_000} {
 		r := b.newReviewer("a.py", b.corpora()[1].text(lines))
-		r.lenses()
 		names = nil
 		measure := func(name string, f func()) {
 			r.Forget()
+			r.lenses() // which has the changed definitions parsed, as in an editor
 			names, spent[i] = append(names, name), append(spent[i], serverOf(r.User).spends(f))
 		}
 		measure("An agent's edit lands", func() {
 			r.replace(old, now)
-			hunks[i] = len(r.Await("marks", func(s editor.State) bool { return len(s.Marks[r.buffer.Path()]) > 0 }).Marks[r.buffer.Path()])
+			hunks[i] = r.hunks(r.Await("marks", func(s editor.State) bool { return r.hunks(s) > 0 }))
 		})
 		all := hunks[i]
 		measure("Next", func() {

@@ -64,7 +64,7 @@ func (b *bench) mentions() {
 		complete("@r")()
 		serverOf(u).settle() // the declarations are indexed
 		var keys []func() time.Duration
-		for _, word := range []string{"@service7/", "@readfile"} {
+		for _, word := range []string{"@service7/", "@newreader"} {
 			for end := range len(word) {
 				keys = append(keys, complete(word[:end+1]))
 			}

@@ -126,9 +126,9 @@ func (b *bench) nextEdit() {
 		buffer := u.Open("a.go")
 		took = append(took, medians(5, func() time.Duration {
 			u.Forget()
-			buffer.Replace("sumOfPrices :=", "amount :=")
+			buffer.Replace("sumOfPrices :=", "runningSum :=")
 			defer buffer.Undo()
-			at := buffer.At("amount :=")
+			at := buffer.At("runningSum :=")
 			return timed(func() {
 				at.Run("nextEdit", "")
 				u.Await("the next edit", func(s editor.State) bool { return len(s.Shown) > 0 })
