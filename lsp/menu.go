@@ -2,12 +2,14 @@ package lsp
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+	"weak"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -95,7 +97,8 @@ func (s *server) codeLens(p documentParams) any {
 		return []protocol.CodeLens{}
 	}
 	lenses := s.engine.Lenses(doc)
-	out := append(make([]byte, 0, len(lenses)*3*(300+len(p.Document.URI))), '[')
+	buffer := cmp.Or(s.lenses.Value(), new([]byte))
+	out := append(slices.Grow((*buffer)[:0], len(lenses)*3*(300+len(p.Document.URI))), '[')
 	uri := appendField(nil, `{"uri":`, p.Document.URI)
 	var at, where []byte
 	var offers []editor.Offer // the last lens's, which most have in common
@@ -117,7 +120,8 @@ func (s *server) codeLens(p documentParams) any {
 			out = append(append(append(append(append(out, '{'), at...), heads[i]...), where...), tails[i]...)
 		}
 	}
-	return jsonrpc2.RawMessage(append(bytes.TrimSuffix(out, []byte(",")), ']'))
+	*buffer, s.lenses = append(bytes.TrimSuffix(out, []byte(",")), ']'), weak.Make(buffer)
+	return jsonrpc2.RawMessage(*buffer)
 }
 
 func appendRange(b []byte, r protocol.Range) []byte {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"weak"
 
 	"github.com/go-json-experiment/json"
 	"go.lsp.dev/jsonrpc2"
@@ -38,7 +39,8 @@ type server struct {
 	version               string
 	exit                  context.CancelCauseFunc
 	initialized, shutDown bool
-	asked                 []menuRequest // in one document, oldest first
+	asked                 []menuRequest        // in one document, oldest first
+	lenses                weak.Pointer[[]byte] // the last reply, whose memory the next can use until it is collected
 }
 
 // Serve serves one editor until it exits, in ends or ctx does. Every task has been interrupted when it returns.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strconv"
 	"strings"
 	"sync"
@@ -20,8 +21,10 @@ import (
 const (
 	// maxMessage leaves room for the largest document after JSON's escapes.
 	maxMessage = 2 * workspace.MaxFileSize
-	// keptBuffer is the largest buffer for reading that stays allocated between messages.
+	// keptBuffer is the largest buffer that stays allocated between messages.
 	keptBuffer = 1 << 20
+	// longResult is the size from which a result is written from where it is.
+	longResult = 64 << 10
 	// edgeSize is how much of each end of a skipped message is searched for its document.
 	edgeSize = 4 << 10
 )
@@ -37,12 +40,10 @@ type stream struct {
 	// skipped gets what could be kept of a message that was not delivered.
 	skipped func(remains []byte, why string)
 
-	mu  sync.Mutex // guards out, and keeps frames whole
-	out io.Writer
+	mu    sync.Mutex // guards the fields below, and keeps frames whole
+	out   io.Writer
+	frame []byte
 }
-
-// spare holds the buffers of frames that have been written. A long file's lenses take a megabyte after each key.
-var spare = sync.Pool{New: func() any { return new([]byte) }}
 
 func (s *stream) Read(context.Context) (jsonrpc2.Message, int64, error) {
 	for {
@@ -114,14 +115,21 @@ func (s *stream) Write(_ context.Context, message jsonrpc2.Message) (int64, erro
 	const room = 40 // for the header, which is known only after the body
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	kept := spare.Get().(*[]byte)
-	defer spare.Put(kept)
-	*kept = jsonrpc2.AppendMessage(append((*kept)[:0], make([]byte, room)...), message)
-	frame := *kept
-	header := "Content-Length: " + strconv.Itoa(len(frame)-room) + "\r\n\r\n"
+	var long []byte // a long file's lenses, which are not worth a copy after each key
+	if r, ok := message.(*jsonrpc2.Response); ok && len(r.Result()) > longResult {
+		long, message = r.Result(), jsonrpc2.NewResponse(r.ID(), jsonrpc2.RawMessage(" "), nil)
+	}
+	frame := jsonrpc2.AppendMessage(append(s.frame[:0], make([]byte, room)...), message)
+	header := "Content-Length: " + strconv.Itoa(len(frame)-room+len(long)) + "\r\n\r\n"
 	copy(frame[room-len(header):], header)
-	n, err := s.out.Write(frame[room-len(header):])
-	return int64(n), err
+	if cap(frame) <= keptBuffer {
+		s.frame = frame
+	}
+	parts := net.Buffers{frame[room-len(header):]}
+	if end := len(frame) - len("}"); long != nil { // the result is the last field
+		parts = net.Buffers{frame[room-len(header) : end], long, frame[end:]}
+	}
+	return parts.WriteTo(s.out)
 }
 
 // Close leaves the streams open: closing stdin would wait for a read that never ends.

@@ -127,8 +127,11 @@ func (m *Manager) deliverFile(ctx context.Context, c workspace.Change, done *del
 				_ = os.MkdirAll(filepath.Dir(c.Path), 0o777) // or else saving the buffer will say why not
 			}
 			state, err = m.Sender.Send(m.Work, file, now.Text, now.Like)
-			after, _ := m.Documents.Buffer(c.Path)
-			now.Landed = file.Revision.Reaching(file.Text, after.Revision, now.Text)
+			if after, open := m.Documents.Buffer(c.Path); open && after.Text.Is(now.Text) {
+				now.Landed = after.Revision
+			} else {
+				now.Landed = file.Revision.Reaching(file.Text, after.Revision, now.Text)
+			}
 		}
 		if err == nil && state != Overtaken && now.OldMode != 0 && os.Chmod(now.Path, now.Mode) != nil {
 			now.OldMode = 0
