@@ -194,7 +194,7 @@ func (b *bench) underUlimit() {
 		outcome, reply string
 		megabytes      int
 	}{{"refused", `"result":[]`, 35}, {"followed", "Refactor", 31}} {
-		p := launch(dir, "sh", "-c", `ulimit -v 2000000 && exec "$0"`, b.binary)
+		p := launch(dir, "sh", "-c", `ulimit -v 2000000 && GOMAXPROCS=16 exec "$0"`, b.binary) // each thread takes some of it
 		content := code[:strings.LastIndex(code[:c.megabytes<<20], "\nfunc ")+1]
 		expect(string(p.open("a.go", "go", content).ask("codeAction")), c.reply)
 		name := fmt.Sprintf("A document of %d MB under `ulimit -v` of 2 GB is %s: ", c.megabytes, c.outcome)
