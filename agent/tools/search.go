@@ -79,7 +79,7 @@ func (s *Set) files(ctx context.Context, given, glob string) ([]candidate, error
 		if !strings.Contains(glob, "/") {
 			rest = path.Base(name)
 		}
-		if doublestar.MatchUnvalidated(glob, rest) || doublestar.MatchUnvalidated(glob, name) {
+		if glob == "*" || doublestar.MatchUnvalidated(glob, rest) || doublestar.MatchUnvalidated(glob, name) {
 			found = append(found, candidate{name, filepath.Join(given, below), all[name]})
 		}
 	}

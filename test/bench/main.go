@@ -29,7 +29,7 @@ func main() {
 	b := &bench{}
 	flag.StringVar(&b.binary, "server", "bin/opencode-lsp", "the server to measure")
 	flag.StringVar(&b.helixAssist, "helix-assist", "", "path of helix-assist, an optional peer")
-	flag.StringVar(&b.gopls, "gopls", "", "path of gopls, an optional peer")
+	flag.StringVar(&b.gopls, "gopls", ".tools/servers/gopls", "path of gopls, an optional peer")
 	flag.StringVar(&b.typescript, "typescript", ".tools/corpus/rxjs", "a folder of real TypeScript")
 	flag.StringVar(&b.python, "python", ".tools/corpus/rich", "a folder with the Python package rich")
 	flag.StringVar(&b.repos, "repos", ".", "the git repositories whose commits are typed, as a list like PATH")
@@ -42,7 +42,11 @@ func main() {
 	only := flag.String("only", "", "a pattern for the parts to run: "+strings.Join(names, ", "))
 	flag.Parse()
 	b.Run(func() (err error) {
-		b.binary = must(filepath.Abs(b.binary))
+		for _, program := range []*string{&b.binary, &b.helixAssist, &b.gopls} {
+			if *program != "" {
+				*program = must(filepath.Abs(*program))
+			}
+		}
 		if b.projects == "" {
 			b.projects = must(os.MkdirTemp("", "opencode-lsp-bench-"))
 			defer func() { err = errors.Join(err, os.RemoveAll(b.projects)) }()
@@ -86,8 +90,9 @@ func (b *bench) tables() []table {
 			{"commit", b.commit}, {"jobs-callers", b.fixCallers}, {"jobs-cause", b.fixCause}, {"jobs-tests", b.passingTests}, {"jobs-rename", b.rename},
 		}},
 		{"Review", []part{{"hunks", b.manyHunks}, {"review", b.review}}},
-		{"Conversations", []part{{"chat", b.chat}, {"stream", b.streaming}, {"sessions", b.sessionSearch}, {"mentions", b.mentions}}},
-		{"The agent's tools", []part{{"grep", b.grep}, {"sandbox", b.sandbox}, {"scratch", b.scratch}}},
+		{"Conversations", []part{{"chat", b.chat}, {"stream", b.streaming}}},
+		{"Search", []part{{"grep", b.grep}, {"mentions", b.mentions}, {"sessions", b.sessionSearch}}},
+		{"Commands", []part{{"sandbox", b.sandbox}, {"scratch", b.scratch}}},
 		{"Large inputs", []part{{"limits", b.limits}, {"ulimit", b.underUlimit}}},
 		{"Suggestions", []part{{"suggest-call", b.suggest}, {"suggest-keys", b.suggestKeys}, {"suggest-next", b.nextEdit}, {"suggest-requests", b.suggestRequests}}},
 	}
