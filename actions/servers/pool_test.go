@@ -136,6 +136,18 @@ func TestInTheSandboxGoplsFillsItsCacheUnlessItIsTheProjectsOwn(t *testing.T) {
 	}
 }
 
+func TestAChangeToAGoTestIsCheckedOnlyWithTheTestsBesideIt(t *testing.T) {
+	change := workspace.Change{Path: "/a/a_test.go", Base: "package a\n", Text: "package a\n\nfunc helper() {}\n"}
+	view := langserver.View{}
+	others := []string{"/a/a.go", "/a/b_test.go", "/b/b.go", "/b/b_test.go"}
+	for _, path := range others {
+		view[path] = langserver.File{Text: "package x\n\nvar _ = a.helper\n"}
+	}
+	near, far, more := toCheck([]workspace.Change{change}, view, others)
+	require.Equal(t, []string{"/a/a_test.go", "/a/b_test.go"}, append(near, far...))
+	require.False(t, more)
+}
+
 func TestNoServerRunsTheProjectsCodeOutsideASandboxUnlessNamed(t *testing.T) {
 	p := servertest.Python
 	for name, c := range map[string]struct {

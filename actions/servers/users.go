@@ -107,6 +107,12 @@ func dependents(read func(string) string, files, changed []string, limit int) (f
 	return found
 }
 
+// canSee reports whether a file could use what another declares. Only the tests beside a Go test can.
+func canSee(path, other string) bool {
+	const test = "_test.go"
+	return !strings.HasSuffix(other, test) || strings.HasSuffix(path, test) && filepath.Dir(path) == filepath.Dir(other)
+}
+
 // toCheck returns the changed files that remain with those among others that name what has changed, and then
 // the others that could be affected through imports. It reports whether there are more than it returns.
 func toCheck(changes []workspace.Change, view langserver.View, others []string) (near, far []string, more bool) {
@@ -119,7 +125,9 @@ func toCheck(changes []workspace.Change, view langserver.View, others []string) 
 			names, public = append(names, changedNames(change.Path, before, after)...), append(public, change.Path)
 		}
 	}
-	others = xslices.Filter(others, func(path string) bool { return !slices.Contains(near, path) })
+	others = xslices.Filter(others, func(path string) bool {
+		return !slices.Contains(near, path) && slices.ContainsFunc(changes, func(c workspace.Change) bool { return canSee(path, c.Path) })
+	})
 	read := remembering(view)
 	users, more := mentioning(read, others, names, maxUsers)
 	far = xslices.Filter(dependents(read, others, public, 2*maxUsers), func(path string) bool { return !slices.Contains(users, path) })

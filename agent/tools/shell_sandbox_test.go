@@ -65,6 +65,16 @@ func TestTheSandboxTakesNoToolsTemporaryFilesForTheUsers(t *testing.T) {
 	assert.Contains(t, f.Report().Private, earlier+"/1/venv/a", "packages there count once a line uses them")
 }
 
+func TestAToolsCountersAmongMovedSettingsPutNoCheckInDoubt(t *testing.T) {
+	sandboxtest.Use(t, sandbox.Bubblewrap)
+	home := projecttest.New(t, files{"config/go/telemetry/count": "1\n"})
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", home+"/config")
+	f := newFixture(t, files{"check": "#!/bin/sh\necho 2 > \"$XDG_CONFIG_HOME/go/telemetry/count\"\n"})
+	f.sh("./check")
+	assert.Equal(t, Report{Ran: true, Checks: []Check{{Command: "./check"}}}, f.Report())
+}
+
 func TestTheSandboxHidesCredentialsAndDeniedFilesAndKeepsTheRest(t *testing.T) {
 	sandboxtest.Use(t, sandbox.Bubblewrap)
 	home := projecttest.New(t, files{

@@ -87,7 +87,9 @@ func mountPoints() (points []string) {
 // project, the home folder, a program on PATH or one of the named paths.
 func (b *Box) Changed(named []string) (paths []string) {
 	home, _ := os.UserHomeDir()
-	caches, temporary := resolved(movedCaches()...), resolved("/tmp", "/var/tmp", os.TempDir())
+	// Like the home folder's hidden ones, these change at each run of some tools, such as Go with its counters.
+	caches := resolved(append(movedCaches(), os.Getenv("XDG_CONFIG_HOME"), os.Getenv("XDG_STATE_HOME"))...)
+	temporary := resolved("/tmp", "/var/tmp", os.TempDir())
 	used := resolved(slices.Concat(named, temporary, filepath.SplitList(os.Getenv("PATH")), []string{b.Root, home})...)
 	for _, dir := range b.layers {
 		if layer := b.layer(dir); contains(b.TaskDir(), layer) {

@@ -52,16 +52,17 @@ func (b *bench) fixCallers() {
 	}
 	j := b.newJob(b.typescript, faults[0].file, servertest.TSC, faults...)
 	said := model.Reply{Text: "Both calls now pass popScheduler their function's arguments."}
-	var printed string
+	var complaints []string
 	var clicks []func()
 	var reads, edits []model.Reply
 	for _, f := range faults {
 		complaint := j.complaint(f.file, must(servertest.TSC.Path()))
-		printed += complaint + "\n"
+		complaints = append(complaints, complaint)
 		clicks = append(clicks, func() { j.Open(f.file).At(f.wrong).WithError(complaint).Run("fix", "") })
 		reads = append(reads, model.Use("read", model.Args{"path": f.file, "offset": j.lineOf(f.file, f.wrong) - 5, "limit": 10}))
 		edits = append(edits, edit(f.file, f.wrong, f.right))
 	}
+	printed := strings.Join(complaints, "\n") + "\n"
 	j.compare("Fix two calls in two files", []way{
 		j.inEditor("no new errors", knowing(func(r model.Request) model.Reply {
 			return model.Reply{Text: pairOf(xslices.Last(faults, func(f fault) bool { return strings.Contains(r.Prompt(), `<file path="`+f.file) }))}
