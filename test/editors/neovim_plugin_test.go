@@ -118,7 +118,7 @@ func permissionWhileTyping(t *testing.T, w *world, n *neovim) {
 	awaitPrompt(t, route, 0, "work it out")
 	n.keys("A // one")
 	close(hold)
-	n.term.Await(":OpenCode answer")
+	n.term.Await("OpenCode asks")
 	n.keys(" 2<CR>")
 	n.await(`vim.fn.line('.') == 2`)
 	if first, _, _ := strings.Cut(n.Text(), "\n"); first != "package shop // one 2" {
@@ -146,7 +146,7 @@ func TestNeovimGoesOnAfterItsServerIsKilled(t *testing.T) {
 	t.Log("a long outcome asks for no key")
 	w.Model.Handle("", model.Sequence(change, model.Reply{Status: http.StatusPaymentRequired, Text: strings.Repeat("no credit ", 12)}))
 	n.Run("agent", 1, "rename the package")
-	n.await(`vim.fn.execute('messages'):find('wait for your review')`)
+	n.await(`vim.fn.execute('messages'):find('wait%sfor%syour%sreview')`)
 	n.term.Await("review.")
 	if n.term.Shows("Press ENTER") {
 		t.Error("the outcome ended in a hit-enter prompt")

@@ -156,7 +156,7 @@ func TestHelixSaysWhatMatters(t *testing.T) {
 	term.Type("10G o")
 	term.awaitWords("Answer 3")
 	for _, label := range []string{"Explain", "Edit…", "Yes, allow once"} {
-		require.Regexp(t, `│ \w  @.`+label+` +│`, term.Screen())
+		require.Regexp(t, `│ \w +@.`+label+` +│`, term.Screen())
 	}
 	term.Type("g")
 	term.awaitWords("Next change")

@@ -119,13 +119,14 @@ local function notify(message, level)
   if not debug.getinfo(vim.notify, 'S').source:find('vim/_[%w/]*editor') then
     return vim.notify(message, level, { title = 'OpenCode' }) -- a plugin makes its own room
   end
-  local before, first = vim.o.messagesopt, message:match('[^\n]*')
-  vim.o.messagesopt = 'wait:0,' .. before:match('history:%d+')
-  vim.notify(message, level)
+  local first, group = message:match('[^\n]*'), ({ [vim.log.levels.ERROR] = 'ErrorMsg', [vim.log.levels.WARN] = 'WarningMsg' })[level]
+  for _, row in ipairs(util.wrap(vim.split(message, '\n+'), vim.v.echospace)) do
+    vim.cmd.redraw()
+    vim.api.nvim_echo({ { row, group } }, true, {})
+  end
   vim.cmd.redraw()
   local line = vim.fn.strdisplaywidth(first) <= vim.v.echospace and first or ''
-  vim.api.nvim_echo({ { line, ({ [vim.log.levels.ERROR] = 'ErrorMsg', [vim.log.levels.WARN] = 'WarningMsg' })[level] } }, false, {})
-  vim.o.messagesopt = before
+  vim.api.nvim_echo({ { line, group } }, false, {})
   if line ~= message then
     require('opencode-lsp.status').show(message)
   end

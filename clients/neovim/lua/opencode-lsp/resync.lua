@@ -4,15 +4,15 @@ local util = require('opencode-lsp.util')
 
 local M = {}
 
----@type table<integer, true>
+---The 'changedtick' of each buffer's latest edit.
+---@type table<integer, integer>
 local watched = {}
 
 ---Sends the whole text, unless Neovim has reported that version itself.
 ---@param buf integer
----@param tick integer
-local function report(buf, tick)
-  local client = vim.lsp.get_clients({ name = util.name, bufnr = buf })[1]
-  if client and vim.api.nvim_buf_is_loaded(buf) and vim.lsp.util.buf_versions[buf] < tick then
+function M.report(buf)
+  local client = watched[buf] and vim.lsp.get_clients({ name = util.name, bufnr = buf })[1]
+  if client and vim.api.nvim_buf_is_loaded(buf) and vim.lsp.util.buf_versions[buf] < watched[buf] then
     vim.lsp.util.buf_versions[buf] = vim.api.nvim_buf_get_changedtick(buf)
     local eol = ({ dos = '\r\n', mac = '\r' })[vim.bo[buf].fileformat] or '\n'
     client:notify('textDocument/didChange', {
@@ -28,15 +28,16 @@ function M.watch(buf)
   if not watched[buf] then
     watched[buf] = vim.api.nvim_buf_attach(buf, false, {
       on_lines = function(_, _, tick)
+        watched[buf] = tick
         vim.schedule(function()
-          report(buf, tick)
+          M.report(buf)
         end)
       end,
       on_reload = function() end, -- or this would be detached
       on_detach = function()
         watched[buf] = nil
       end,
-    }) or nil
+    }) and 0 or nil
   end
 end
 

@@ -57,25 +57,6 @@ local function notice()
   return lines
 end
 
----'linebreak' would also break at the dot in "$0.02", so lines are broken here, at spaces.
----@param lines string[]
----@param width integer
----@return string[]
-local function wrap(lines, width)
-  local rows = {} ---@type string[]
-  for _, line in ipairs(lines) do
-    table.insert(rows, '')
-    for space, word in line:gmatch('(%s*)(%S+)') do
-      if rows[#rows] ~= '' and vim.fn.strdisplaywidth(rows[#rows] .. space .. word) > width then
-        table.insert(rows, word)
-      else
-        rows[#rows] = rows[#rows] .. space .. word
-      end
-    end
-  end
-  return rows
-end
-
 ---Returns the first window that shows code: the bottom of a conversation is where the user writes.
 ---@return integer
 local function host()
@@ -114,7 +95,7 @@ local function draw()
   local over = host()
   local width = math.max(#title, unpack(vim.tbl_map(vim.fn.strdisplaywidth, vim.list_slice(lines, 1, 100))))
   width = math.max(1, math.min(width, 70, vim.api.nvim_win_get_width(over) - 2))
-  local rows = wrap(lines, width)
+  local rows = util.wrap(lines, width)
   vim.api.nvim_buf_set_lines(buf, 0, -1, true, rows)
   local top = vim.api.nvim_win_get_position(over)[1]
   win = vim.api.nvim_open_win(buf, false, {

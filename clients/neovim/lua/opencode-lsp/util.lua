@@ -41,6 +41,7 @@ end
 function M.flush(client)
   for buf in pairs(client.attached_buffers) do
     require('vim.lsp._changetracking').flush(client, buf)
+    require('opencode-lsp.resync').report(buf)
   end
 end
 
@@ -59,6 +60,29 @@ function M.when_idle(fn)
       end)
     end,
   })
+end
+
+---Breaks lines at spaces, and a word only if it is wider than a row. 'linebreak' would also break at the dot in "$0.02".
+---@param lines string[]
+---@param width integer
+---@return string[]
+function M.wrap(lines, width)
+  local rows = {} ---@type string[]
+  for _, line in ipairs(lines) do
+    table.insert(rows, '')
+    for space, word in line:gmatch('(%s*)(%S+)') do
+      if vim.fn.strdisplaywidth(rows[#rows] .. space .. word) <= width then
+        rows[#rows] = rows[#rows] .. space .. word
+      else
+        rows[#rows] = rows[#rows] ~= '' and rows[#rows] or nil
+        repeat
+          local head = vim.fn.matchstr(word, ([[^.\%%(.*\%%<%dv\)\=]]):format(width + 2))
+          rows[#rows + 1], word = head, word:sub(#head + 1)
+        until word == ''
+      end
+    end
+  end
+  return rows
 end
 
 ---Returns a read-only buffer that is no file, and so never blocks :qa.
