@@ -50,10 +50,12 @@ func (s *server) initialize(p initializeParams) any {
 	offered := map[string]any{
 		"positionEncoding":       string(s.encoding),
 		"textDocumentSync":       map[string]any{"openClose": true, "change": int(protocol.TextDocumentSyncKindIncremental), "save": true},
-		"codeLensProvider":       map[string]any{},
 		"codeActionProvider":     map[string]any{"codeActionKinds": []string{string(protocol.CodeActionKindQuickFix), string(protocol.CodeActionKindRefactorRewrite)}},
 		"executeCommandProvider": map[string]any{"commands": commands},
 		"workspace":              map[string]any{"workspaceFolders": map[string]any{"supported": true, "changeNotifications": true}},
+	}
+	if !s.listsLenses {
+		offered["codeLensProvider"] = map[string]any{}
 	}
 	offered["hoverProvider"] = !s.takes("marks") // which shows the same in place
 	for feature, options := range chatFeatures() {

@@ -43,6 +43,8 @@ type quirks struct {
 	room int
 	// asksAlways: it requests code actions at each cursor move, and does not say when the user did.
 	asksAlways bool
+	// listsLenses: it draws no lenses, and puts them in its menu of code actions, which has them already.
+	listsLenses bool
 	// widens: with nothing selected, it requests code actions for the line or the word at the cursor.
 	widens bool
 }
@@ -79,10 +81,12 @@ func quirksOf(info clientInfo, can capabilities) quirks {
 	case is("eglot"):
 		return quirks{receipt: editor.Accepted}
 	case is("zed"):
-		return quirks{showsEdited: true, grabs: true, toasts: true, markdown: true, asksAlways: true, launchers: func(path string, line int) [][]string {
+		q := quirks{showsEdited: true, grabs: true, toasts: true, markdown: true, asksAlways: true, listsLenses: !info.since(0, 227)}
+		q.launchers = func(path string, line int) [][]string {
 			place := path + ":" + strconv.Itoa(line)
 			return [][]string{{"zeditor", place}, {"zed", place}} // some distributions leave "zed" to another program
-		}}
+		}
+		return q
 	case is("kate"), info.Name == "" && os.Getenv("KATE_PID") != "": // it gives no name, and sets that for its children
 		return quirks{onCommand: !can.Workspace.ApplyEdit, grabs: true, widens: true, launchers: func(path string, line int) [][]string {
 			return [][]string{{"kate", "--line", strconv.Itoa(line), path}}

@@ -29,19 +29,19 @@ their root and start another server."
             (select-window window)))))
     (list :success t)))
 
-(defun lsp-opencode--ask (_workspace params reply)
-  "Ask the question in PARAMS once Emacs is idle, and REPLY with the answer.
-Any sooner, the end of a request that lsp-mode waits for would close the prompt."
-  (run-with-idle-timer
-   0 nil
-   (lambda ()
-     (let* ((enable-recursive-minibuffers t)
-            (actions (append (lsp-get params :actions) nil))
-            (title (condition-case nil
-                       (completing-read (concat (lsp-get params :message) " ")
-                                        (mapcar (lambda (action) (lsp-get action :title)) actions) nil t)
-                     (quit nil))))
-       (funcall reply (and title (list :title title)))))))
+(defun lsp-opencode--run (action)
+  "Run the command of ACTION without waiting for the server's reply.
+When lsp-mode waits for one, it drops the messages that arrive right behind it."
+  (with-lsp-workspace (seq-find (lambda (workspace) (eq (lsp--workspace-server-id workspace) 'opencode-lsp))
+                                (lsp-workspaces))
+    (lsp-request-async "workspace/executeCommand"
+                       (list :command (lsp-get action :command) :arguments (lsp-get action :arguments))
+                       #'ignore)))
+
+(defun lsp-opencode--claim-commands (workspace)
+  "Have `lsp-opencode--run' run each command of WORKSPACE's server."
+  (seq-doseq (name (lsp-get (lsp-get (lsp--workspace-server-capabilities workspace) :executeCommandProvider) :commands))
+    (puthash name #'lsp-opencode--run (lsp--client-action-handlers (lsp--workspace-client workspace)))))
 
 (add-to-list 'lsp-language-id-configuration '(diff-mode . "diff") t)
 
@@ -52,7 +52,7 @@ Any sooner, the end of a request that lsp-mode waits for would close the prompt.
   :activation-fn (lambda (_file _mode) (derived-mode-p 'prog-mode 'markdown-mode))
   :add-on? t
   :request-handlers (lsp-ht ("window/showDocument" #'lsp-opencode--show-document))
-  :async-request-handlers (lsp-ht ("window/showMessageRequest" #'lsp-opencode--ask))
+  :initialized-fn #'lsp-opencode--claim-commands
   :custom-capabilities '((experimental . ((opencodeLsp . ["showDocument"]))))))
 
 (provide 'lsp-opencode)
