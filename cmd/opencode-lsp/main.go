@@ -82,6 +82,10 @@ With no arguments, or with --stdio, it serves an editor on stdin and stdout.`,
 	root.SetArgs(shieldDashes(args))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	root.InitDefaultCompletionCmd(args...)
+	if completion, _, err := root.Find([]string{"completion"}); err == nil { // it would print its help as the script, and succeed
+		completion.RunE = func(*cobra.Command, []string) error { return errors.New("completion needs a shell's name") }
+	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if code, told := errors.AsType[exit](err); told || err == nil {
 		return int(code)

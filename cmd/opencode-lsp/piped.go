@@ -40,13 +40,13 @@ func fixPiped(ctx context.Context, engine *actions.Engine, screen *terminal, ins
 		return err
 	}
 	printed, err := readPiped(ctx, screen.stdin)
-	if err != nil {
-		return err
-	}
 	output := console.Read(ctx, printed, screen.root, screen.dir)
 	switch {
 	case ctx.Err() != nil:
+		screen.Tell(editor.Info, task.ErrCancelled.Error())
 		return task.ErrCancelled
+	case err != nil:
+		return err
 	case output.Text == "":
 		screen.Tell(editor.Info, "Nothing to fix: the input is empty. Errors that go to stderr need 2>&1 before the pipe.")
 		return nil
@@ -71,7 +71,7 @@ func readPiped(ctx context.Context, stdin io.Reader) (string, error) {
 	})
 	select {
 	case <-ctx.Done():
-		return "", task.ErrCancelled
+		return "", ctx.Err()
 	case err := <-done:
 		if err != nil {
 			return "", phrase.Errorf("The input cannot be read: %v.", err)

@@ -53,6 +53,8 @@ func TestOnlyTheProjectsOwnFilesAreNamed(t *testing.T) {
 	for printed, want := range map[string]string{
 		"a.go:1: here":                     "sub/a.go [1]\n",
 		"../a.go:2:3: above":               "a.go [2]\n",
+		"[ERROR] a.go:[9,1] in brackets":   "sub/a.go [9]\n",
+		"called a.go(1) twice":             "",
 		"x/b.go:3: from the top":           "x/b.go [3]\n",
 		"    b.go:4: from either":          "x/b.go [4]\ny/b.go [4]\n",
 		"../app/[id]/p (1).ts(5,1): odd":   "app/[id]/p (1).ts [5]\n",

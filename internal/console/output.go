@@ -31,8 +31,10 @@ type File struct {
 	Lines []int  // counted from 1
 }
 
-// lineNumber matches what follows the name in a.go:3, a.ts(3,1) and "a.py", line 3.
-var lineNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?::\[?|\(|", line )([1-9]\d{0,8})\b`) })
+// lineNumber matches what follows the name in a.go:3, A.java:[3,1], a.ts(3,1): and "a.py", line 3.
+var lineNumber = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?::\[?|", line )([1-9]\d{0,8})\b|\(([1-9]\d{0,8})(?:,\d+)*\) ?:`)
+})
 
 // Read returns what a program has printed in dir, a folder of the project at root.
 func Read(ctx context.Context, printed, root, dir string) Output {
@@ -42,7 +44,7 @@ func Read(ctx context.Context, printed, root, dir string) Output {
 	for line := range strings.Lines(out.Text) {
 		from := 0
 		for _, m := range lineNumber().FindAllStringSubmatchIndex(line, -1) {
-			number, _ := strconv.Atoi(line[m[2]:m[3]]) // the pattern has let only digits through
+			number, _ := strconv.Atoi(line[max(m[2], m[4]):max(m[3], m[5])]) // the pattern has let only digits through
 			for _, path := range f.ending(line[max(from, m[0]-maxName):m[0]]) {
 				if _, known := index[path]; !known {
 					index[path], out.Files = len(out.Files), append(out.Files, File{Path: path})
@@ -50,8 +52,8 @@ func Read(ctx context.Context, printed, root, dir string) Output {
 				if file := &out.Files[index[path]]; !slices.Contains(file.Lines, number) {
 					file.Lines = append(file.Lines, number)
 				}
-				from = m[1]
 			}
+			from = m[1]
 		}
 	}
 	return out

@@ -67,7 +67,7 @@ func TestTheCommandLinesExitCodesAreHonest(t *testing.T) {
 	require.Contains(t, out, "Available Commands")
 
 	route := u.Script(model.Reply{Status: http.StatusPaymentRequired})
-	for _, misuse := range []string{"--nonsense", "run", "run refactor", "run refactor absent.go:1", "run refactor shop.go:99", "run dance shop.go:5", "run edit shop.go:5"} {
+	for _, misuse := range []string{"--nonsense", "run", "run refactor", "completion", "completion tcsh", "run refactor .", "run refactor absent.go:1", "run refactor shop.go:99", "run dance shop.go:5", "run edit shop.go:5"} {
 		out, said := cli(t, u, 2, strings.Fields(misuse)...)
 		require.Empty(t, out, misuse)
 		require.Equal(t, 1, strings.Count(said, "\n"), "%s: %s", misuse, said)

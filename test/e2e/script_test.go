@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,7 +30,7 @@ func cliJSON(t *testing.T, u *testenv.User, code int, args ...string) (report ma
 // script returns a shell's command, with opencode-lsp on its PATH.
 func script(u *testenv.User, lines string) *exec.Cmd {
 	user, cmd := u.Command(), exec.Command("sh", "-ec", `PATH="$0:$PATH"; `+lines, filepath.Dir(shared.Binary))
-	cmd.Dir, cmd.Env = user.Dir, append(user.Env, "GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test", "EMAIL=test@example.com")
+	cmd.Dir, cmd.Env = user.Dir, slices.Concat(user.Env, []string{"GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test", "EMAIL=test@example.com"})
 	return cmd
 }
 
