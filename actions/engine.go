@@ -68,6 +68,7 @@ func New(ed editor.Editor, opts Options) *Engine {
 	e := &Engine{}
 	s := &e.Services
 	s.Editor, s.Documents = ed, document.NewStore(string(opts.Cache))
+	s.Documents.KeepsParses = opts.Batch
 	s.Work = safe.NewScope(func(err error) { ed.Tell(editor.Error, err.Error()) })
 	s.Changed = func() {
 		e.revision.Add(1)
@@ -126,6 +127,9 @@ func New(ed editor.Editor, opts Options) *Engine {
 	})
 	return e
 }
+
+// Prefetch starts on what a task in a file will need, for a caller that is about to Run one.
+func (e *Engine) Prefetch(path string) { e.tasks.Prefetch(path) }
 
 // Revision changes whenever lenses may have, other than by an edit.
 func (e *Engine) Revision() int64 { return e.revision.Load() }

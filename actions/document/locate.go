@@ -35,8 +35,15 @@ func (s *Store) parse(path string, use func(Snapshot, *codelens.Index)) error {
 		if err != nil {
 			return Unreadable(path, err)
 		}
-		b = &buffer{snapshot: now, index: codelens.NewIndex(now.Language, path, now.Text)}
-		defer b.index.Close()
+		kept, _ := s.parses.Load(path)
+		if b, _ = kept.(*buffer); b == nil || b.snapshot.Raw.String() != now.Raw.String() {
+			b = &buffer{snapshot: now, index: codelens.NewIndex(now.Language, path, now.Text)}
+		}
+		if s.KeepsParses {
+			s.parses.Store(path, b)
+		} else {
+			defer b.index.Close()
+		}
 	}
 	b.parsing.Lock()
 	defer b.parsing.Unlock()

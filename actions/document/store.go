@@ -15,6 +15,10 @@ import (
 // but Open, Change and Close are called in the editor's order, one at a time.
 type Store struct {
 	Folders
+	// KeepsParses is for a short-lived process: a file that is not open is parsed once for each text, and that is never freed.
+	KeepsParses bool
+
+	parses sync.Map // the latest *buffer of each such file
 
 	mu        sync.Mutex // guards the fields below, and each buffer's snapshot
 	buffers   map[string]*buffer

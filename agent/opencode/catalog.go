@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/policy"
 )
@@ -79,6 +81,11 @@ func (c *Client) Rules(ctx context.Context, dir, agentName string) (agent.Rules,
 
 // catalog fetches a workspace's catalog, unless no event has put the last one in doubt.
 func (conn *connection) catalog(ctx context.Context, dir string) (*catalog, error) {
+	turn, _ := conn.fetching.LoadOrStore(dir, semaphore.NewWeighted(1))
+	if turn.(*semaphore.Weighted).Acquire(ctx, 1) != nil {
+		return nil, context.Cause(ctx)
+	}
+	defer turn.(*semaphore.Weighted).Release(1)
 	conn.mu.Lock()
 	cache := conn.catalogs // replaced by such an event, so a fetch that overlaps one is not kept
 	cat := cache[dir]

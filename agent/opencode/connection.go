@@ -36,6 +36,7 @@ type connection struct {
 
 	toolsets *registry
 	turns    turns
+	fetching sync.Map // a semaphore by workspace, so that callers share one fetch of its catalog
 
 	mu       sync.Mutex              // guards the rest
 	cut      context.CancelCauseFunc // ends the present stream

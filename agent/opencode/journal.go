@@ -39,7 +39,7 @@ type journal struct {
 	mu         sync.Mutex                 // guards the rest
 	entries    map[journalEntry]time.Time // when each was abandoned; zero while it is in use
 	lock       *flock.Flock
-	guard      *guard // started with the first entry
+	guard      *guard // started for the first entry
 	startGuard func() *guard
 }
 
@@ -88,9 +88,22 @@ func (j *journal) leftovers() map[journalEntry]time.Time {
 	return left
 }
 
-func (j *journal) save() {
-	if j.guard == nil && j.startGuard != nil && len(j.entries) > 0 {
+// expect starts the guard ahead of an entry, which then need not wait for that.
+func (j *journal) expect() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.needGuard()
+}
+
+func (j *journal) needGuard() {
+	if j.guard == nil && j.startGuard != nil {
 		j.guard = j.startGuard()
+	}
+}
+
+func (j *journal) save() {
+	if len(j.entries) > 0 {
+		j.needGuard()
 	}
 	if j.guard != nil && j.guard.tell(slices.Collect(maps.Keys(j.entries))) != nil {
 		j.guard.dismiss()

@@ -118,6 +118,9 @@ func (r *run) prepare(ctx context.Context) (spec runSpec, err error) {
 	if err != nil {
 		return spec, err
 	}
+	if !conn.private() {
+		conn.client.spawn(conn.client.journal.expect) // while OpenCode makes the session
+	}
 	toolset := ""
 	if len(req.Tools) > 0 {
 		if r.toolset, err = conn.toolsets.add(ctx, req.Dir, req.Tools, r); err != nil {

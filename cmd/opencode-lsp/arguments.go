@@ -29,7 +29,8 @@ type runArguments struct {
 	failOn                        string
 
 	name        string
-	action      prompt.Action // of that name; the engine refuses a name that has none
+	action      prompt.Action
+	known       bool // the name is an action's; otherwise the engine refuses it
 	continues   bool
 	piped       bool // stdin has the output to fix
 	file        string
@@ -114,10 +115,9 @@ func wantsJSON(args []string) bool {
 
 // parse takes in the words that are not flags, and checks that the flags suit the action.
 func (a *runArguments) parse(settings config.Settings, words []string, piped bool) error {
-	var known bool
 	a.name, words = words[0], words[1:]
-	a.action, known = prompt.Lookup(settings, a.name)
-	a.continues = !known && a.name == continueAction
+	a.action, a.known = prompt.Lookup(settings, a.name)
+	a.continues = !a.known && a.name == continueAction
 	commits := a.action.Lane == prompt.CommitLane
 	provider, model, _ := strings.Cut(a.choice.Model, "/")
 	switch {
@@ -134,7 +134,7 @@ func (a *runArguments) parse(settings config.Settings, words []string, piped boo
 	case a.continues:
 		a.action, _ = prompt.Builtin(prompt.FullAgent)
 		return nil
-	case !known:
+	case !a.known:
 		return nil
 	}
 	if len(words) > 0 && !commits && a.takePlace(words, piped) {

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"opencode-lsp/actions"
@@ -27,6 +28,7 @@ import (
 // run carries out one action through the same engine as the server, with the terminal as its editor.
 func run(ctx context.Context, a runArguments, words []string) error {
 	slog.SetLogLoggerLevel(slog.LevelWarn) // the terminal is for questions and the outcome
+	debug.SetGCPercent(300)                // a run is short, and at the default its small heap is collected over and over
 	screen := &terminal{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	opts, err := engineOptions()
 	if err == nil {
@@ -92,6 +94,9 @@ func start(ctx context.Context, engine *actions.Engine, screen *terminal, a runA
 	if err = cmp.Or(err, decodeErr); err != nil {
 		return err
 	}
+	if at.Path != "" && a.known {
+		engine.Prefetch(at.Path)
+	}
 	return engine.Run(ctx, at, cmd)
 }
 
@@ -103,6 +108,9 @@ func locate(documents *document.Store, dir string, a runArguments) (document.Loc
 	path := workspace.ResolveIn(dir, a.file)
 	if !a.whole {
 		return documents.AtLines(path, a.first, a.last)
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return document.Location{}, phrase.Errorf("%s is a folder; name a file, or use the action agent.", a.file)
 	}
 	at, err := documents.AtLines(path, 1, 1)
 	if err != nil {
