@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"opencode-lsp/internal/phrase"
@@ -39,9 +40,9 @@ func (o Outcome) String() string {
 const verdictWidth = 67
 
 var (
-	sentenceEnd = regexp.MustCompile(`(?s)^(.+?); (.+)$`)
-	fileList    = regexp.MustCompile(`(?s)^(.+? files): (.+)$`)
-	lastClause  = regexp.MustCompile(`(?s)^(.+), (.+)$`)
+	sentenceEnd = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^(.+?); (.+)$`) })
+	fileList    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^(.+? files): (.+)$`) })
+	lastClause  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^(.+), (.+)$`) })
 )
 
 // Verdict returns an outcome in one short line, and the sentences that this leaves out. Whole clauses go, from
@@ -56,7 +57,7 @@ func (o Outcome) Verdict() (line, rest string) {
 	for _, cut := range []struct {
 		at   *regexp.Regexp
 		lead string
-	}{{sentenceEnd, ""}, {fileList, "Files: "}, {lastClause, ""}} {
+	}{{sentenceEnd(), ""}, {fileList(), "Files: "}, {lastClause(), ""}} {
 		more := ""
 		for !fits() && cut.at.MatchString(brief) {
 			parts := cut.at.FindStringSubmatch(brief)

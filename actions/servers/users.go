@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"opencode-lsp/codelens"
 	"opencode-lsp/internal/langserver"
@@ -72,14 +73,14 @@ func private(c workspace.Change, before, after side) bool {
 				}
 				// A line at column 0 is a declaration of its own, and a method declares a field by assigning it.
 				code := content[s.Start:s.End]
-				return !ownLine.MatchString(code) && (declaresTypes(c.Path) || strings.Contains(header, result) && !strings.Contains(code, "self.") && !strings.Contains(code, "this."))
+				return !ownLine().MatchString(code) && (declaresTypes(c.Path) || strings.Contains(header, result) && !strings.Contains(code, "self.") && !strings.Contains(code, "this."))
 			})
 		})
 	}
 	return !c.Created && !c.Deleted && within(before) && within(after)
 }
 
-var ownLine = regexp.MustCompile(`(?m)^\S`)
+var ownLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\S`) })
 
 // moduleOf returns the word by which other files import a file, and whether that is its folder's name.
 func moduleOf(path string) (word string, isFolder bool) {

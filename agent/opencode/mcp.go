@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"opencode-lsp/agent"
@@ -115,11 +116,11 @@ func (c *Client) Servers(ctx context.Context, dir string) ([]agent.Server, error
 	})
 }
 
-var serverName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+var serverName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`) })
 
 // AddServer implements agent.MCPManager.
 func (c *Client) AddServer(ctx context.Context, dir string, s agent.NewServer) (agent.Server, error) {
-	if !serverName.MatchString(s.Name) {
+	if !serverName().MatchString(s.Name) {
 		return agent.Server{}, errors.New("An MCP server's name comes first, and has only letters, digits, - and _.")
 	} else if s.Name == "servers" || s.Name == "timeout" || policy.Match(anyToolset, s.Name) {
 		return agent.Server{}, fmt.Errorf("The name %s is reserved; choose another.", s.Name)
@@ -218,16 +219,13 @@ var errNoSignIn = errors.New("That MCP server has no sign-in; if it needs a key,
 type mcpStatus struct{ Status, Error string }
 
 // problems are our words for OpenCode's, which are never shown: they quote the server's arguments and output.
-var problems = []struct {
-	pattern *regexp.Regexp
-	words   string
-}{
-	{regexp.MustCompile(`^NotFound|ENOENT|Executable not found`), "its program was not found"},
-	{regexp.MustCompile(`exited with code (\d{1,3})\b`), "its program exited with code $1"},
-	{regexp.MustCompile(`(?:HTTP |status code \()(\d{3})\b`), "it answered with HTTP $1"},
-	{regexp.MustCompile(`(?i)timed out|timeout`), "it did not answer in time"},
-	{regexp.MustCompile(`(?i)unable to connect|ECONNREFUSED|ConnectionRefused|ENOTFOUND`), "it cannot be reached"},
-	{regexp.MustCompile(`(?i)connection closed`), "it closed the connection"},
+var problems = []struct{ pattern, words string }{
+	{`^NotFound|ENOENT|Executable not found`, "its program was not found"},
+	{`exited with code (\d{1,3})\b`, "its program exited with code $1"},
+	{`(?:HTTP |status code \()(\d{3})\b`, "it answered with HTTP $1"},
+	{`(?i)timed out|timeout`, "it did not answer in time"},
+	{`(?i)unable to connect|ECONNREFUSED|ConnectionRefused|ENOTFOUND`, "it cannot be reached"},
+	{`(?i)connection closed`, "it closed the connection"},
 }
 
 func (s mcpStatus) server(name string) agent.Server {
@@ -236,8 +234,9 @@ func (s mcpStatus) server(name string) agent.Server {
 		return agent.Server{Name: name, State: agent.ServerFailed, Problem: "its sign-in needs a client id in OpenCode's configuration"}
 	}
 	for _, p := range problems {
-		if match := p.pattern.FindStringSubmatchIndex(s.Error); match != nil && s.Status == agent.ServerFailed {
-			server.Problem = string(p.pattern.ExpandString(nil, p.words, s.Error, match))
+		pattern := regexp.MustCompile(p.pattern)
+		if match := pattern.FindStringSubmatchIndex(s.Error); match != nil && s.Status == agent.ServerFailed {
+			server.Problem = string(pattern.ExpandString(nil, p.words, s.Error, match))
 			break
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"opencode-lsp/agent"
@@ -181,11 +182,11 @@ func (l *listing) text() string {
 }
 
 // longNumber matches a number that could be a secret.
-var longNumber = regexp.MustCompile(`\d{6,}`)
+var longNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d{6,}`) })
 
 // citedValues returns what could be the values of constants in a server's words: long numbers, and the start of whatever follows a quote.
 func citedValues(said string) []string {
-	values := longNumber.FindAllString(said, -1)
+	values := longNumber().FindAllString(said, -1)
 	for _, rest := range strings.Split(said, `"`)[1:] {
 		for _, end := range []string{"\n", `\`, "...", "…"} {
 			rest, _, _ = strings.Cut(rest, end)
@@ -210,7 +211,7 @@ func (c Code) redact(ctx context.Context, rules agent.Rules, said string) string
 		content, _ := c.draft.Peek(path) // nor could the server read it
 		held := xslices.Filter(values, func(value string) bool {
 			return slices.ContainsFunc([]string{`"`, "'", "`"}, func(quote string) bool { return strings.Contains(content, quote+value) }) ||
-				longNumber.FindString(value) == value && strings.Contains(content, value)
+				longNumber().FindString(value) == value && strings.Contains(content, value)
 		})
 		if len(held) > 0 && !c.admits(ctx, rules, path) {
 			secret = append(secret, held...)
@@ -231,7 +232,7 @@ func (c Code) unanswered(ctx context.Context, rules agent.Rules, err error) erro
 		return errors.New("The language server did not answer in time. Use grep, read and edit instead.")
 	}
 	said := phrase.Line(err.Error(), 600)
-	for _, name := range fileNames.FindAllString(said, -1) { // a refusal may describe a clash in any file
+	for _, name := range fileNames().FindAllString(said, -1) { // a refusal may describe a clash in any file
 		if !c.admits(ctx, rules, workspace.ResolveIn(c.gate.Root, name)) {
 			said = "the reason is in a file that you may not read"
 		}
@@ -239,4 +240,4 @@ func (c Code) unanswered(ctx context.Context, rules agent.Rules, err error) erro
 	return fmt.Errorf("The language server could not do that: %s", c.redact(context.WithoutCancel(ctx), rules, said))
 }
 
-var fileNames = regexp.MustCompile(`[\w./-]+\.\w+`)
+var fileNames = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w./-]+\.\w+`) })

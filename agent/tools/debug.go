@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"opencode-lsp/agent"
@@ -246,7 +247,7 @@ func (d Debug) DescribeUsers(ctx context.Context, rules agent.Rules, s dap.UserS
 	return d.describe(ctx, rules, p, state, detail{callers: maxFrames})
 }
 
-var breakpointPattern = regexp.MustCompile(`(?s)^\s*(.+?):([1-9]\d{0,8})(?:\s+if\s+(.+))?\s*$`)
+var breakpointPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^\s*(.+?):([1-9]\d{0,8})(?:\s+if\s+(.+))?\s*$`) })
 
 // breakpoints returns the ones that the model has named, by path, and all their conditions.
 func (d Debug) breakpoints(ctx context.Context, rules agent.Rules, given []string) (byPath map[string][]dap.Breakpoint, conditions string, err error) {
@@ -255,7 +256,7 @@ func (d Debug) breakpoints(ctx context.Context, rules agent.Rules, given []strin
 	}
 	byPath = map[string][]dap.Breakpoint{}
 	for _, one := range given {
-		parts := breakpointPattern.FindStringSubmatch(one)
+		parts := breakpointPattern().FindStringSubmatch(one)
 		if parts == nil {
 			return nil, "", fmt.Errorf("%q is no breakpoint. Write cart.go:12, or cart.go:12 if n > 3.", one)
 		}

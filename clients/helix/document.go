@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -204,12 +205,12 @@ func (d *document) set(path, key []string, value string) error {
 	return nil
 }
 
-var bareKey = regexp.MustCompile(`^[\w-]+$`)
+var bareKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]+$`) })
 
 // dotted returns a path as TOML writes it.
 func dotted(path []string) string {
 	return strings.Join(xslices.Map(path, func(key string) string {
-		if bareKey.MatchString(key) {
+		if bareKey().MatchString(key) {
 			return key
 		}
 		return strconv.Quote(key)

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tailscale/hujson"
 
@@ -71,12 +72,12 @@ func (d *Document) Set(value any, path ...string) {
 }
 
 // placeholder begins what OpenCode replaces with a variable or a file, before it reads the JSON.
-var placeholder = regexp.MustCompile(`\{(env|file):`)
+var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{(env|file):`) })
 
 func encode(value any) hujson.ValueTrimmed {
 	switch value := value.(type) {
 	case string:
-		return hujson.Literal(placeholder.ReplaceAll(hujson.String(value), []byte(`\u007b$1:`)))
+		return hujson.Literal(placeholder().ReplaceAll(hujson.String(value), []byte(`\u007b$1:`)))
 	case []string:
 		list := &hujson.Array{}
 		for i, item := range value {

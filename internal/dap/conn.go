@@ -67,7 +67,7 @@ func NewConn(in io.Reader, out io.Writer, started func(pid int)) *Conn {
 	return c
 }
 
-var requestSeq = regexp.MustCompile(`"request_seq":\s*(\d+)`)
+var requestSeq = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"request_seq":\s*(\d+)`) })
 
 // read returns the next message. One that is too large is passed over, where go-dap's reader would lose its place.
 func read(r *textproto.Reader) (m message, err error) {
@@ -80,7 +80,7 @@ func read(r *textproto.Reader) (m message, err error) {
 	if err != nil || size <= maxMessage {
 		return m, cmp.Or(err, json.Unmarshal(content, &m))
 	}
-	if found := requestSeq.FindSubmatch(content[:200]); found != nil {
+	if found := requestSeq().FindSubmatch(content[:200]); found != nil {
 		m.Type, m.Message = "response", "the answer is too large; ask for a part of it"
 		m.RequestSeq, _ = strconv.Atoi(string(found[1])) // or it answers nothing
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"sync"
 
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/text"
@@ -45,7 +46,7 @@ func Errors(problems []Problem) []Problem {
 }
 
 // places matches the positions that a message quotes, which move with any edit.
-var places = regexp.MustCompile(`(:\d+)+|line \d+`)
+var places = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(:\d+)+|line \d+`) })
 
 // NewErrors returns the errors after a change that none before it accounts for. An old
 // error accounts for one in its place that says the same, else for one in its place
@@ -54,7 +55,7 @@ func NewErrors(before, after Findings) []Problem {
 	old, fresh, edits := Errors(before.Problems), Errors(after.Problems), text.NarrowDiff(before.Text, after.Text)
 	inPlace := func(was, is Problem) bool { return text.Follow(was.Span, edits).Touches(is.Span) }
 	alike := func(was, is Problem) bool {
-		return places.ReplaceAllString(was.Message, "") == places.ReplaceAllString(is.Message, "")
+		return places().ReplaceAllString(was.Message, "") == places().ReplaceAllString(is.Message, "")
 	}
 	for _, same := range []func(was, is Problem) bool{
 		func(was, is Problem) bool { return alike(was, is) && inPlace(was, is) },

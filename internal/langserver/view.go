@@ -95,7 +95,7 @@ func (s *Server) unseen(v View) (modules []string) {
 	return modules
 }
 
-var goPackage = regexp.MustCompile(`(?m)^package \w+`)
+var goPackage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^package \w+`) })
 
 // toOpen returns the documents that make a view. The protocol cannot hide a file, so one that is gone is emptied.
 func (s *Server) toOpen(v View) map[string]string {
@@ -107,7 +107,7 @@ func (s *Server) toOpen(v View) map[string]string {
 		switch saved, err := View(nil).Read(path); {
 		case f.Gone && err != nil, !f.Gone && err == nil && s.readsDisk && saved == f.Text:
 		case f.Gone && s.family.Name == "go":
-			texts[path] = goPackage.FindString(saved) + "\n"
+			texts[path] = goPackage().FindString(saved) + "\n"
 		default:
 			texts[path] = f.Text
 		}

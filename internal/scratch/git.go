@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/sandbox"
@@ -178,13 +179,13 @@ func (t *Tree) shade(ctx context.Context, s *shadow, absent []string) error {
 }
 
 // placeSetting matches the settings that tie a repository to its work tree.
-var placeSetting = regexp.MustCompile(`(?m)^\s*(worktree|bare)\s*=.*\n`)
+var placeSetting = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\s*(worktree|bare)\s*=.*\n`) })
 
 // copyReferences makes dir a repository with all that r has, but for its objects, its index and its credentials.
 func copyReferences(r project.Repository, dir string, samePlace bool) error {
 	config, _ := workspace.ReadDisk(filepath.Join(r.Common, "config")) // git needs none
 	if !samePlace || r.Dir != r.Common {
-		config = placeSetting.ReplaceAllString(config, "")
+		config = placeSetting().ReplaceAllString(config, "")
 	}
 	err := errors.Join(store.Dir(dir).Write("config", []byte(project.WithoutCredentials(config))), store.Dir(dir).Sub("refs").Make())
 	for from, patterns := range map[*string][]string{&r.Common: {"packed-refs", "shallow", "refs", "reftable", "info", "logs/refs/stash"}, &r.Dir: {"*HEAD", "sharedindex.*", "logs/HEAD"}} {
