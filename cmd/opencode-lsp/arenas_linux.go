@@ -9,7 +9,7 @@ import (
 
 // glibc reserves 64 MB of address space for each thread. Under `ulimit -v` that leaves too little to read a large
 // document, even to refuse it. It reads the variable that stops this only as a program starts, so we start again.
-func init() {
+func init() { //nolint:gochecknoinits // it must come before anything else is done
 	const variable = "MALLOC_ARENA_MAX"
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_AS, &limit) != nil || limit.Cur == unix.RLIM_INFINITY || os.Getenv(variable) != "" {
