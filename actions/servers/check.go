@@ -25,11 +25,20 @@ type Check struct {
 	done    chan struct{}      // closed once the fields below are set
 
 	verdict  langserver.Verdict
+	finished time.Time                      // zero if it was cut short
 	baseline map[string]langserver.Findings // from the editor's servers, which can see changes only once they have landed
 }
 
 // Begin starts to check changes as they would land now. It gives up when ctx ends, or after Patience.
 func (p *Pool) Begin(ctx context.Context, root string, changes []workspace.Change) *Check {
+	return p.BeginAfter(ctx, root, changes, nil)
+}
+
+// freshFor is how long a verdict stands for the same texts. Other files may change on disk meanwhile, as they may during a check.
+const freshFor = 10 * time.Second
+
+// BeginAfter is Begin, but returns an earlier check, which may be nil, if that has just answered for the same changes and buffers.
+func (p *Pool) BeginAfter(ctx context.Context, root string, changes []workspace.Change, earlier *Check) *Check {
 	c := &Check{pool: p, root: root, likely: make(chan struct{}), done: make(chan struct{})}
 	changes = xslices.Filter(changes, func(c workspace.Change) bool { _, on := p.setting(root, c.Path); return on })
 	if len(changes) == 0 || p.Work.Err() != nil {
@@ -40,6 +49,10 @@ func (p *Pool) Begin(ctx context.Context, root string, changes []workspace.Chang
 	c.before = p.view(root, nil)
 	for _, change := range c.changes {
 		c.before[change.Path] = langserver.File{Text: change.Base, Gone: change.Created}
+	}
+	if earlier != nil && !earlier.Running() && earlier.verdict.Sure && time.Since(earlier.finished) < freshFor &&
+		slices.Equal(earlier.changes, c.changes) && maps.Equal(earlier.before, c.before) {
+		return earlier
 	}
 	c.start(ctx, true)
 	return c
@@ -63,7 +76,9 @@ func (c *Check) start(ctx context.Context, first bool) {
 		defer close(c.done)
 		ctx, cancel := context.WithTimeout(ctx, Patience)
 		defer cancel()
-		c.run(ctx, after, first)
+		if c.run(ctx, after, first); ctx.Err() == nil {
+			c.finished = time.Now()
+		}
 	})
 }
 

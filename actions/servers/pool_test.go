@@ -136,6 +136,29 @@ func TestInTheSandboxGoplsFillsItsCacheUnlessItIsTheProjectsOwn(t *testing.T) {
 	}
 }
 
+func TestACheckStandsOnlyForTheSameTextsAndOnlyBriefly(t *testing.T) {
+	p := servertest.Python
+	f := newFixture(t, p.Files())
+	f.install(f.bin, servertest.Ty, "")
+	changes := []workspace.Change{f.change(p.Main, p.Sum, "tax")}
+	first := f.Begin(t.Context(), f.root, changes)
+	verdict, _ := first.Wait(t.Context(), Patience)
+	require.True(t, verdict.Sure)
+	stands := func(changes ...workspace.Change) bool {
+		next := f.BeginAfter(t.Context(), f.root, changes, first)
+		next.Wait(t.Context(), Patience)
+		return next == first
+	}
+	first.finished = time.Now().Add(time.Hour) // however slow the machine is
+	require.True(t, stands(changes...))
+	require.False(t, stands(f.change(p.Main, p.Sum, "pirce")))
+	f.write(changes[0].Path, "# Saved meanwhile.\n"+changes[0].Base)
+	require.False(t, stands(changes...))
+	f.write(changes[0].Path, changes[0].Base)
+	first.finished = time.Now().Add(-freshFor)
+	require.False(t, stands(changes...))
+}
+
 func TestAChangeToAGoTestIsCheckedOnlyWithTheTestsBesideIt(t *testing.T) {
 	change := workspace.Change{Path: "/a/a_test.go", Base: "package a\n", Text: "package a\n\nfunc helper() {}\n"}
 	view := langserver.View{}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"opencode-lsp/actions/change"
@@ -49,7 +50,11 @@ type checked struct {
 }
 
 func (t *Task) beginCheck(ctx context.Context) *checked {
-	c := &checked{t, t.runner.Servers.Begin(ctx, t.Target.Root, t.draft.Changes()), maxHold}
+	var earlier *servers.Check
+	if s, ok := t.code.Servers.(*taskServers); ok {
+		earlier = s.latest.Load()
+	}
+	c := &checked{t, t.runner.Servers.BeginAfter(ctx, t.Target.Root, t.draft.Changes(), earlier), maxHold}
 	if t.runner.Changes.Preview { // nothing lands, and its diff is shown only once
 		c.hold = 2 * servers.Patience
 	}
@@ -213,15 +218,18 @@ func (r *Runner) outdated(n *note) bool {
 
 // taskServers are the pool's servers for one workspace.
 type taskServers struct {
-	pool *servers.Pool
-	root string
+	pool   *servers.Pool
+	root   string
+	latest atomic.Pointer[servers.Check] // of the agent's last edit, which is mostly the text that lands
 }
 
-func (s taskServers) Check(ctx context.Context, changes []workspace.Change) langserver.Verdict {
-	verdict, _ := s.pool.Begin(ctx, s.root, changes).Wait(ctx, servers.Patience)
+func (s *taskServers) Check(ctx context.Context, changes []workspace.Change) langserver.Verdict {
+	check := s.pool.Begin(ctx, s.root, changes)
+	s.latest.Store(check)
+	verdict, _ := check.Wait(ctx, servers.Patience)
 	return verdict
 }
 
-func (s taskServers) Client(ctx context.Context, path, word string, draft []workspace.Change) (langserver.Client, error) {
+func (s *taskServers) Client(ctx context.Context, path, word string, draft []workspace.Change) (langserver.Client, error) {
 	return s.pool.Client(ctx, s.root, path, word, draft)
 }

@@ -47,7 +47,7 @@ func (t *Task) work(ctx context.Context) editor.Outcome {
 	set := tools.NewSet(t.gate, t.draft, t.runner.Scratch)
 	defer set.Close()
 	set.Merge = t.runner.Changes.Merged
-	t.code = tools.Code{Set: set, Servers: taskServers{t.runner.Servers, t.Target.Root}}
+	t.code = tools.Code{Set: set, Servers: &taskServers{pool: t.runner.Servers, root: t.Target.Root}}
 	req, err := t.prepare(ctx, rules, set)
 	if err != nil {
 		return editor.Outcome{Err: err}
