@@ -5,12 +5,14 @@ VERSION ?= 0.1.0
 OPENCODE = .tools/opencode/2.2.5/opencode
 EDITORS = nvim=0.12.2 helix=25.07.1 emacs=30.2 code-server=4.114.0 tmux ripgrep
 LINTERS = golangci-lint=2.12.2 lua-language-server=3.17.1
+ZIG = .tools/zig/ziglang/zig
+WINDOWS = .tools/windows
 GOPLS = v0.23.0
 DEBUGGERS = .tools/debuggers/dlv .tools/debuggers/debugpy-adapter
 SERVERS = .tools/servers/gopls .tools/servers/node_modules .tools/servers/ty .tools/servers/tsserver/node_modules
 
 # Each distinct set of compiler flags builds the tree-sitter grammars again, which
-# takes a minute. So there are only three: none, -race, and dist's RELEASEFLAGS.
+# takes a minute. So there are only three: none, -race, and dist's RELEASEFLAGS for each target.
 LDFLAGS = -ldflags '-s -w -X main.version=$(VERSION)'
 RELEASEFLAGS ?= -trimpath
 TARGETS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64 windows_arm64
@@ -21,7 +23,9 @@ SHA256 = $(shell command -v sha256sum || echo shasum -a 256)
 VSCODE = clients/vscode
 
 .DELETE_ON_ERROR:
-.PHONY: build install demo test test-no-sandbox test-versions test-editors test-voice test-dist lint bench bench-context bench-checks soak eval replay accuracy vsix dist clean
+# Every .vsix is packed in the same folder.
+.NOTPARALLEL:
+.PHONY: build install demo test test-no-sandbox test-versions test-editors test-voice test-dist test-windows test-arm64 lint bench bench-context bench-checks soak eval replay accuracy vsix dist clean
 
 build:
 	go build $(LDFLAGS) -o bin/ ./cmd/opencode-lsp
@@ -57,6 +61,19 @@ test-voice: $(OPENCODE) .tools/whisper/ggml-tiny.bin
 test-dist: $(OPENCODE)
 	go test -tags editors -count 1 $(TESTFLAGS) ./test/dist
 
+# The tests are Windows programs too, built as the archive is so that nothing is compiled twice.
+WINE = WINEPREFIX="$(CURDIR)/$(WINDOWS)/wine" WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe=' DISPLAY= LC_ALL=C.UTF-8
+test-windows: $(WINDOWS)/opencode.exe $(WINDOWS)/shell/installed $(WINDOWS)/wine/installed
+	$(MAKE) dist TARGETS=windows_amd64 DIST=$(WINDOWS)/dist
+	tar -xzf $(WINDOWS)/dist/$(call archive,windows_amd64).tar.gz -C $(WINDOWS)/dist
+	export $(WINE) WINEPATH="Z:$(CURDIR)/$(WINDOWS)/shell/Library/usr/bin"; trap 'wineserver -k' EXIT; \
+		OPENCODE_LSP_TEST_OPENCODE="Z:$(CURDIR)/$(WINDOWS)/opencode.exe" OPENCODE_LSP_TEST_ARCHIVE="Z:$(CURDIR)/$(WINDOWS)/dist/$(call archive,windows_amd64)" \
+		$(call cross,windows_amd64) go test $(RELEASEFLAGS) -ldflags -checklinkname=0 -exec wine -vet off -count 1 $(TESTFLAGS) ./test/windows
+
+test-arm64: $(OPENCODE)
+	@command -v qemu-aarch64-static >/dev/null || { echo 'This target needs QEMU (on Debian: apt-get install qemu-user-static).' >&2; exit 1; }
+	go test -tags editors,qemu -count 1 -run Arm64 $(TESTFLAGS) ./test/dist
+
 lint: .tools/linters/installed .tools/editors/installed $(VSCODE)/node_modules
 	.tools/linters/bin/golangci-lint run
 	cd $(VSCODE) && npm run --silent lint
@@ -85,26 +102,42 @@ replay: build $(OPENCODE)
 accuracy:
 	go test -tags accuracy -count 1 -v -run Accuracy ./codelens/...
 
-vsix: build $(VSCODE)/node_modules
-	mkdir -p dist $(VSCODE)/server
-	cp bin/opencode-lsp$(shell go env GOEXE) docs/settings.schema.json $(VSCODE)/server/
+# Packs the extension around the server $(1), for VS Code's platform $(2), in the folder $(3) as $(4).
+define extension
+	rm -rf $(VSCODE)/server && mkdir $(VSCODE)/server
+	cp $(1) docs/settings.schema.json $(VSCODE)/server/
 	cp LICENSE $(VSCODE)/
-	cd $(VSCODE) && npm run --silent package -- --target $(PLATFORM) --out ../../dist/opencode-lsp.vsix
+	out="$$(cd "$(3)" && pwd)/$(4)" && cd $(VSCODE) && \
+		npm run --silent package -- $(VERSION) --no-update-package-json --no-git-tag-version --target $(2) --out "$$out"
+endef
 
-# tree-sitter needs a C compiler for the target: the host's own, or one named
-# as in `make dist CC_linux_arm64=aarch64-linux-gnu-gcc`.
+vsix: build $(VSCODE)/node_modules
+	mkdir -p dist
+	$(call extension,bin/opencode-lsp$(shell go env GOEXE),$(PLATFORM),dist,opencode-lsp.vsix)
+
+# tree-sitter needs a C compiler for the target: the host's own, Zig's, or one named as in
+# `make dist CC_darwin_arm64=oa64-clang`. Zig lacks Apple's libraries.
 DIST ?= dist
+ZIG_linux_amd64 = x86_64-linux-musl
+ZIG_linux_arm64 = aarch64-linux-musl
+ZIG_windows_amd64 = x86_64-windows-gnu
+ZIG_windows_arm64 = aarch64-windows-gnu
+WITH_ZIG = PATH="$(CURDIR)/.tools/zig/ziglang:$$PATH" ZIG_GLOBAL_CACHE_DIR="$(CURDIR)/.tools/zig/cache" ZIG_LOCAL_CACHE_DIR="$(CURDIR)/.tools/zig/cache"
+
 archive = opencode-lsp_$(VERSION)_$(1)
-compiler = $(or $(CC_$(1)),$(if $(filter $(HOST),$(1)),$(shell go env CC)))
+compiler = $(or $(CC_$(1)),$(if $(filter $(HOST),$(1)),$(shell go env CC),$(ZIG_$(1):%=zig cc -target %)))
+cross = $(WITH_ZIG) GOOS=$(word 1,$(subst _, ,$(1))) GOARCH=$(word 2,$(subst _, ,$(1))) $(if $(call compiler,$(1)),CGO_ENABLED=1 CC='$(call compiler,$(1))',CGO_ENABLED=0)
+platform = $(subst windows,win32,$(subst amd64,x64,$(subst _,-,$(1))))
 
 dist: $(TARGETS:%=archive-%)
-	@cd "$(DIST)" && $(SHA256) $(foreach t,$(TARGETS),$(call archive,$t).tar.gz) >checksums.txt
+	@cd "$(DIST)" && $(SHA256) $(foreach t,$(TARGETS),$(call archive,$t).tar.gz $(call archive,$t).vsix) >checksums.txt
 	@printf '%s\n' $(foreach t,$(TARGETS),'$(call archive,$t).tar.gz: $(if $(call compiler,$t),with tree-sitter,without tree-sitter (a simpler scanner finds definitions))') | tee "$(DIST)/contents.txt"
 
-archive-%:
+archive-%: $(VSCODE)/node_modules
+	@$(if $(filter zig,$(call compiler,$*)),$(MAKE) --silent $(ZIG))
 	@mkdir -p "$(DIST)/$(call archive,$*)"
-	GOOS=$(word 1,$(subst _, ,$*)) GOARCH=$(word 2,$(subst _, ,$*)) $(if $(call compiler,$*),CGO_ENABLED=1 CC='$(call compiler,$*)',CGO_ENABLED=0) \
-		go build $(RELEASEFLAGS) $(LDFLAGS) -o "$(DIST)/$(call archive,$*)/" ./cmd/opencode-lsp
+	$(call cross,$*) go build $(RELEASEFLAGS) $(LDFLAGS) -o "$(DIST)/$(call archive,$*)/" ./cmd/opencode-lsp
+	$(call extension,"$(DIST)/$(call archive,$*)"/opencode-lsp*,$(call platform,$*),$(DIST),$(call archive,$*).vsix)
 	@cp -R LICENSE $(wildcard README.md) docs "$(DIST)/$(call archive,$*)/"
 	@cd "$(DIST)" && tar -czf $(call archive,$*).tar.gz $(call archive,$*) && rm -r $(call archive,$*)
 
@@ -114,6 +147,23 @@ clean:
 .tools/opencode/%/opencode:
 	mkdir -p $(@D)
 	cd $(@D) && tar -xzf "$$(npm pack --loglevel error $(if $(filter 1.%,$*),opencode,@opencode/cli)-$(PLATFORM)@$*)" --strip-components 2 package/bin/opencode && rm ./*.tgz
+	touch $@
+
+$(ZIG):
+	python3 -m pip install --quiet --disable-pip-version-check --no-compile --upgrade --target .tools/zig ziglang==0.17.1
+
+$(WINDOWS)/opencode.exe:
+	mkdir -p $(@D)
+	cd $(@D) && tar -xzf "$$(npm pack --loglevel error @opencode/cli-windows-x64@$(word 3,$(subst /, ,$(OPENCODE))))" --strip-components 2 package/bin/opencode.exe && rm ./*.tgz
+	touch $@
+
+# Go's programs need bcryptprimitives.dll, which Wine 8 lacks. This one forwards their one call to an older name.
+$(WINDOWS)/wine/installed: | $(ZIG)
+	@command -v wine >/dev/null || { echo 'This target needs Wine (on Debian: apt-get install wine wine64).' >&2; exit 1; }
+	mkdir -p $(@D)
+	export $(WINE); wine winecfg -v win10 && wineserver -w
+	printf 'LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng=advapi32.SystemFunction036\n' >$(@D)/random.def
+	$(WITH_ZIG) zig cc -target $(ZIG_windows_amd64) -shared -nostdlib -o $(@D)/drive_c/windows/system32/bcryptprimitives.dll $(@D)/random.def
 	touch $@
 
 .tools/corpus/rxjs:
@@ -152,6 +202,8 @@ NPM_INSTALL = npm install --prefix $(@D) --no-package-lock --ignore-scripts --no
 
 .tools/editors/installed: PACKAGES = $(EDITORS)
 .tools/whisper/installed: PACKAGES = whisper.cpp=1.8.3
+# MSYS2's bash, which is Git's shell on Windows.
+$(WINDOWS)/shell/installed: PACKAGES = --platform win-64 m2-bash=5.2.037.2
 .tools/linters/installed: PACKAGES = $(LINTERS)
 .tools/%/installed:
 	@command -v micromamba >/dev/null || { echo 'This target needs micromamba on PATH, to install from conda-forge: $(PACKAGES)' >&2; exit 1; }

@@ -169,15 +169,16 @@ func (g *Gate) startsOf(r Rule) (starts []string) {
 
 // outside returns the words that name real places outside the workspace, and applies the rules on reading to them.
 func (c *lineCheck) outside(root, folder string, rules agent.Rules) (paths []string) {
-	home, _ := os.UserHomeDir()
 	for _, whole := range c.arguments {
-		if len(whole) > 2 && whole[0] == '-' && whole[2] == '/' { // as in -f/path
+		if len(whole) > 2 && whole[0] == '-' && (whole[2] == '/' || filepath.IsAbs(whole[2:])) { // as in -f/path
 			whole = whole[2:]
 		}
 		_, value, _ := strings.Cut(whole, "=")
 		for _, word := range slices.Compact([]string{whole, value, whole[strings.LastIndexByte(whole, '=')+1:]}) {
-			if first, rest, _ := strings.Cut(filepath.ToSlash(word), "/"); among(" ~ $HOME ${HOME} $USERPROFILE ${USERPROFILE} %USERPROFILE% ", first) {
-				word = filepath.Join(home, rest)
+			if first, rest, _ := strings.Cut(filepath.ToSlash(word), "/"); among(" ~ $HOME ${HOME} ", first) {
+				word = filepath.Join(workspace.ShellHome(), rest)
+			} else if among(" $USERPROFILE ${USERPROFILE} %USERPROFILE% ", first) {
+				word = filepath.Join(os.Getenv("USERPROFILE"), rest)
 			} else if _, err := os.Stat(filepath.Join(folder, word)); first == ".." && rest != "" && err == nil && !slices.Contains(c.programs, "cd") {
 				word = filepath.Join(folder, word)
 			}

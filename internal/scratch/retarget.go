@@ -21,11 +21,10 @@ var pathWord = regexp.MustCompile(`"[^"]*/[^"]*"|'[^']*/[^']*'|(\\.|[^\s"'=:;&|(
 
 // pathsIn returns the absolute paths that a line seems to name, as it spells them but for quotes.
 func pathsIn(line, dir string) (paths []string) {
-	home, _ := os.UserHomeDir()
 	for _, word := range pathWord.FindAllString(line, -1) {
 		word = strings.ReplaceAll(strings.Trim(word, `"'`), `\ `, " ")
 		if first, rest, _ := strings.Cut(word, "/"); slices.Contains(homePrefixes, first) {
-			word = filepath.Join(home, rest)
+			word = filepath.Join(workspace.ShellHome(), rest)
 		}
 		paths = append(paths, workspace.Abs(dir, word))
 	}
@@ -106,8 +105,8 @@ func (t *Tree) locate(word, dir string) (path string, found bool) {
 	word = variable().ReplaceAllStringFunc(word, func(reference string) string {
 		name := strings.TrimPrefix(strings.Trim(reference, "${}%"), "env:")
 		value := os.Getenv(name)
-		if name == "~" || name == "HOME" && value == "" {
-			value, _ = os.UserHomeDir()
+		if name == "~" || name == "HOME" {
+			value = workspace.ShellHome()
 		}
 		// A command has other values for those that lead into the project.
 		_, moved := workspace.Rel(t.root, value)

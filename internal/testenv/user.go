@@ -94,6 +94,7 @@ func (u *User) Command(args ...string) *exec.Cmd {
 	cmd.Dir = u.Dir
 	cmd.Env = append(u.env.OpenCode.Env(),
 		"XDG_CACHE_HOME="+filepath.Join(u.Home, "cache"),
+		"LOCALAPPDATA="+filepath.Join(u.Home, "cache"),
 		"GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	if u.env.started { // or else the server starts OpenCode, which needs the env's own
 		cmd.Env = append(cmd.Env, "XDG_CONFIG_HOME="+filepath.Join(u.Home, "config"))

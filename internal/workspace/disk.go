@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -68,6 +69,12 @@ func Abs(dir, name string) string {
 		name = filepath.Join(dir, name)
 	}
 	return clean(name)
+}
+
+// ShellHome returns what ~ is in a shell. On Windows that is HOME too, if it is set.
+func ShellHome() string {
+	home, _ := os.UserHomeDir() // without one, ~ leads nowhere
+	return cmp.Or(os.Getenv("HOME"), home)
 }
 
 // ResolveIn is Resolve for a name that Abs takes. It leaves a remote one as it is.

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"opencode-lsp/internal/testenv"
+	"opencode-lsp/internal/testenv/disttest"
 	"opencode-lsp/internal/testenv/model"
 )
 
@@ -45,12 +46,21 @@ func read(t *testing.T, dir, name string) string {
 }
 
 func TestArchive(t *testing.T) {
-	dir, host := t.TempDir(), runtime.GOOS+"_"+runtime.GOARCH
 	// With no release flags, the grammars come from the build cache.
-	run(t, "../..", "make", "dist", "DIST="+dir, "TARGETS="+host, "VERSION="+version, "RELEASEFLAGS=")
-	name := "opencode-lsp_" + version + "_" + host
+	mainJob(t, unpack(t, runtime.GOOS+"_"+runtime.GOARCH, "RELEASEFLAGS="))
+}
+
+// unpack builds and checks the packages for a target, and returns the archive's executable.
+func unpack(t *testing.T, target string, variables ...string) string {
+	t.Helper()
+	dir := filepath.Join(t.TempDir(), "my dist")
+	run(t, "../..", "make", append(variables, "dist", "DIST="+dir, "TARGETS="+target, "VERSION="+version)...)
+	name := "opencode-lsp_" + version + "_" + target
 	archive := name + ".tar.gz"
-	if got, want := read(t, dir, "checksums.txt"), fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(read(t, dir, archive))), archive); got != want {
+	sum := func(file string) string {
+		return fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(read(t, dir, file))), file)
+	}
+	if got, want := read(t, dir, "checksums.txt"), sum(archive)+sum(name+".vsix"); got != want {
 		t.Errorf("the checksums are %q, want %q", got, want)
 	}
 	if got := read(t, dir, "contents.txt"); got != archive+": with tree-sitter\n" {
@@ -60,7 +70,9 @@ func TestArchive(t *testing.T) {
 	if !strings.HasPrefix(read(t, dir, name+"/LICENSE"), "MIT") {
 		t.Error("the licence is missing")
 	}
-	mainJob(t, filepath.Join(dir, name, "opencode-lsp"))
+	binary := filepath.Join(dir, name, "opencode-lsp")
+	disttest.CheckExtension(t, filepath.Join(dir, name+".vsix"), binary, strings.NewReplacer("_", "-", "amd64", "x64").Replace(target))
+	return binary
 }
 
 // TestInstallFromGit installs what is committed, not the working tree.
@@ -93,7 +105,10 @@ func mainJob(t *testing.T, binary string) {
 	if got := output(t, user.Command("--version")); !strings.Contains(got, version) {
 		t.Errorf("the version is %q", got)
 	}
-	user.Script(model.Reply{Text: "<replacement>\n" + after + "</replacement>"})
+	// Only tree-sitter finds fault with the first reply, which is then asked for again.
+	user.Handle(model.Sequence(
+		model.Reply{Text: "<replacement>\ndef double(n):\n    m = n;\\n    return 2 * m\n</replacement>"},
+		model.Reply{Text: "<replacement>\n" + after + "</replacement>"}))
 	output(t, user.Command("run", "refactor", "numbers.py:5", "--write"))
 	if got := read(t, user.Dir, "numbers.py"); got != head+after {
 		t.Errorf("the file is:\n%s", got)

@@ -89,7 +89,7 @@ func (b *Buffer) detach() {
 }
 
 func (b *Buffer) tell(what string, document, params object) {
-	document["uri"], params["textDocument"] = URI(b.path), document
+	document["uri"], params["textDocument"] = b.e.Profile().uri(b.path), document
 	b.e.tell(object{"method": "textDocument/" + what, "params": params})
 }
 

@@ -200,7 +200,7 @@ func (e *Editor) Configure(settings map[string]any) {
 
 // ChangeFolders adds and removes workspace folders.
 func (e *Editor) ChangeFolders(added, removed []string) {
-	e.Notify("workspace/didChangeWorkspaceFolders", object{"event": object{"added": folders(added), "removed": folders(removed)}})
+	e.Notify("workspace/didChangeWorkspaceFolders", object{"event": object{"added": e.Profile().folders(added), "removed": e.Profile().folders(removed)}})
 }
 
 // Quit shuts the server down in good order, and returns how it exited.

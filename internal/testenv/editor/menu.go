@@ -30,11 +30,11 @@ func (b *Buffer) Select(needle string) Place {
 	text, path := b.text, b.path
 	b.e.mu.Unlock()
 	b.e.check(err)
-	return Place{URI: URI(path), Range: b.e.encoding.span(text, at, at+len(needle)), e: b.e}
+	return Place{URI: b.e.Profile().uri(path), Range: b.e.encoding.span(text, at, at+len(needle)), e: b.e}
 }
 
 // In selects a range, such as a diagnostic's.
-func (b *Buffer) In(r Range) Place { return Place{URI: URI(b.Path()), Range: r, e: b.e} }
+func (b *Buffer) In(r Range) Place { return Place{URI: b.e.Profile().uri(b.Path()), Range: r, e: b.e} }
 
 // WithError adds another server's diagnostic at the place.
 func (p Place) WithError(message string) Place {
@@ -112,7 +112,7 @@ func (b *Buffer) Lenses() Menu {
 		e.t.Fatalf("%s shows no lenses", e.Profile())
 	}
 	menu := Menu{e: e}
-	e.check(e.Call("textDocument/codeLens", object{"textDocument": object{"uri": URI(b.Path())}}, &menu.Items))
+	e.check(e.Call("textDocument/codeLens", object{"textDocument": object{"uri": b.e.Profile().uri(b.Path())}}, &menu.Items))
 	for i := range menu.Items {
 		menu.Items[i].Title = menu.Items[i].Command.Title
 	}

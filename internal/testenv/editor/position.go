@@ -94,14 +94,22 @@ func URI(path string) string {
 	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String()
 }
 
-// Path undoes URI.
+// uri is URI as the editor spells it: VS Code has c%3A for the drive C:.
+func (p Profile) uri(path string) string {
+	if drive := filepath.VolumeName(path); p == VSCode && len(drive) == len("C:") {
+		return strings.Replace(URI(path), drive, strings.ToLower(drive[:1])+"%3A", 1)
+	}
+	return URI(path)
+}
+
+// Path undoes URI, with a drive's letter in upper case.
 func Path(uri string) string {
 	u, err := url.Parse(uri)
 	if err != nil || u.Scheme != "file" {
 		return uri
 	}
 	if drive := strings.TrimPrefix(u.Path, "/"); filepath.VolumeName(drive) != "" {
-		return filepath.FromSlash(drive)
+		return filepath.FromSlash(strings.ToUpper(drive[:1]) + drive[1:])
 	}
 	return filepath.FromSlash(u.Path)
 }

@@ -69,8 +69,8 @@ func initializeParams(o Options) (object, error) {
 	params["processId"] = os.Getpid()
 	params["rootUri"], params["rootPath"], params["workspaceFolders"] = nil, nil, nil
 	if len(o.Folders) > 0 {
-		params["rootUri"], params["rootPath"] = URI(o.Folders[0]), o.Folders[0]
-		params["workspaceFolders"] = folders(o.Folders)
+		params["rootUri"], params["rootPath"] = o.Profile.uri(o.Folders[0]), o.Folders[0]
+		params["workspaceFolders"] = o.Profile.folders(o.Folders)
 	}
 	if o.Settings != nil {
 		params["initializationOptions"] = o.Settings
@@ -85,10 +85,10 @@ func initializeParams(o Options) (object, error) {
 	return params, nil
 }
 
-func folders(paths []string) []object {
+func (p Profile) folders(paths []string) []object {
 	list := []object{}
 	for _, path := range paths {
-		list = append(list, object{"uri": URI(path), "name": path})
+		list = append(list, object{"uri": p.uri(path), "name": path})
 	}
 	return list
 }

@@ -77,7 +77,7 @@ func (e *Editor) receiveRequest(m message) {
 	case Name + "/debug":
 		result = e.options.Debug
 	case "workspace/workspaceFolders":
-		result = folders(e.options.Folders)
+		result = e.Profile().folders(e.options.Folders)
 	case "workspace/configuration":
 		result = e.sections(m)
 	case "window/showDocument":

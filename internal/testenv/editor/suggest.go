@@ -20,7 +20,7 @@ func (b *Buffer) Suggest(offset int, invoked bool, selected ...string) (items []
 	for _, item := range selected {
 		context["selectedCompletionInfo"] = object{"text": item, "range": b.e.encoding.span(text, strings.LastIndexAny(text[:offset], " \t.(")+1, offset)}
 	}
-	params := object{"textDocument": object{"uri": URI(b.Path())}, "position": b.e.encoding.position(text, offset), "context": context}
+	params := object{"textDocument": object{"uri": b.e.Profile().uri(b.Path())}, "position": b.e.encoding.position(text, offset), "context": context}
 	err = b.e.Call("textDocument/inlineCompletion", params, &items)
 	return items, err
 }
@@ -28,7 +28,7 @@ func (b *Buffer) Suggest(offset int, invoked bool, selected ...string) (items []
 // Complete asks for completion at an offset. A null reply is nil.
 func (b *Buffer) Complete(offset int) ([]Suggestion, error) {
 	var list struct{ Items []Suggestion }
-	err := b.e.Call("textDocument/completion", object{"textDocument": object{"uri": URI(b.Path())}, "position": b.e.encoding.position(b.Text(), offset)}, &list)
+	err := b.e.Call("textDocument/completion", object{"textDocument": object{"uri": b.e.Profile().uri(b.Path())}, "position": b.e.encoding.position(b.Text(), offset)}, &list)
 	return list.Items, err
 }
 

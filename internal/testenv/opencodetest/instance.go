@@ -66,9 +66,10 @@ func New(opts Options) (*Instance, error) {
 	s.V1 = strings.HasPrefix(s.Version, "1.")
 	target := filepath.Join(".tools", "opencode", s.Version, "opencode")
 	_, source, _, _ := runtime.Caller(0)
+	path := cmp.Or(os.Getenv("OPENCODE_LSP_TEST_OPENCODE"), filepath.Join(filepath.Dir(source), "..", "..", "..", target))
 	// Its service runs under the executable's real path, by which PIDs knows it.
 	var err error
-	if s.Path, err = filepath.EvalSymlinks(filepath.Join(filepath.Dir(source), "..", "..", "..", target)); err != nil {
+	if s.Path, err = filepath.EvalSymlinks(path); err != nil {
 		return nil, fmt.Errorf("OpenCode %s is not installed: run `make %s`", s.Version, target)
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -129,11 +130,14 @@ func userConfig(modelURL string) object {
 
 // placeRipgrep puts an rg that finds nothing where OpenCode would download one if PATH had none.
 func (s *Instance) placeRipgrep() error {
+	bin := filepath.Join(s.Home, ".cache", "opencode", "bin")
+	if runtime.GOOS == "windows" { // which has no such program, so this one fails to start
+		return errors.Join(os.MkdirAll(bin, 0o700), os.WriteFile(filepath.Join(bin, "rg.exe"), nil, 0o600))
+	}
 	nothing, err := exec.LookPath("false")
 	if err != nil {
 		return err
 	}
-	bin := filepath.Join(s.Home, ".cache", "opencode", "bin")
 	return errors.Join(os.MkdirAll(bin, 0o700), os.Symlink(nothing, filepath.Join(bin, "rg")))
 }
 
@@ -160,12 +164,12 @@ func writeJSON(path string, value any) error {
 func (s *Instance) Env() []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return !slices.Contains([]string{"LANG", "LC_ALL", "TERM", "TMPDIR", "USER", "SHELL", "DISPLAY", "CC"}, name) &&
+		return !slices.Contains([]string{"LANG", "LC_ALL", "TERM", "TMPDIR", "USER", "SHELL", "DISPLAY", "CC", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP", "COMPUTERNAME"}, strings.ToUpper(name)) &&
 			(!strings.HasPrefix(name, "GO") || strings.HasPrefix(name, "GOOGLE"))
 	})
 	return slices.Concat(goEnv(), env, []string{
 		s.mark(),
-		"HOME=" + s.Home,
+		"HOME=" + s.Home, "USERPROFILE=" + s.Home,
 		"XDG_CONFIG_HOME=" + filepath.Join(s.Home, ".config"),
 		"XDG_CACHE_HOME=" + filepath.Join(s.Home, ".cache"),
 		"XDG_DATA_HOME=" + filepath.Join(s.Home, ".local", "share"),
