@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -113,14 +112,6 @@ func (t *terminal) askForKey(ctx context.Context, prompt string, options []strin
 			return nil, ctx.Err()
 		}
 	}
-}
-
-func interrupt() error {
-	self, err := os.FindProcess(os.Getpid())
-	if err != nil {
-		return err
-	}
-	return self.Signal(os.Interrupt)
 }
 
 func (t *terminal) askSecret(ctx context.Context, message string) ([]string, error) {
