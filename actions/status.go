@@ -47,6 +47,9 @@ func (e *Engine) Status() Status {
 	state := t.State()
 	if s.Verdict = state.Summary.Verdict; s.Verdict != "" {
 		s.Activity = s.Verdict + " " + t.Title + " " + state.Summary.Bill
+		if state.Summary.Waits && !e.Changes.Undecided(t.ID) {
+			s.Verdict, s.Activity = "", ""
+		}
 	} else {
 		s.Activity, s.Others = t.Title+": "+cmp.Or(state.Activity, "starting"), []string{}
 		s.Model = cmp.Or(state.Model, e.modelFor(t.Target.Root, t.Choice))

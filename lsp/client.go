@@ -79,6 +79,10 @@ func (c *client) plain(message string) string {
 
 // Tell shows a message.
 func (c *client) Tell(level editor.Level, message string, offers ...editor.Offer) {
+	if level == editor.Ack && c.ShowsAcks() {
+		c.notify(Name+"/ack", map[string]any{"message": message})
+		return
+	}
 	if shown := c.quiet && c.progress || c.takes("status"); shown && (level == editor.Done || level == editor.Ack && c.toasts) {
 		return
 	} else if level <= editor.Done && c.room > 0 {
@@ -139,7 +143,7 @@ func (c *client) Ask(ctx context.Context, q editor.Question) (answer []string, e
 	case c.takes("ask"):
 		err = c.await(ctx, Name+"/ask", map[string]any{
 			"message": q.Message, "options": append([]string{}, q.Options...), "multiple": q.Multiple, "freeText": q.FreeText, "secret": q.Secret, "unprompted": q.Unprompted,
-			"conversation": q.Conversation,
+			"conversation": q.Conversation, "task": q.Task, "command": q.Command, "declines": q.Declines || q.Confirms,
 		}, &answer)
 		if err == nil && answer == nil && q.Unprompted {
 			err = editor.ErrPutAside

@@ -110,11 +110,13 @@ func (m *Manager) TakeComments(ctx context.Context, at document.Target, id strin
 				if h.Comments == nil {
 					continue
 				}
-				all[i].Message += m.quote(r, file, n)
+				where, diff := m.quote(r, file, n)
+				all[i].Message += "\n" + where + "\n"
 				for _, c := range h.Comments {
-					all[i].Message += "\n" + c.Text + "\n"
+					all[i].Message += c.Text + "\n"
 					all[i].Comments = append(all[i].Comments, command.Comment{Result: r.ID, File: file + 1, Hunk: n + 1, Instruction: c.Text})
 				}
+				all[i].Message += "\n" + diff
 				f.Hunks[n].Comments = nil
 			}
 		}))
@@ -126,7 +128,7 @@ func (m *Manager) TakeComments(ctx context.Context, at document.Target, id strin
 }
 
 // quote tells the model which hunk a comment is on, and what has become of it.
-func (m *Manager) quote(r *result, file, index int) string {
+func (m *Manager) quote(r *result, file, index int) (where, diff string) {
 	now, places := m.look(r, file)
 	h, state := r.Files[file].Hunks[index], ""
 	switch {
@@ -136,7 +138,7 @@ func (m *Manager) quote(r *result, file, index int) string {
 		state = " (I have taken this change out)"
 	}
 	shown := editor.Hunk{Removed: r.Files[file].Base[h.Start:h.End], Added: h.New}
-	return "\nAt " + r.address(now, places[index].span) + state + ":\n\n" + markdown.Fenced("diff", shown.Diff(quotedLines))
+	return "At " + r.address(now, places[index].span) + state + ":", markdown.Fenced("diff", shown.Diff(quotedLines))
 }
 
 func (r *result) countComments() (n int) {

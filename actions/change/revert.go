@@ -36,14 +36,18 @@ func (m *Manager) Revert(ctx context.Context, at document.Target, named command.
 			return nil
 		}
 		m.history.put(c.settled(c.scope, false, stamp))
-		m.tellReverted(c.title(), editor.Outcome{Summary: "Discarded the proposal for " + stat(c.Root, c.changes(c.scope))})
+		m.tellReverted(c, editor.Outcome{Summary: "Discarded the proposal for " + stat(c.Root, c.changes(c.scope))})
 		return nil
 	})
 }
 
-func (m *Manager) tellReverted(title string, out editor.Outcome) {
+func (m *Manager) tellReverted(c choice, out editor.Outcome) {
 	out.Summary, out.Level, out.Offers = out.Summary+"; Redo undoes this", editor.Info, []editor.Offer{{Title: "Redo", Command: command.Redo{}}}
-	m.tell(title, out)
+	// One hunk goes before the user's eyes.
+	if a, ok := m.Editor.(editor.Acknowledger); ok && a.ShowsAcks() && (c.hunk >= 0 || len(c.Files) == 1 && len(c.Files[0].Hunks) == 1) {
+		out.Level = editor.Ack
+	}
+	m.tell(c.title(), out)
 }
 
 // heldID names the proposal that a revert becomes if it cannot land.
@@ -119,7 +123,7 @@ func (m *Manager) revertChange(ctx context.Context, c choice, stamp int64) error
 	if err != nil {
 		m.tell(c.title(), out)
 	} else {
-		m.tellReverted(c.title(), out)
+		m.tellReverted(c, out)
 	}
 	return nil
 }

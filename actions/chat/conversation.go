@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"opencode-lsp/actions/change"
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/prompt"
@@ -154,6 +155,9 @@ func (m *Manager) endTurn(c *conversation, ended task.State, err error) (next st
 	end := endingOf(ended, err)
 	m.change(c, func(s *state) {
 		if s.absorb(ended); s.running != nil {
+			if len(s.queue) > 0 && err != nil && m.Work.Err() == nil {
+				end.Outcome += " " + notSent(err)
+			}
 			s.endTurn(end, ended.Offers)
 		}
 		switch s.running, s.busy = nil, false; {
@@ -168,6 +172,15 @@ func (m *Manager) endTurn(c *conversation, ended task.State, err error) (next st
 		_, _ = m.writeDocument(c) // or its file would say that the turn runs; opening it mends that too
 	}
 	return next
+}
+
+// notSent says why the queue has gone back after a turn that ended with an error.
+func notSent(err error) string {
+	why := "this turn did not finish"
+	if errors.Is(err, change.ErrHeld) {
+		why = "this turn's work needs a look from you first"
+	}
+	return "What you queued was not sent, as " + why + "; it is back where you write."
 }
 
 // followUp returns the action of the next turn. A review that was stopped can still report.

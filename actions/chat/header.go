@@ -57,12 +57,14 @@ func (m *Manager) nextChoice(root string, s state, action string) config.Choice 
 func (m *Manager) mode(root string, s state) string { return m.Settings.Get(root).ModeWith(s.mode) }
 
 func (s state) toolsInWords() string {
-	switch {
+	switch first, _ := prompt.Builtin(s.tools); {
 	case s.tools == prompt.FullAgent:
 		return "all tools"
-	case s.tools != "":
-		return "limited tools"
-	case s.reads:
+	case first.Has("shell"):
+		return "can read, edit and run"
+	case first.Has("edit"):
+		return "can read and edit"
+	case s.tools != "", s.reads:
 		return "can read and search"
 	}
 	return "no tools"

@@ -30,6 +30,8 @@ type ending struct {
 	Outcome string        `json:"outcome"`
 	Failed  bool          `json:"failed,omitempty"`
 	Files   []changedFile `json:"files,omitempty"`
+
+	Findings []task.Finding `json:"findings,omitempty"`
 }
 
 type changedFile struct {
@@ -52,7 +54,7 @@ func endingOf(ended task.State, err error) ending {
 	if s := ended.Summary; !failed { // the verdict has the worst news first
 		ended.Activity = strings.Join(xslices.Without([]string{s.Verdict, s.Details, s.Bill}, ""), " ")
 	}
-	return ending{Outcome: ended.Activity, Failed: failed, Files: xslices.Map(ended.Changes, func(c workspace.Change) (f changedFile) {
+	return ending{Outcome: ended.Activity, Failed: failed, Findings: ended.Findings, Files: xslices.Map(ended.Changes, func(c workspace.Change) (f changedFile) {
 		f.Name, _ = workspace.Rel(ended.Target.Root, c.Path)
 		f.Added, f.Removed = text.Stat(c.Base, c.Text)
 		f.Line = 1 + strings.Count(c.Base[:text.Narrow(c.Base, text.Edit{Span: text.Span{End: len(c.Base)}, New: c.Text}).Start], "\n")

@@ -98,7 +98,7 @@ func (m *Manager) Delete(ctx context.Context, at document.Target, id string) err
 		return errRunning
 	}
 	title := "“" + phrase.Line(cmp.Or(r.Title, "New chat"), 60) + "”"
-	if m.Questions.Pick(ctx, at, "Delete "+title+" from OpenCode's history? That cannot be undone. Your files stay as they are.", []string{"Keep it", "Delete " + title}) != 1 {
+	if !m.Questions.Confirm(ctx, at, "Delete "+title+" from OpenCode's history? That cannot be undone. Your files stay as they are.", "Keep it", "Delete "+title) {
 		return nil
 	} else if busy() {
 		return errRunning

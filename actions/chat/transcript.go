@@ -120,6 +120,9 @@ func (w turnWriter) items(t turn) []editor.Item {
 			items = append(items, item)
 		}
 	}
+	if len(t.Findings) > 0 {
+		items = append(items, w.findings(t.Findings))
+	}
 	if t.Outcome != "" {
 		items = append(items, w.outcome(t))
 	}
@@ -146,6 +149,9 @@ func (w turnWriter) entry(e task.Entry) editor.Item {
 			item.Detail = strings.TrimSpace(e.Text + "\n\n" + e.Output)
 		}
 		item.State, item.Title = w.progress(e)
+		if words := task.SubjectOf(e.Tool, item.Subject); words != item.Subject {
+			item.Title, item.Subject = item.Title+" "+words, ""
+		}
 		item.Title = strings.TrimSpace(item.Title + " " + item.Subject)
 	default:
 		id := item.ID
@@ -202,6 +208,16 @@ func (w turnWriter) text(e task.Entry) editor.Addition {
 	return t.shown
 }
 
+// findings lists a turn's, each after a link to its line.
+func (w turnWriter) findings(all []task.Finding) editor.Item {
+	item := w.item("findings", editor.ItemText, "")
+	for _, f := range all {
+		item.Text += "- " + markdown.Code(f.Place) + " " + f.Message + "\n"
+		item.Links = append(item.Links, offer(f.Place, command.Open{Conversation: w.c.id, Instruction: f.Place}))
+	}
+	return item
+}
+
 func (w turnWriter) outcome(t turn) editor.Item {
 	item := w.item("end", editor.ItemOutcome, t.Outcome)
 	if t.Failed {
@@ -222,5 +238,13 @@ func (w turnWriter) outcome(t turn) editor.Item {
 		}
 		return w.from.last && !o.Mends
 	})
+	// A message has no Keep, since it soon goes. Here, the review can be finished.
+	keep, revert := command.Command(command.Keep{Result: t.task}), command.Command(command.Revert{Result: t.task})
+	index := func(c command.Command) int {
+		return slices.IndexFunc(item.Offers, func(o editor.Offer) bool { return command.Name(o.Command) == command.Name(c) })
+	}
+	if i := index(revert); i >= 0 && index(keep) < 0 {
+		item.Offers = slices.Insert(item.Offers, i, offer("Keep", keep))
+	}
 	return item
 }

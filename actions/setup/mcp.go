@@ -81,7 +81,7 @@ func (g *Guide) Servers(ctx context.Context, at document.Target, instruction str
 	if i = g.Questions.Pick(ctx, at, question, xslices.Map(verbs, func(v serverVerb) string { return v.titleFor(s.Name) })); i < 0 {
 		return nil
 	}
-	if verbs[i].change == agent.Remove && g.Questions.Pick(ctx, at, "Remove "+phrase.Line(s.Name, 64)+" and its settings from "+s.UserFile+"?", []string{"Keep it", "Remove it"}) != 1 {
+	if verbs[i].change == agent.Remove && !g.Questions.Confirm(ctx, at, "Remove "+phrase.Line(s.Name, 64)+" and its settings from "+s.UserFile+"?", "Keep it", "Remove it") {
 		return nil
 	}
 	return g.changeServer(ctx, at, m, verbs[i], s.Name)
@@ -258,5 +258,5 @@ func ServerStatus(ctx context.Context, m agent.MCPLister, root string) (string, 
 		}
 		list.WriteString("\n")
 	}
-	return cmp.Or(list.String(), "None.\n") + "\nTo add one or to change them, choose **MCP servers…** under More…, or run the command `mcp`.\n", err
+	return cmp.Or(list.String(), "None.\n") + "\nTo add one or to change them, choose **MCP servers…** under More…, or in VS Code's command palette.\n", err
 }

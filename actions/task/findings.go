@@ -113,7 +113,23 @@ func (t *Task) keepFindings(findings []*note) editor.Outcome {
 		r.storeFindings(findings)
 	}
 	all := t.standing()
-	return editor.Outcome{Summary: phrase.Count(len(all), "finding") + " in " + change.Names(t.Target.Root, filesOf(all)), Level: editor.Info}
+	out := editor.Outcome{Summary: phrase.Count(len(all), "finding") + " in " + change.Names(t.Target.Root, filesOf(all)), Level: editor.Info}
+	if len(all) > 0 {
+		first := all[0].listed().Place
+		out.Offers = []editor.Offer{{Title: "Go to " + first, Command: command.Open{Conversation: t.Conversation, Instruction: first}}}
+	}
+	return out
+}
+
+// A Finding is one as it was reported.
+type Finding struct {
+	Place   string `json:"place"` // such as "dir/a.go:12"
+	Message string `json:"message"`
+}
+
+func (n *note) listed() Finding {
+	name, _ := workspace.Rel(n.at.Root, n.at.Path)
+	return Finding{fmt.Sprintf("%s:%d", name, n.at.Text.Line(n.at.Span.Start)+1), n.Message}
 }
 
 // standing returns the findings of all the conversation's turns that have not been dealt with.

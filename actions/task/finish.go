@@ -27,7 +27,14 @@ func (t *Task) finish(out editor.Outcome, took time.Duration) {
 	var failure []*note
 	switch {
 	case errors.Is(out.Err, ErrCancelled):
-		message, out.Summary, out.Check = "Cancelled "+bill+"; nothing was changed.", "Cancelled; nothing was changed", ""
+		how, then := "Cancelled", "; nothing was changed"
+		if t.cutShort() {
+			how = "Stopped, as the editor was closed or reloaded"
+		}
+		if state.Summary.hasResult || len(t.stillWaiting()) > 0 { // the details say what waits
+			then = ""
+		}
+		message, out.Summary, out.Check = how+" "+bill+then+".", how+then, ""
 	case out.Err != nil && !errors.Is(out.Err, change.ErrHeld):
 		message, lead, out.Level = out.Err.Error(), "Failed "+bill+". ", editor.Error
 		out.Summary, out.Check, out.Offers = "Failed. "+strings.TrimSuffix(message, "."), "", t.remedies(out.Err, out.Offers)
@@ -38,12 +45,12 @@ func (t *Task) finish(out editor.Outcome, took time.Duration) {
 		r.dropNotes(func(n *note) bool { return n.ID == t.Replaces })
 	}
 	message = strings.Join(append([]string{message}, out.Details...), " ")
-	changes := t.changes()
+	changes, findings := t.changes(), xslices.Map(t.found(), (*note).listed)
 	t.update(func(s *State) {
 		if s.Offers = out.Offers; s.Summary.hasResult {
 			s.Changes = changes
 		}
-		s.Activity, s.Summary.Bill = message, bill
+		s.Activity, s.Summary.Bill, s.Summary.Waits, s.Findings = message, bill, errors.Is(out.Err, change.ErrHeld) && s.Summary.hasResult, findings
 		s.Summary.Verdict, s.Summary.Details = out.Verdict()
 	})
 	r.update(func(b *books) {
@@ -61,10 +68,30 @@ func (t *Task) finish(out editor.Outcome, took time.Duration) {
 		t.progress.End(lead + message)
 		return
 	}
-	told := t.showWords(r.Work, out.Level)
+	told, presented := t.showWords(r.Work, out.Level)
 	t.progress.End(lead + message)
+	if t.inView(out, presented) {
+		out.Level = editor.Done
+	}
 	r.Editor.Tell(out.Level, told, out.Offers...)
 }
+
+// inView reports whether a message would only repeat what the user has before them, and outlast its
+// buttons: an outcome in its conversation, or a proposal at its lines. Other warnings, and failures, are always told.
+func (t *Task) inView(out editor.Outcome, presented bool) bool {
+	state := t.State()
+	s := state.Summary
+	sight, ok := t.runner.Editor.(editor.Sight)
+	if !ok || out.Level != editor.Info && (out.Level != editor.Warning || !s.Waits) {
+		return false
+	}
+	chat, code := sight.InView(t.runner.Work, t.Conversation, state.Target)
+	onlyThere := len(state.Changes) == 1 && state.Changes[0].Path == state.Target.Path
+	return chat || presented && out.Level == editor.Info && len(state.Findings) == 0 || code && onlyThere && s.Waits && s.Words == "" && out.Level == editor.Info
+}
+
+// cutShort reports whether the task was stopped by the end of its editor, and not by the user.
+func (t *Task) cutShort() bool { return t.runner.Work.Err() != nil && !t.runner.Batch }
 
 // remedies returns what may mend a failure, the likeliest first, around the offers for the work that was done.
 func (t *Task) remedies(err error, forItsWork []editor.Offer) []editor.Offer {

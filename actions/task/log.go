@@ -137,6 +137,14 @@ func VerbOf(tool string) Verb {
 	return cmp.Or(toolVerbs[tool], Verb{"use " + tool, "using " + tool, "Used " + tool})
 }
 
+// SubjectOf returns what a call works on, as it reads after its verb.
+func SubjectOf(tool, subject string) string {
+	if subject == "." && tool != "grep" && tool != "shell" {
+		return "the project"
+	}
+	return subject
+}
+
 // activity describes an event in a few words.
 func activity(event agent.Event) string {
 	doing := "thinking"
@@ -144,7 +152,7 @@ func activity(event agent.Event) string {
 	case agent.Wrote:
 		doing = "writing"
 	case agent.ToolStarted:
-		doing = strings.TrimSpace(VerbOf(event.Tool).Doing + " " + phrase.Line(event.Text, 80))
+		doing = strings.TrimSpace(VerbOf(event.Tool).Doing + " " + phrase.Line(SubjectOf(event.Tool, event.Text), 80))
 	case agent.Retrying:
 		doing = "retrying after " + event.Text
 	default:

@@ -28,6 +28,7 @@ type Summary struct {
 	Details string // whatever else the user must not miss
 	Words   string // what the model said of its work, as Markdown; "" if that is an answer
 	Bill    string // its time and cost, in brackets
+	Waits   bool   // the verdict is that of a proposal
 
 	pages     string // those that the model has shown, each after a rule
 	unread    bool   // it has a mark
@@ -52,9 +53,9 @@ func paragraphs(gap string, parts ...string) string {
 	return strings.Join(xslices.Without(parts, ""), gap)
 }
 
-// showWords puts the model's words where they stay, and returns the message about the task's end.
+// showWords puts the model's words where they stay, and returns the message about the task's end, and whether it has brought up the conversation.
 // An agent's get a page. A remark on a quick edit is not worth one, and none may take the keyboard.
-func (t *Task) showWords(ctx context.Context, level editor.Level) (message string) {
+func (t *Task) showWords(ctx context.Context, level editor.Level) (message string, inChat bool) {
 	r, state := t.runner, t.State()
 	s, quoted := state.Summary, ""
 	aside, _ := r.Editor.(editor.Aside)
@@ -63,6 +64,7 @@ func (t *Task) showWords(ctx context.Context, level editor.Level) (message strin
 	case !t.hasUnseenWords():
 	case onPage && t.Show != nil:
 		t.Show()
+		inChat = true
 	case onPage && r.Pages.Show(ctx, t.summaryPage(t.summaryText("#")+t.shownPages())) == nil:
 		if level < editor.Warning {
 			s.Details = "" // the page has them
@@ -72,7 +74,7 @@ func (t *Task) showWords(ctx context.Context, level editor.Level) (message strin
 		t.update(func(s *State) { s.Summary.unread = true })
 		r.Changed()
 	}
-	return paragraphs("\n", s.Verdict, quoted, s.Details, "— "+t.Title+" "+s.Bill)
+	return paragraphs("\n", s.Verdict, quoted, s.Details, "— "+t.Title+" "+s.Bill), inChat
 }
 
 // shownPages returns the pages that the model has shown, to go below its last words, whose page takes their window.

@@ -95,6 +95,7 @@ type State struct {
 	Summary        Summary            // once it has ended
 	Offers         []editor.Offer     // of its outcome
 	Changes        []workspace.Change // that it has made or proposed
+	Findings       []Finding          // that it has reported
 	Halfway        bool               // it was stopped after doing some of its work
 }
 

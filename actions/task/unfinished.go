@@ -143,7 +143,7 @@ func (t *Task) salvage(ctx context.Context, out editor.Outcome) editor.Outcome {
 	}
 	var kept editor.Outcome
 	var news string
-	switch why := whyStopped(out.Err); {
+	switch why := t.whyStopped(out.Err); {
 	case len(found) > 0:
 		kept = t.keepFindings(found)
 		news, kept.Details = "Kept its "+kept.Summary+".", []string{"The review is unfinished, as " + why + "."}
@@ -166,7 +166,7 @@ func (t *Task) salvage(ctx context.Context, out editor.Outcome) editor.Outcome {
 }
 
 // whyStopped returns the cause of a task's end as a clause.
-func whyStopped(err error) string {
+func (t *Task) whyStopped(err error) string {
 	switch {
 	case errors.Is(err, errBudget):
 		return "the task was stopped at its budget"
@@ -174,6 +174,8 @@ func whyStopped(err error) string {
 		return "the agent used up the `steps` that its OpenCode settings allow"
 	case errors.Is(err, errSilent):
 		return "the model ended without saying that it had finished"
+	case errors.Is(err, ErrCancelled) && t.cutShort():
+		return "the editor was closed or reloaded before the task had finished"
 	case errors.Is(err, ErrCancelled):
 		return "the task was cancelled before it had finished"
 	}

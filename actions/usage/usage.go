@@ -68,7 +68,7 @@ func Report(ctx context.Context, m agent.Meter, root string, now time.Time) (str
 	case err != nil:
 		b.WriteString(markdown.Line(err.Error()) + "\n")
 	case len(quotas) == 0:
-		b.WriteString("OpenCode knows of no quota.\n")
+		b.WriteString("OpenCode reports no usage limit for your providers.\n")
 	}
 	return b.String(), nil
 }

@@ -227,7 +227,7 @@ type v1Question struct {
 	Question string
 	Multiple bool
 	Custom   *bool // true unless it is said
-	Options  []struct{ Label string }
+	Options  []struct{ Label, Description string }
 }
 
 func (v v1) questions(dir, id string, questions []v1Question) *inputRequest {
@@ -240,7 +240,9 @@ func (v v1) questions(dir, id string, questions []v1Question) *inputRequest {
 	}
 	for _, question := range questions {
 		q := agent.Question{Text: question.Question, Multiple: question.Multiple, FreeText: question.Custom == nil || *question.Custom}
-		q.Options = convert(question.Options, func(option struct{ Label string }) string { return option.Label })
+		for _, option := range question.Options {
+			addOption(&q, option.Label, option.Description)
+		}
 		request.questions = append(request.questions, q)
 	}
 	return request

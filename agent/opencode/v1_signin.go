@@ -24,7 +24,10 @@ func (v v1) providers(ctx context.Context, dir string) (providers []provider, er
 		for i, m := range special[p.id] {
 			method := loginMethod{LoginMethod: agent.LoginMethod{ID: strconv.Itoa(i), Label: m.Label, NeedsKey: m.Type == "api"}}
 			for _, prompt := range m.Prompts {
-				field := loginField{v2Field: v2Field{Key: prompt.Key, Type: "string", Title: prompt.Message, Options: prompt.Options}, Required: true}
+				field := loginField{v2Field: v2Field{Key: prompt.Key, Type: "string", Title: prompt.Message}, Required: true}
+				for _, option := range prompt.Options {
+					field.Options = append(field.Options, v2Option{Value: option.Value, Label: option.Label})
+				}
 				if prompt.When.Key != "" {
 					field.When = []loginCondition{prompt.When}
 				}

@@ -156,7 +156,7 @@ type v2Form struct {
 type v2Field struct {
 	Key, Type, Title, Description string
 	Custom                        bool
-	Options                       []struct{ Value, Label string }
+	Options                       []v2Option
 }
 
 func (v v2) form(form v2Form) *inputRequest {
@@ -181,10 +181,19 @@ func (v v2) form(form v2Form) *inputRequest {
 	return request
 }
 
+type v2Option struct{ Value, Label, Description string }
+
+// addOption gives a question an answer. What that means goes below the question, since a button has no room for it.
+func addOption(q *agent.Question, label, description string) {
+	if q.Options = append(q.Options, label); description != "" && description != label {
+		q.Text += "\n• " + label + ": " + description
+	}
+}
+
 func (f v2Field) question() agent.Question {
 	q := agent.Question{Text: cmp.Or(f.Description, f.Title, f.Key), Multiple: f.Type == "multiselect"}
 	for _, option := range f.Options {
-		q.Options = append(q.Options, option.Label)
+		addOption(&q, option.Label, option.Description)
 	}
 	if f.Type == "boolean" {
 		q.Options = []string{"Yes", "No"}

@@ -44,7 +44,7 @@ func TestCoreUsageIsOpenCodesOwn(t *testing.T) {
 	}}})
 	printed, err := u.Command("usage").Output()
 	require.NoError(t, err)
-	require.Regexp(t, "^OpenCode has counted nothing this month in .*\n\nOpenCode knows of no quota.\n$", string(printed))
+	require.Regexp(t, "^OpenCode has counted nothing this month in .*\n\nOpenCode reports no usage limit for your providers.\n$", string(printed))
 	if hasQuotas {
 		signInToConsole(t, env)
 	}
@@ -59,7 +59,7 @@ func TestCoreUsageIsOpenCodesOwn(t *testing.T) {
 	status := u.AwaitShown("OpenCode status")
 	require.Regexp(t, `\| \w+ +\| test/main +\| +20,000 \| +0 \| +4,000 \| +\$0.12 \|\n\| +\| test/other +\| +10,000 .*\n\| +\| all +\| +30,000 \| +0 \| +6,000 \| +\$0.18 \|\n\n`, status)
 	if !hasQuotas {
-		require.Contains(t, status, "OpenCode knows of no quota.")
+		require.Contains(t, status, "OpenCode reports no usage limit for your providers.")
 		return
 	}
 	require.Contains(t, status, "- Your budget for all Console models has $37.50 of $50.00 left, until 2 Jan 12:04.\n")

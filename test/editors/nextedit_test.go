@@ -120,6 +120,7 @@ func (v *vscode) nextEdit() {
 		v.do("press", key)
 		v.awaitGone(ghost, "")
 		v.awaitGone(lensLink, "Discard")
+		v.awaitGone(verdictItem, "Tab takes it")
 	}
 	awaitText(t, v, "the Edit", guarded)
 }

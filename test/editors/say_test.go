@@ -230,7 +230,6 @@ func (v *vscode) answerQuestion(question, answer string) {
 }
 
 func TestVSCodeSaysWhatMatters(t *testing.T) {
-	const verdictItem = `[id="opencode-lsp.opencode-lsp.verdict"]`
 	w := newWorld(t)
 	v := startVSCode(t, w, trusted)
 	v.await(statusItem, "")
@@ -240,6 +239,10 @@ func TestVSCodeSaysWhatMatters(t *testing.T) {
 	v.do("palette", "OpenCode: Review Uncommitted Changes")
 	v.await(verdictItem, "1 finding in tax.go.")
 	v.await(statusItem, "main")
+	v.await(transcript, "tax.go:3 The tax is over 100%.")
+	v.screenshots("say-finding")
+	v.do("click", inView+"article.outcome button", "Go to tax.go:3")
+	v.await(".statusbar-item", "Ln 3,")
 
 	t.Log("a double click runs once, and a remark on a quick edit is shown")
 	v.open("cart.go")
@@ -263,6 +266,7 @@ func TestVSCodeSaysWhatMatters(t *testing.T) {
 	v.do("input", "add a test")
 	v.await(toast, "echo first")
 	v.screenshots("say-question")
+	v.expect(toast+" .notification-list-item-message", `/^OpenCode wants to run:\s+echo first\s[^⏎]+$/.test(it.textContent)`, "true")
 	v.do("click", statusItem, "")
 	v.do("click", ".monaco-dialog-box .monaco-button", "Reject")
 	v.awaitGone(toast, "echo first")

@@ -53,14 +53,16 @@ func (v *vscode) notebook() {
 	v.awaitCells("    return n + n", "    return n + n")
 
 	v.t.Log("a cell has code actions")
-	v.world.Model.Handle("", model.Say(replacement("def net(n):\n    return 2 * n")))
+	v.world.Model.Handle("", model.Say(replacement("def net(n):\n    m = n\n    return 2 * m")))
 	v.do("click", ".notebook-editor .view-line", "def net")
 	v.do("press", "Control+.")
 	v.await(".action-widget", "Refactor")
 	v.do("press", "ArrowDown")
 	v.await(".action-widget .focused", "Refactor")
 	v.do("press", "Enter")
-	v.awaitCells("    return 2 * n", "    return n + n")
+	v.awaitCells("    m = n\n    return 2 * m", "    return n + n")
+	v.awaitDrawn("return n + n")
+	v.screenshots("notebook-removal")
 }
 
 // awaitCells waits until Auto Save has written the notebook whole, with these last lines in its cells.

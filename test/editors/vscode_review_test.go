@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	changeRow = `[id="workbench.view.extension.opencode-lsp"] .monaco-list-row`
-	block     = ".review-widget"
-	oldTax    = `package tax
+	changeRow   = `[id="workbench.view.extension.opencode-lsp"] .monaco-list-row`
+	verdictItem = `[id="opencode-lsp.opencode-lsp.verdict"]`
+	block       = ".review-widget"
+	oldTax      = `package tax
 
 import "errors"
 
@@ -69,6 +70,7 @@ func TestReviewInVSCode(t *testing.T) {
 	v.await(block, "items[i].Cents")
 	v.awaitDrawn("Title")
 	v.screenshots("review")
+	v.expect(block+" code span", "it.style.color", "var(--vscode-gitDecoration-deletedResourceForeground)") // so it follows the theme
 	if v.has(".part.panel", "") {
 		t.Error("the panel has opened")
 	}
@@ -83,7 +85,11 @@ func TestReviewInVSCode(t *testing.T) {
 	v.do("press", "Alt+n")
 	onDisk(w.File, strings.Replace(changed, newLoop, oldLoop, 1))
 	v.awaitGone(block, "")
-	v.do("palette", "OpenCode: Undo Latest Revert")
+	v.await(verdictItem, "Redo undoes this")
+	if v.has(toast, "Redo") || v.has(toast, "tidy up") {
+		v.t.Error("a notification repeats what is in view")
+	}
+	v.do("palette", "OpenCode: Redo Latest Reverted Change")
 	onDisk(w.File, changed)
 	v.await(block, "items[i].Cents")
 
@@ -101,7 +107,10 @@ func TestReviewInVSCode(t *testing.T) {
 	route := w.Model.Handle("was this needed?", model.Say("Only for old orders."))
 	v.do("palette", "OpenCode: Send Comments")
 	awaitPrompt(t, route, 0, "drop the <b>cents</b> variable", "went abroad")
-	v.awaitGone(statusItem, "running")
+	v.awaitReply("Only for old orders.")
+	v.await(inView+"article.user pre", "went abroad")
+	v.await(inView+"article.outcome button", "Keep")
+	v.screenshots("review-comments")
 
 	t.Log("Keep and Revert from inside the diff")
 	v.goTo(12)
@@ -131,8 +140,19 @@ func TestReviewInVSCode(t *testing.T) {
 		v.await(block, "items[i].Cents")
 		v.screenshots("review-proposal")
 		awaitText(t, v, "no change", before)
+		if key == "Alt+y" { // a diff has its buttons as it opens
+			v.do("click", lensLink, "Diff")
+			v.await(`.editor-actions [aria-label^="Discard This Proposal"]`, "")
+			v.screenshots("review-proposal-diff")
+			v.do("palette", "View: Close All Editors in Group")
+			v.goTo(12)
+		}
 		v.do("press", key)
 		v.awaitGone(block, "")
+		v.awaitGone(verdictItem, "Proposes")
+		if v.has(toast, "Proposes") {
+			t.Error("a notification still offers the proposal")
+		}
 	}
 	onDisk(w.File, cart)
 

@@ -237,8 +237,12 @@ func (v *vscode) steerQueueAndStop() {
 	awaitPrompt(v.t, steered, 0, "and the docs?")
 	awaitPrompt(v.t, queued, 0, "Briefly: the README.")
 	v.await(transcript, "The tests are next")
+	v.say("and later", "Alt+Enter")
+	v.await(inView+".queued", "and later")
 	v.do("press", "Escape")
-	v.awaitGone(composer, "Stop")
+	v.awaitReply("What you queued was not sent")
+	v.expect(inputBox, "it.value", "and later")
+	v.do("press", "Control+a", "Backspace")
 }
 
 func (v *vscode) reloaded() {
@@ -275,7 +279,7 @@ func (v *vscode) history() {
 
 	v.t.Log("search, rename, delete and open")
 	const rows = inView + ".session .title"
-	v.do("palette", "OpenCode: Resume Session")
+	v.do("palette", "OpenCode: Show Conversations")
 	v.await(rows, "Lower the rate")
 	v.screenshots("history")
 	v.awaitKeyboard(inView + "input")
@@ -289,11 +293,16 @@ func (v *vscode) history() {
 	v.await(transcript, "Safe enough.")
 	v.do("click", inView+`[aria-label="Earlier conversations"]`)
 	v.do("click", inView+`.history [aria-label^="Delete"][aria-label$="Total, explained"]`)
+	v.await(".monaco-dialog-box", "Keep it")
+	if v.has(".monaco-dialog-box .monaco-button", "Cancel") {
+		v.t.Error("the dialog has two ways to say no")
+	}
 	v.do("click", ".monaco-dialog-box .monaco-button, "+quickInput+" .monaco-list-row", "Delete")
 	v.awaitGone(rows, "Total, explained")
 	v.await(rows, "Lower the rate")
 	v.do("click", inView+`[aria-label="Back to the conversation"]`)
 	v.await(inView+".welcome", "Ask about your code")
+	v.expect(inputBox, "it.clientHeight >= it.scrollHeight", "true") // its conversation changed while it was hidden
 	if unnamed := v.do("evaluate", inView+"body", "[...it.querySelectorAll('button, input, textarea')].filter((e) => !e.textContent && !e.ariaLabel).length"); !slices.Equal(unnamed, []string{"0"}) {
 		v.t.Errorf("%s controls have no name for a screen reader", unnamed)
 	}

@@ -15,15 +15,15 @@ export async function ask(question: Question, token: vscode.CancellationToken): 
   const { message } = question;
   const options = question.options ?? [];
   const buttonsDo = !question.multiple && !question.freeText && options.length <= fits.buttons;
-  // Outside a dialog, line ends would show as spaces, and two commands as one.
-  const line = plain(message.replace(/\r?\n/g, " ⏎ "));
+  const line = inOneLine(message);
 
   // A notification leaves the keyboard to someone who is typing.
   if (question.unprompted) {
     const direct = question.multiple ? [] : options;
     const all = question.freeText || direct.length === 0 ? [...direct, proceed] : direct;
-    const whole = all.length <= fits.buttons && withLinks(line, all).length <= fits.notification;
-    const index = await notify(whole ? line : `${line.slice(0, 300)}…`, whole ? all : [proceed], token);
+    const text = laidOut(question, all);
+    const whole = all.length <= fits.buttons && text.length <= fits.notification;
+    const index = await notify(whole ? text : `${line.slice(0, 300)}…${lineBreak}${link(proceed, 0)}`, whole ? all : [proceed], token);
     if (index === undefined) return [];
     const picked = whole ? direct[index] : undefined;
     if (picked !== undefined) return [picked];
@@ -33,29 +33,47 @@ export async function ask(question: Question, token: vscode.CancellationToken): 
     return typed ? [typed] : null;
   }
   if (line.length > fits.quickPick) {
-    const picked = await vscode.window.showWarningMessage("OpenCode asks", { modal: true, detail: message }, ...(buttonsDo ? options : [proceed]));
+    // A plain no takes the place of the dialog's own Cancel.
+    const buttons = buttonsDo ? options.map((title, i) => ({ title, isCloseAffordance: question.declines && i === 0 })) : [{ title: proceed }];
+    const picked = (await vscode.window.showWarningMessage<vscode.MessageItem>("OpenCode asks", { modal: true, detail: message }, ...buttons))?.title;
     if (picked === undefined) return null;
     if (buttonsDo) return [picked];
   }
   return pick(question, line, options, token);
 }
 
+// Outside a dialog, line ends would show as spaces, and two commands as one.
+function inOneLine(text: string): string {
+  return plain(text.replace(/\r?\n/g, " ⏎ "));
+}
+
+/** A notification has no line ends. These wide spaces fill the rest of a line, and none carries over to the next. */
+const lineBreak = "\u3000".repeat(28);
+
 // The brackets around a key also keep an open one in the message from reaching into a link.
-function withLinks(message: string, choices: string[]): string {
-  const link = (choice: string, index: number) => `[Ctrl+K ${index + 1}] [${choice.replace(/[[\]\s]/g, " ")}](command:${choose}?${index + 1})`.replaceAll(" ", "\u00a0");
-  return [message, ...choices.map(link)].join(" \u2003");
+function link(choice: string, index: number): string {
+  return `[Ctrl+K ${index + 1}] [${choice.replace(/[[\]\s]/g, " ")}](command:${choose}?${index + 1})`.replaceAll(" ", "\u00a0");
+}
+
+/** Returns a notification's text: what is asked, with a command on a line of its own, then the answers, then who asks. */
+function laidOut({ message, task, command }: Question, choices: string[]): string {
+  const named = task && message.startsWith(`${task}: `);
+  const asked = named ? message.slice(task.length + 2) : message;
+  const at = command ? asked.indexOf(`: ${command}`) : -1;
+  const lines = command && at >= 0 ? [asked.slice(0, at + 1), command, asked.slice(at + 2 + command.length).trim().replaceAll("\n", " ")] : asked.split("\n");
+  return [...lines.filter(Boolean).map(inOneLine), ...choices.map(link), ...(named ? [inOneLine(`— ${task}`)] : [])].join(lineBreak);
 }
 
 /**
  * Returns the index of the user's choice, or nothing if they cancel or the question is withdrawn.
  * It is shown as progress, the one kind of notification that stays in sight and that an extension can take back.
  */
-function notify(message: string, choices: string[], withdrawn: vscode.CancellationToken): Thenable<number | undefined> {
+function notify(title: string, choices: string[], withdrawn: vscode.CancellationToken): Thenable<number | undefined> {
   const shown = Date.now();
   const listeners: vscode.Disposable[] = [];
   const asking = (value: boolean) => void vscode.commands.executeCommand("setContext", `${name}.asking`, value);
   asking(true);
-  const options = { location: vscode.ProgressLocation.Notification, title: withLinks(message, choices), cancellable: true };
+  const options = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
   return vscode.window.withProgress(options, (_, cancelled) => new Promise<number | undefined>((resolve) => {
     function end(index?: number): void {
       for (const listener of listeners) listener.dispose();

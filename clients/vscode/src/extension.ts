@@ -5,11 +5,11 @@ import { execute, shortcuts } from "./commands";
 import { commitBox } from "./commit";
 import { ConversationView } from "./conversation";
 import { debugSessions } from "./debug";
-import { schemes, showDocument } from "./layout";
+import { schemes, showDocument, showsLines } from "./layout";
 import { follow } from "./follow";
 import { pages } from "./pages";
 import { plainMessages } from "./plain";
-import { handled, name, type Question, type Status } from "./protocol";
+import { handled, name, type Places, type Question, type Status } from "./protocol";
 import { review } from "./review";
 import { servers } from "./servers";
 import { serverPath, settings } from "./settings";
@@ -22,7 +22,7 @@ let running: LanguageClient | undefined;
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   const output = vscode.window.createOutputChannel("OpenCode LSP", { log: true });
   const showPage = pages(context);
-  const showStatus = statusBar(context);
+  const { showStatus, acknowledge } = statusBar(context);
   const showSuggestions = suggestionSign(context);
   const changes = review(context);
   const view = new ConversationView(context);
@@ -35,6 +35,8 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     const client = (running = newClient(context, output, view, askTerminal ? [...handled, "terminal"] : handled));
     // A question that the view shows is answered there.
     client.onRequest(`${name}/ask`, (question: Question, token: vscode.CancellationToken) => (question.unprompted && view.shows(question.conversation) ? null : ask(question, token)));
+    client.onRequest(`${name}/inView`, (places: Places) => ({ conversation: view.shows(places.conversation), code: showsLines(places) }));
+    client.onNotification(`${name}/ack`, acknowledge);
     client.onRequest(`${name}/commitBox`, commitBox);
     client.onRequest(`${name}/servers`, askServers);
     client.onRequest(`${name}/debug`, askDebugger);

@@ -1,6 +1,7 @@
 // VS Code reads [label](command:…) as a link in notifications and prompts, and $(name) as an icon.
 // The server's messages quote models and shell commands, which must show in full and run nothing.
-import { Message, type MessageStrategy } from "vscode-languageclient";
+import * as vscode from "vscode";
+import { Message, type MessageStrategy, MessageType } from "vscode-languageclient";
 
 export function plain(text: string): string {
   return text.replace(/([\]$])\(/g, "$1\u200b(");
@@ -12,9 +13,18 @@ function clip(progress: string): string {
 }
 
 interface Shown {
+  type?: MessageType;
   title?: string;
   message?: string;
   value?: Shown;
+}
+
+/** A notification with no button is cut to one line, of about this many characters. */
+const oneLine = 55;
+
+function showWhole({ type, message = "" }: Shown): void {
+  const show = type === MessageType.Error ? "showErrorMessage" : type === MessageType.Warning ? "showWarningMessage" : "showInformationMessage";
+  void vscode.window[show](message, "Close");
 }
 
 const shown = ["window/showMessage", "window/showMessageRequest", "$/progress"];
@@ -27,6 +37,10 @@ export const plainMessages: MessageStrategy = {
       const texts = params.value ?? params;
       texts.title &&= plain(texts.title);
       texts.message &&= plain(params.value ? clip(texts.message) : texts.message);
+      if (message.method === "window/showMessage" && (params.message?.length ?? 0) > oneLine) {
+        showWhole(params);
+        return;
+      }
     }
     return next(message);
   },

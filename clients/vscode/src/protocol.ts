@@ -4,7 +4,7 @@ import type { Diagnostic, Range } from "vscode-languageclient";
 /** The server's name: its settings section, diagnostic source and command prefix. */
 export const name = "opencode-lsp";
 
-export const handled = ["ask", "page", "diff", "status", "marks", "changes", "commitBox", "servers", "follow", "debug", "conversation"] as const;
+export const handled = ["ask", "page", "diff", "status", "marks", "changes", "commitBox", "servers", "follow", "debug", "conversation", "inView", "ack"] as const;
 
 export interface Arguments {
   uri?: string;
@@ -23,6 +23,17 @@ export interface Question {
   secret?: boolean;
   unprompted?: boolean;
   conversation?: string;
+  task?: string;
+  command?: string;
+  declines?: boolean;
+}
+
+/** A conversation, and perhaps some lines of a file. */
+export interface Places {
+  conversation: string;
+  uri?: string;
+  first?: number;
+  last?: number;
 }
 
 export interface CommitBox {

@@ -11,7 +11,8 @@ export interface Suggestions {
 
 /** Returns the handler that shows that suggestions are on; with no status, they are not. */
 export function suggestionSign(context: vscode.ExtensionContext): (status?: Suggestions) => void {
-  const item = vscode.window.createStatusBarItem("suggestions", vscode.StatusBarAlignment.Right, 199);
+  // The last item that a crowded bar drops, since nothing else shows that code is being sent.
+  const item = vscode.window.createStatusBarItem("suggestions", vscode.StatusBarAlignment.Right, -1);
   item.name = "OpenCode Suggestions";
   item.command = `${name}.suggestions`;
   context.subscriptions.push(item);

@@ -22,6 +22,8 @@ export class ConversationView implements vscode.WebviewViewProvider {
   private client?: LanguageClient;
   private view?: vscode.WebviewView;
   private ready = false;
+  /** The list of conversations covers the one that is open. */
+  private listing = false;
   private questions: Item[] = [];
   /** What the webview is to do once it has loaded. */
   private onReady?: ToView;
@@ -45,7 +47,7 @@ export class ConversationView implements vscode.WebviewViewProvider {
 
   /** Whether the user can see a conversation, and so its questions. */
   shows(id: string | undefined): boolean {
-    return id !== undefined && id === this.id && this.view?.visible === true;
+    return id !== undefined && id === this.id && this.view?.visible === true && !this.listing;
   }
 
   listen(client: LanguageClient): void {
@@ -160,7 +162,7 @@ export class ConversationView implements vscode.WebviewViewProvider {
     const { id } = this;
     switch (message.type) {
       case "ready":
-        this.ready = true;
+        [this.ready, this.listing] = [true, false];
         this.open(id);
         this.post({ type: "server", running: this.client?.needsStop() ?? true });
         if (this.onReady) this.post(this.onReady);
@@ -169,6 +171,10 @@ export class ConversationView implements vscode.WebviewViewProvider {
         break;
       case "typed":
         this.memory.setUnsent(message.id ?? id, message.text);
+        break;
+      case "listing":
+        this.listing = message.shown;
+        this.noteQuestions(this.questions);
         break;
       case "run":
         await this.run(message.offer);

@@ -20,6 +20,7 @@ export type FromView =
   | { type: "typed"; id: string | undefined; text: string }
   | { type: "complete"; text: string; offset: number }
   | { type: "sessions"; query: string }
+  | { type: "listing"; shown: boolean }
   | { type: "menu"; offers: Offer[] }
   | ({ type: "attach" } & AttachParams)
   | { type: "copy"; text: string }

@@ -45,10 +45,7 @@ function newThread(controller: vscode.CommentController, uri: vscode.Uri, range:
   const mode = vscode.CommentMode.Preview;
   const comments: vscode.Comment[] = (mark.comments ?? []).map(({ text, argument }) => ({ mode, author: { name: "You" }, label: "not sent yet", body: text, contextValue: "comment", argument }));
   if (noteOf(mark)) comments.push({ mode, author: { name: "" }, body: mark.label });
-  if (lines) {
-    const signed = lines.replace(/^(?=.|\n)/gm, mark.added === undefined ? "-" : "+").trimEnd();
-    comments.unshift({ mode, author: { name: "" }, body: new vscode.MarkdownString(fenced(signed)) });
-  }
+  if (lines) comments.unshift({ mode, author: { name: "" }, body: coloured(lines, mark.added !== undefined) });
   return Object.assign(controller.createCommentThread(uri, range, comments), {
     label: lines ? (mark.added === undefined ? "Removed by OpenCode" : mark.label) : noteOf(mark) ? "OpenCode's note" : "Your comments",
     canReply: false,
@@ -56,7 +53,16 @@ function newThread(controller: vscode.CommentController, uri: vscode.Uri, range:
   });
 }
 
-// Each line starts with a sign, so none can close the fence.
-function fenced(diff: string): string {
-  return "```diff\n" + diff + "\n```";
+// A fenced block would keep the colours of the theme that it was drawn in. The sign and its spaces are about as wide as the editor's gutter.
+function coloured(lines: string, added: boolean): vscode.MarkdownString {
+  const [sign, text, back] = added ? ["+", "added", "inserted"] : ["-", "deleted", "removed"];
+  const style = `color:var(--vscode-gitDecoration-${text}ResourceForeground);background-color:var(--vscode-diffEditor-${back}LineBackground);`;
+  const escaped = (line: string) => line.replace(/[^\p{L}\p{N}]/gu, (other) => `&#${other.codePointAt(0) ?? 0};`);
+  const html = withoutBlankEnds(lines).map((line) => `<code><span style="${style}">${escaped(`${sign}    ${line}`)}</span></code>`).join("<br>");
+  return Object.assign(new vscode.MarkdownString(`<div>${html}</div>`), { supportHtml: true });
+}
+
+/** Returns whole lines one by one. Blank ones at either end are not worth their room. */
+export function withoutBlankEnds(lines: string): string[] {
+  return lines.replace(/^\s*\n/, "").trimEnd().split("\n");
 }

@@ -19,11 +19,19 @@ function sideOf(uri: vscode.Uri | undefined) {
   return { diff, file: diff?.files?.find((file) => file.uri === query.get("file")), side: query.get("side") as Side };
 }
 
+/** The diff in the active tab. Its editor becomes the active one only once it has had the keyboard. */
+function activeDiff(): Diff | undefined {
+  const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+  return tab && [...shown.values()].find((diff) => isTabOf(diff, tab));
+}
+
 /** Returns the hunk at the cursor if that is in a diff of ours: null where there is none. */
 export function hunkInDiff(): Argument | null | undefined {
-  const editor = vscode.window.activeTextEditor;
+  const input = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
+  const modified = input instanceof vscode.TabInputTextDiff ? input.modified.toString() : undefined;
+  const editor = vscode.window.activeTextEditor ?? vscode.window.visibleTextEditors.find(({ document }) => document.uri.toString() === modified);
   const { diff, file, side } = sideOf(editor?.document.uri);
-  if (!editor || !diff) return undefined;
+  if (!editor || !diff) return activeDiff() && null;
   const cursor = editor.selection.active.line;
   const holds = ({ line, lines }: Lines) => (lines === 0 ? cursor === line - 1 || cursor === line : line <= cursor && cursor < line + lines);
   return file?.hunks?.find((hunk) => holds(hunk[side]))?.argument ?? null;
@@ -32,6 +40,9 @@ export function hunkInDiff(): Argument | null | undefined {
 /** Returns the handler that shows a change or a proposal in VS Code's own diff editor, and keeps that up to date. */
 export function diffs(context: vscode.ExtensionContext): (diff: Diff) => Promise<void> {
   const changed = new vscode.EventEmitter<vscode.Uri>();
+  const noteDiff = () => {
+    setContext("inDiff", (sideOf(vscode.window.activeTextEditor?.document.uri).diff ?? activeDiff())?.kind);
+  };
   context.subscriptions.push(
     changed,
     vscode.workspace.registerTextDocumentContentProvider(name, {
@@ -41,9 +52,9 @@ export function diffs(context: vscode.ExtensionContext): (diff: Diff) => Promise
         return file?.[side] ?? "";
       },
     }),
-    vscode.window.onDidChangeActiveTextEditor((editor) => {
-      setContext("inDiff", sideOf(editor?.document.uri).diff?.kind);
-    }),
+    vscode.window.onDidChangeActiveTextEditor(noteDiff),
+    vscode.window.tabGroups.onDidChangeTabs(noteDiff),
+    vscode.window.tabGroups.onDidChangeTabGroups(noteDiff),
   );
 
   return async (diff) => {

@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { notedLines } from "../notes";
 import { name } from "../protocol";
-import { blocks } from "./blocks";
+import { type Block, blocks, withoutBlankEnds } from "./blocks";
 import { inLine, type Words } from "./words";
 import type { Mark, Marks } from "./protocol";
 
@@ -16,14 +16,20 @@ function lineStyle(background: string | undefined, ruler: string): vscode.Decora
   };
 }
 
+const removedText = { backgroundColor: colour("diffEditor.removedTextBackground"), color: colour("descriptionForeground"), textDecoration: "line-through" };
+// Outlined, since it is not in the file yet.
+const proposedText = { backgroundColor: colour("diffEditor.insertedTextBackground"), color: colour("editor.foreground"), fontStyle: "italic", border: "1px dashed", borderColor: colour("gitDecoration.addedResourceForeground") };
+
 // The other kinds of mark show well enough as diagnostics.
 const styles = {
   task: lineStyle("editor.rangeHighlightBackground", "editorOverviewRuler.rangeHighlightForeground"),
   added: lineStyle("diffEditor.insertedLineBackground", "editorOverviewRuler.addedForeground"),
   leaving: lineStyle("diffEditor.removedLineBackground", "editorOverviewRuler.modifiedForeground"),
   gap: lineStyle(undefined, "editorOverviewRuler.deletedForeground"),
-  addedWords: { backgroundColor: colour("diffEditor.insertedTextBackground"), before: { backgroundColor: colour("diffEditor.removedTextBackground"), color: colour("descriptionForeground"), textDecoration: "line-through" } },
-  leavingWords: { backgroundColor: colour("diffEditor.removedTextBackground"), textDecoration: "line-through", overviewRulerColor: colour("editorOverviewRuler.modifiedForeground"), after: { backgroundColor: colour("diffEditor.insertedTextBackground"), color: colour("editor.foreground") } },
+  addedWords: { backgroundColor: colour("diffEditor.insertedTextBackground"), before: removedText },
+  leavingWords: { backgroundColor: colour("diffEditor.removedTextBackground"), textDecoration: "line-through", overviewRulerColor: colour("editorOverviewRuler.modifiedForeground"), after: proposedText },
+  removedBeside: { after: { ...removedText, margin: "0 0 0 3ch" } },
+  proposedBeside: { after: { ...proposedText, margin: "0 0 0 3ch" } },
 } satisfies Record<string, vscode.DecorationRenderOptions>;
 
 type Style = keyof typeof styles;
@@ -53,10 +59,15 @@ export function highlights(context: vscode.ExtensionContext): Highlights {
     // Until the marks of this version come, the editor moves the old ones along.
     if (sent?.marks?.length && sent.version !== document.version) return;
     const drawn = (sent?.marks ?? []).filter((mark) => !ghostAtCursor(editor, mark)).map((mark) => ({ mark, words: inLine(document, mark) }));
-    const all = drawn.flatMap(({ mark, words }) => decorations(mark, words));
+    const others = drawn.map(({ mark, words }) => ({ mark, lines: words ? "" : (mark.added ?? mark.removed ?? "") }));
+    // A change's green would make a proposal on the same lines look applied.
+    const proposed = drawn.filter(({ mark }) => mark.added !== undefined && mark.lines).map(({ mark }) => lines(mark));
+    const isFree = (line: number) => !proposed.some(({ start, end }) => start.line <= line && line <= end.line);
+    const all = drawn.flatMap(({ mark, words }) => decorations(mark, words, isFree));
+    if (document.uri.scheme === "vscode-notebook-cell") all.push(...others.flatMap((block) => beside(document, block)));
     for (const [style, type] of types) editor.setDecorations(type, all.filter(([own]) => own === style).map(([, options]) => options));
     showNoted(editor, sent?.marks ?? []);
-    showBlocks(editor, drawn.map(({ mark, words }) => ({ mark, lines: words ? "" : (mark.added ?? mark.removed ?? "") })));
+    showBlocks(editor, others);
   }
 
   function repaint(uri?: string): void {
@@ -114,15 +125,35 @@ export function ghostAtCursor({ selection }: vscode.TextEditor, { ghost }: Mark)
   return ghost?.position.line === selection.active.line && ghost.position.character === selection.active.character;
 }
 
-function decorations(mark: Mark, words: Words[] | undefined): [Style, vscode.DecorationOptions][] {
+function decorations(mark: Mark, words: Words[] | undefined, isFree: (line: number) => boolean): [Style, vscode.DecorationOptions][] {
   const range = lines(mark);
   if (mark.kind === "task") return [["task", { range }]];
   if (mark.lines === undefined) return [];
   if (mark.lines === 0) return [["gap", { range }]];
+  // A gap keeps the old words and the new from reading as one.
+  const text = ({ range, other }: Words, margin: string) => (other ? { contentText: other, margin: range.isEmpty ? undefined : margin } : undefined);
   if (mark.added === undefined) {
-    return [["added", { range }], ...(words ?? []).map(({ range, other }): [Style, vscode.DecorationOptions] => ["addedWords", { range, renderOptions: { before: { contentText: other } } }])];
+    const free = Array.from({ length: mark.lines }, (_, i) => range.start.line + i).filter(isFree);
+    return [
+      ...free.map((line): [Style, vscode.DecorationOptions] => ["added", { range: new vscode.Range(line, 0, line, 0) }]),
+      ...(words ?? []).filter(({ range }) => isFree(range.start.line)).map((word): [Style, vscode.DecorationOptions] => ["addedWords", { range: word.range, renderOptions: { before: text(word, "0 0.7ch 0 0") } }]),
+    ];
   }
-  return words?.map(({ range, other }) => ["leavingWords", { range, renderOptions: { after: { contentText: other } } }]) ?? [["leaving", { range }]];
+  return words?.map((word) => ["leavingWords", { range: word.range, renderOptions: { after: text(word, "0 0 0 0.7ch") } }]) ?? [["leaving", { range }]];
+}
+
+/** A notebook's cell shows no comment threads. There a hunk's other side stands at the ends of its lines, and whole in their hover. */
+function beside(document: vscode.TextDocument, { mark, lines: other }: Block): [Style, vscode.DecorationOptions][] {
+  if (!other) return [];
+  const removed = mark.added === undefined;
+  const all = withoutBlankEnds(other).map((line) => line.trim());
+  const rows = Math.min(all.length, Math.max(1, mark.lines ?? 0));
+  const hoverMessage = new vscode.MarkdownString(removed ? "Removed by OpenCode:" : "Proposed by OpenCode:").appendCodeblock(other.trimEnd(), document.languageId);
+  return all.slice(0, rows).map((line, i) => {
+    const { range } = document.lineAt(Math.min(mark.range.start.line + i, document.lineCount - 1));
+    const contentText = i < rows - 1 ? line : all.slice(i).join(" ⏎ ");
+    return [removed ? "removedBeside" : "proposedBeside", { range, hoverMessage, renderOptions: { after: { contentText } } }];
+  });
 }
 
 // A range that ends at the start of a line leaves that line out.

@@ -53,9 +53,10 @@ export class Composer {
     this.box.addEventListener("focus", () => {
       if (this.id === undefined) post({ type: "begin" });
     });
-    window.addEventListener("resize", () => {
+    // Also when it comes back from hiding, where it cannot be measured.
+    new ResizeObserver(() => requestAnimationFrame(() => {
       this.fit();
-    });
+    })).observe(this.ways);
     this.draw();
   }
 
@@ -142,7 +143,7 @@ export class Composer {
 
   private fit(): void {
     this.box.style.height = "auto";
-    this.box.style.height = `${this.box.scrollHeight}px`;
+    if (this.box.scrollHeight > 0) this.box.style.height = `${this.box.scrollHeight}px`;
   }
 
   private press(event: KeyboardEvent): void {
@@ -185,8 +186,8 @@ export class Composer {
     patch(this.choices, header
       ? [
           picker("Model", "sparkle", header.model, header.model.title.slice(header.model.title.lastIndexOf("/") + 1)),
-          picker("Agent", "hubot", header.agent),
-          picker("Mode", "shield", header.mode),
+          picker("Agent", "hubot", header.agent, `${header.agent.title} agent`),
+          picker("Mode", "shield", header.mode, `${header.mode.title} mode`),
           h("div.figures", {}, h("span.title", { title: `Tools: ${header.tools}` }, header.tools), usage(header)),
         ]
       : []);

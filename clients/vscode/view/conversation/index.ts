@@ -47,6 +47,7 @@ function drawTop(): void {
 function showHistory(shown: boolean): void {
   main.hidden = shown;
   history.shown = shown;
+  post({ type: "listing", shown });
   drawTop();
 }
 

@@ -29,6 +29,17 @@ function changedFile({ name, added, removed, open }: ChangedFile): HTMLElement {
     h("span.added", {}, `+${added}`), h("span.removed", {}, `−${removed}`));
 }
 
+/** Plain text, with what is in fences or backticks set as code. */
+function withCode(text: string): (HTMLElement | string)[] {
+  const parts: (HTMLElement | string)[] = [];
+  let at = 0;
+  for (const { 0: all, 2: block, 4: inline, index } of text.matchAll(/\n{0,2}^(`{3,})[\w+-]*\n([^]*?)\n\1$\n{0,2}|(?<!`)(`+)([^`\n](?:.*?[^`\n])??)\3(?!`)/gm)) {
+    parts.push(text.slice(at, index), block === undefined ? h("code", {}, inline) : h("pre", {}, block));
+    at = index + all.length;
+  }
+  return [...parts, text.slice(at)].filter((part) => part !== "");
+}
+
 /** One item on screen. Changes to it show at the next `draw`. */
 export class ItemView {
   readonly element: HTMLElement;
@@ -86,7 +97,7 @@ export class ItemView {
 
   private words(): HTMLElement {
     const [text, images] = withoutImages(this.item.text ?? "");
-    const words = h("div.words", {}, text);
+    const words = h("div.words", {}, ...withCode(text));
     linkFiles(words, this.item.links ?? []);
     if (images.length > 0) words.append(h("div.chips", {}, ...images.map((key) => chip(key))));
     return words;

@@ -20,7 +20,7 @@ function question({ id, text = "", detail, offers = [] }: Item): HTMLElement {
 function queued({ text, offers = [] }: Item): HTMLElement {
   const [message, images] = withoutImages(text ?? "");
   return h("div.queued", { role: "group", "aria-label": "Queued message" },
-    h("span.caption", {}, "Queued"), h("span.title", { title: message }, message), ...images.map((key) => chip(key)), ...offers.map((offer) => offerButton(offer, "quiet")));
+    h("span.caption", {}, "Queued"), ...offers.map((offer) => offerButton(offer, "quiet")), h("div.words", {}, message), ...images.map((key) => chip(key)));
 }
 
 /** Questions and queued messages. They stay above the input box, wherever the transcript is scrolled to. */
