@@ -213,6 +213,7 @@ func TestAViewSteersStopsAndKeepsItsQueueAcrossReloads(t *testing.T) {
 	c = u.Await("all of it", func(s editor.State) bool { return s.Conversations[c.ID].Items != nil }).Conversations[c.ID]
 	require.Equal(t, "idle", c.Header.State)
 	require.Subset(t, textsOf(c.Items), []string{"start", "Briefly.", "again"})
+	require.Contains(t, c.Items[len(c.Items)-1].Text, "Stopped, as the editor was closed or reloaded")
 	require.Equal(t, []string{"and then this"}, textsOf(c.Waiting))
 	require.Len(t, route.Requests(), 4, "nothing is sent unasked")
 	u.Take(named(t, c.Waiting[0].Offers, "Send now"), "")

@@ -198,7 +198,7 @@ func TestCommentsGoTogetherToTheConversationOfTheirChange(t *testing.T) {
 	route := u.Handle(model.Sequence(edit(taxFile, "\treturn n", "\tlog(n)\n\treturn n"), say("Logged.")))
 	b.At("n / 2").Actions().Click("Send 2 comments")
 	request := u.AwaitRequest(route, 0)
-	require.Regexp(t, "(?s)shop.go:13 \\(I have taken this change out\\).*\\+\treturn n >> 1.*keep the division.*tax/tax.go:7.*-\tprintln.*log it instead", request.Prompt())
+	require.Regexp(t, "(?s)shop.go:13 \\(I have taken this change out\\).*keep the division.*\\+\treturn n >> 1.*tax/tax.go:7.*log it instead.*-\tprintln", request.Prompt())
 	require.NotContains(t, request.Prompt(), "never mind")
 	require.Contains(t, string(request.Body), "Tidied.")
 	u.AwaitShown("Logged.")
