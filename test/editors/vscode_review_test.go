@@ -69,6 +69,7 @@ func TestReviewInVSCode(t *testing.T) {
 	v.await(changeRow, "tax.go")
 	v.await(block, "items[i].Cents")
 	v.awaitDrawn("Title")
+	v.do("hover", ".minimap") // away from the tab, whose tooltip would be in the picture
 	v.screenshots("review")
 	v.expect(block+" code span", "it.style.color", "var(--vscode-gitDecoration-deletedResourceForeground)") // so it follows the theme
 	if v.has(".part.panel", "") {

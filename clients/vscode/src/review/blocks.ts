@@ -58,7 +58,7 @@ function coloured(lines: string, added: boolean): vscode.MarkdownString {
   const [sign, text, back] = added ? ["+", "added", "inserted"] : ["-", "deleted", "removed"];
   const style = `color:var(--vscode-gitDecoration-${text}ResourceForeground);background-color:var(--vscode-diffEditor-${back}LineBackground);`;
   const escaped = (line: string) => line.replace(/[^\p{L}\p{N}]/gu, (other) => `&#${other.codePointAt(0) ?? 0};`);
-  const html = withoutBlankEnds(lines).map((line) => `<code><span style="${style}">${escaped(`${sign}    ${line}`)}</span></code>`).join("<br>");
+  const html = withoutBlankEnds(lines).map((line) => `<code><span style="${style}">${escaped(`${sign}     ${line}`)}</span></code>`).join("<br>");
   return Object.assign(new vscode.MarkdownString(`<div>${html}</div>`), { supportHtml: true });
 }
 
