@@ -95,6 +95,7 @@ func (v *vscode) nextEdit() {
 	v.goTo(10)
 	v.do("press", "Home", "Control+Shift+ArrowRight")
 	v.do("type", "total")
+	v.await(".suggest-widget", "Total")
 	v.do("press", "Escape") // the menu of words
 	v.awaitDrawn("Tab: next edit, on line 12")
 	v.screenshots("next-edit")
