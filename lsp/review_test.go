@@ -74,20 +74,6 @@ func typeAmongChanges(tb testing.TB, tasks int, after string) (key func(), sent 
 	return key, sent, len(content)
 }
 
-func BenchmarkKeyAmongChanges(b *testing.B) {
-	for _, c := range []struct {
-		name, after string
-		tasks       int
-	}{{"no changes", "n * 2100", 0}, {"beside 20 changes", "n * 2100", 20}, {"inside one of 20 changes", "n -= 2000", 20}} {
-		b.Run(c.name, func(b *testing.B) {
-			key, _, _ := typeAmongChanges(b, c.tasks, c.after)
-			for b.Loop() {
-				key()
-			}
-		})
-	}
-}
-
 func TestAKeyAmongChangesNeverCopiesTheFile(t *testing.T) {
 	const keys, tasks = 50, 20
 	key, sent, size := typeAmongChanges(t, tasks, "n -= 2000")
