@@ -79,7 +79,7 @@ lint: .tools/linters/installed .tools/editors/installed $(VSCODE)/node_modules
 	cd $(VSCODE) && npm run --silent lint
 	VIMRUNTIME="$(CURDIR)/.tools/editors/share/nvim/runtime" .tools/linters/bin/lua-language-server --check clients/neovim --logpath .tools/linters/log
 
-bench: build $(OPENCODE) $(SERVERS) .tools/corpus/rich .tools/corpus/rxjs $(if $(BENCHFLAGS),,bench-context bench-checks)
+bench: build $(OPENCODE) $(SERVERS) .tools/corpus/rich .tools/corpus/rxjs .tools/ripgrep/installed
 	go run ./test/bench $(BENCHFLAGS)
 
 REPOS ?= "$$(go list -m -f '{{.Dir}}' mvdan.cc/sh/v3)" .tools/corpus/rich .tools/corpus/rxjs
@@ -204,6 +204,7 @@ NPM_INSTALL = npm install --prefix $(@D) --no-package-lock --ignore-scripts --no
 .tools/whisper/installed: PACKAGES = whisper.cpp=1.8.3
 # MSYS2's bash, which is Git's shell on Windows.
 $(WINDOWS)/shell/installed: PACKAGES = --platform win-64 m2-bash=5.2.037.2
+.tools/ripgrep/installed: PACKAGES = ripgrep
 .tools/linters/installed: PACKAGES = $(LINTERS)
 .tools/%/installed:
 	@command -v micromamba >/dev/null || { echo 'This target needs micromamba on PATH, to install from conda-forge: $(PACKAGES)' >&2; exit 1; }

@@ -177,7 +177,7 @@ func (j job) compare(name string, ours []way, theirs ...way) {
 	for i, w := range ways {
 		measures[i] = func() time.Duration { return j.take(w, &pacers[i]) }
 	}
-	took := medians(3, measures...)
+	took := medians(1, measures...)
 	figures := func(i int) (when, cold, warm string) {
 		b := pacers[i].end()
 		return fmt.Sprintf("%s, %s of it the model's", show(took[i]), show(b.waited)),
