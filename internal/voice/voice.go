@@ -34,7 +34,7 @@ func ffmpegInput() string {
 	if runtime.GOOS == "darwin" {
 		return "-f avfoundation -i :default"
 	}
-	return "-f alsa -i default"
+	return "-f alsa -sample_rate 16000 -channels 1 -i default"
 }
 
 // Find returns the programs that the settings name, or else those on PATH. Its error says all that is to be installed.

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"opencode-lsp/internal/testenv"
 	"opencode-lsp/internal/testenv/editor"
@@ -30,6 +31,10 @@ func TestASpokenSentenceArrivesThroughWhisper(t *testing.T) {
 			microphone, err := os.OpenFile(pipe, os.O_RDWR, 0)
 			require.NoError(t, err)
 			defer func() { require.NoError(t, microphone.Close()) }()
+			_, err = unix.FcntlInt(microphone.Fd(), unix.F_SETPIPE_SZ, len(speech)) // ALSA fills a short read with silence
+			require.NoError(t, err)
+			_, err = microphone.Write(speech)
+			require.NoError(t, err)
 			require.NoError(t, os.WriteFile(alsa, fmt.Appendf(nil, `pcm.default { type plug; slave { format S16_LE; rate 16000; channels 1
 				pcm { type file; file "/dev/null"; infile %q; slave.pcm { type null } } } }`, pipe), 0o600))
 
@@ -40,9 +45,10 @@ func TestASpokenSentenceArrivesThroughWhisper(t *testing.T) {
 			b := u.Launch().Open("shop.go")
 			c := awaitChat(u, func() { b.At("Total(").Run("dictate", "") })
 			c.await("● Recording")
-			require.NoError(t, microphone.SetWriteDeadline(time.Now().Add(patience)))
-			_, err = microphone.Write(speech) // the pipe holds less than the silence at its end
-			require.NoError(t, err, u.State().Messages)
+			eventually(t, "all but some silence to be heard", func() bool {
+				left, err := unix.IoctlGetInt(int(microphone.Fd()), unix.TIOCINQ)
+				return err == nil && left < 32000
+			})
 			c.At(chatDivider).Run("dictate", "")
 			require.Equal(t, "Added to your message.", u.AwaitEnd().End, u.State().Messages)
 			eventually(t, "the words", func() bool { return c.input() != "" })
