@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [editors, desktop, accuracy]
+  build-tags: [editors, desktop, accuracy, voice]
   allow-parallel-runners: true
 
 linters:
