@@ -26,7 +26,7 @@ func TestTheProtocolListsEveryCommand(t *testing.T) {
 	comments := map[string]string{}
 	for node := range ast.Preorder(file) {
 		if spec, ok := node.(*ast.TypeSpec); ok && spec.Doc != nil {
-			comments[spec.Name.Name] = strings.TrimSpace(strings.TrimPrefix(spec.Doc.Text(), spec.Name.Name))
+			comments[spec.Name.Name] = strings.Join(strings.Fields(spec.Doc.Text())[1:], " ") // a table's row is one line
 		}
 	}
 	require.Len(t, All(), len(comments), "All lists every command that is declared")
