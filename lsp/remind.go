@@ -38,9 +38,9 @@ func reminder(q editor.Question) string {
 	case q.Multiple, len(q.Options) == 0, len(q.Options) > optionKeys:
 		return "[Space a to answer] " + question + " " + q.Task
 	}
-	line := "[Space o]"
+	var parts []string
 	for i, option := range q.Options {
-		line += fmt.Sprintf(" %d: %s ·", i+1, phrase.Line(option, 56/len(q.Options)))
+		parts = append(parts, fmt.Sprintf("%d: %s", i+1, phrase.Line(option, 56/len(q.Options))))
 	}
-	return line + " " + question + " · " + q.Task
+	return "[Space o] " + strings.Join(append(parts, question, q.Task), " · ")
 }

@@ -29,7 +29,6 @@ local function draw(buf, lenses)
       virt_text = not above and chunks or nil,
       virt_lines = above and { chunks } or nil,
       virt_lines_above = true,
-      hl_mode = 'combine',
       invalidate = true,
       strict = false,
     })
