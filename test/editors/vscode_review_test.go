@@ -164,5 +164,5 @@ func TestReviewInVSCode(t *testing.T) {
 func (v *vscode) awaitDrawn(text string) {
 	v.t.Helper()
 	const drawn = `[...it.querySelectorAll('.view-line [class*="ced-"]')].flatMap((span) => ["::before", "::after"].map((side) => getComputedStyle(span, side).content)).join()`
-	eventually(v.t, text+" drawn in a line", func() bool { return strings.Contains(v.do("evaluate", ".part.editor", drawn)[0], text) })
+	eventually(v.t, text+" drawn in a line", func() bool { return strings.Contains(v.do("evaluate", "body", drawn)[0], text) })
 }
