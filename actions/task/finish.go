@@ -87,7 +87,7 @@ func (t *Task) inView(out editor.Outcome, presented bool) bool {
 	}
 	chat, code := sight.InView(t.runner.Work, t.Conversation, state.Target)
 	onlyThere := len(state.Changes) == 1 && state.Changes[0].Path == state.Target.Path
-	return chat || presented && out.Level == editor.Info && len(state.Findings) == 0 || code && onlyThere && s.Waits && s.Words == "" && out.Level == editor.Info
+	return chat || presented && out.Level == editor.Info || code && onlyThere && s.Waits && s.Words == "" && out.Level == editor.Info
 }
 
 // cutShort reports whether the task was stopped by the end of its editor, and not by the user.

@@ -78,7 +78,7 @@ func TestAFollowUpCarriesOnFromACancelledTaskAcrossARestart(t *testing.T) {
 			require.NoError(t, u.Close())
 
 			b = u.Launch().Open("shop.go")
-			require.True(t, b.AwaitMark("proposal", "cancelled").Actions().Has("Continue"))
+			require.True(t, b.AwaitMark("proposal", map[string]string{"Cancel": "cancelled", "quitting": "closed or reloaded"}[name]).Actions().Has("Continue"))
 			u.Handle(model.Sequence(renameCall, say("Renamed.")))
 			u.Run("chat", "continue")
 			requireRenamed(t, u, b, "")
@@ -268,7 +268,7 @@ func TestContinueOutlastsALaterTaskAndARestart(t *testing.T) {
 			require.NoError(t, u.Close())
 			u.Launch().Open("shop.go")
 			u.Run("chat")
-			require.Regexp(t, `(?s)Reported on.*\*`+name+`.*Continue from.*Reported on.*That is all\.\s+\*\d finding`, u.AwaitShown("That is all."))
+			require.Regexp(t, `(?s)Reported on.*\*`+name+`.*Continue from.*Reported on.*That is all\.\s+- .shop.go:6. Use range\.\s+\*\d finding`, u.AwaitShown("That is all."))
 			u.Script(say("You are welcome."))
 			u.Run("chat", "thanks")
 			require.Equal(t, `Chat "thanks"`, u.AwaitEnd().Title)
