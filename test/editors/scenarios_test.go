@@ -161,7 +161,7 @@ func lineOf(t *testing.T, text, part string) int {
 	return strings.Count(before, "\n") + 1
 }
 
-func awaitText(t *testing.T, ed editor, what, want string) {
+func awaitText(t *testing.T, ed interface{ Text() string }, what, want string) {
 	t.Helper()
 	var got string
 	defer func() {

@@ -1,0 +1,108 @@
+//go:build editors && desktop
+
+package editors
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"opencode-lsp/internal/testenv/model"
+)
+
+// zedSettings keep Zed off the network, and make its screen easy to read.
+const zedSettings = `{
+  "server_url": %[1]q, "proxy": %[1]q, "auto_update": false,
+  "telemetry": {"diagnostics": false, "metrics": false},
+  "auto_install_extensions": {"html": false}, "auto_update_extensions": {"opencode-lsp": false}, "disable_ai": true,
+  "lsp": {"opencode-lsp": {"initialization_options": {"actions": {"risks": {"title": "Find risks", "prompt": "List the risks.", "lane": "answer"}}}}},
+  "session": {"trust_all_worktrees": true},
+  "theme": "One Light", "buffer_font_size": 20, "ui_font_size": 20, "cursor_blink": false,
+  "git": {"inline_blame": {"enabled": false}}, "project_panel": {"starts_open": false}
+}`
+
+type zed struct{ *desktop }
+
+// startZed installs the extension that `make test-zed` has built, and opens cart.go.
+func startZed(t *testing.T, w *world) zed {
+	t.Helper()
+	nowhere := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(nowhere.Close)
+	writeFile(t, filepath.Join(w.Home, ".config", "zed", "settings.json"), fmt.Sprintf(zedSettings, nowhere.URL))
+	installed := filepath.Join(w.Home, ".local", "share", "zed", "extensions", "installed", "opencode-lsp")
+	writeFile(t, filepath.Join(installed, "extension.wasm"), readFile(t, filepath.Join(root, ".tools", "zed", "extension.wasm")))
+	writeFile(t, filepath.Join(installed, "extension.toml"), readFile(t, filepath.Join(root, "clients", "zed", "extension.toml"))+"\n[lib]\nkind = \"Rust\"\nversion = \"0.7.0\"\n")
+	// Zed takes its PATH from a login shell.
+	writeFile(t, filepath.Join(w.Home, ".profile"), "PATH='"+filepath.Dir(w.OpenCode.Path)+":"+os.Getenv("PATH")+"'\n")
+	z := zed{w.desktop(t)}
+	w.Env = append(w.Env, "ZED_ALLOW_EMULATED_GPU=1", "ZED_ALLOW_ROOT=true", "XKB_CONFIG_ROOT=/usr/share/X11/xkb",
+		"VK_DRIVER_FILES="+filepath.Join(root, ".tools", "zed", "share", "vulkan", "icd.d", "lvp_icd.x86_64.json"))
+	z.start("zed", "--foreground", w.Dir, w.File)
+	z.Fill("cart.go")
+	z.Find("func Total")
+	return z
+}
+
+func TestZed(t *testing.T) {
+	w := newWorld(t)
+	z := startZed(t, w)
+	runMenus(t, w, z)
+
+	t.Log("fix what gopls reports")
+	before := z.Text()
+	route := w.Model.Handle("", model.Say(replacement(fixed)))
+	z.GoTo(lineOf(t, before, "item.Title"))
+	z.Keys("End", "Left")
+	z.Pick("Fix")
+	awaitPrompt(t, route, 0, goplsError)
+	awaitText(t, z, "the fix", withFunc(t, before, fixed))
+
+	t.Log("one undo takes it back")
+	z.Keys("ctrl+z")
+	awaitText(t, z, "the undo", before)
+
+	t.Log("Zed's settings reach the server")
+	route = w.Model.Handle("", model.Say("An overflow."))
+	z.GoTo(4)
+	z.Pick("Find risks")
+	awaitPrompt(t, route, 0, "List the risks.")
+}
+
+func (z zed) front() {
+	z.Keys("alt+1")
+	z.AwaitTitle("cart.go")
+}
+
+func (z zed) Text() string {
+	z.front()
+	return z.Copy()
+}
+
+func (z zed) GoTo(line int) {
+	z.front()
+	z.ToLine(line)
+}
+
+func (z zed) ToLine(line int) {
+	z.Keys("ctrl+Home")
+	z.xdotool("key", "--repeat", strconv.Itoa(line-1), "Down")
+}
+
+// Pick asks again until the entry is there, since Zed fills its menu some time after the cursor moves.
+func (z zed) Pick(title string) {
+	z.t.Helper()
+	z.Click("OpenCode: "+title, "Escape", "Left", "Right", "ctrl+period")
+}
+
+func (z zed) Answer(question, option string) {
+	z.t.Helper()
+	z.Find(question)
+	z.Picture("question-" + question)
+	z.Click(option)
+}
+
+func (z zed) Proposes(text string) bool { return landsByItself(z.t, z, text) }
