@@ -7,6 +7,8 @@ EDITORS = nvim=0.12.2 helix=25.07.1 emacs=30.2 code-server=4.114.0 tmux ripgrep
 LINTERS = golangci-lint=2.12.2 lua-language-server=3.17.1
 ZIG = .tools/zig/ziglang/zig
 WINDOWS = .tools/windows
+ZED = zed=0.226.4 mesa-lavapipe rust=1.94.0 rust-std-wasm32-unknown-unknown
+DESKTOP = xvfb openbox xdotool xclip dbus-daemon imagemagick tesseract-ocr fonts-dejavu-core
 GOPLS = v0.23.0
 DEBUGGERS = .tools/debuggers/dlv .tools/debuggers/debugpy-adapter
 SERVERS = .tools/servers/gopls .tools/servers/node_modules .tools/servers/ty .tools/servers/tsserver/node_modules
@@ -25,7 +27,7 @@ VSCODE = clients/vscode
 .DELETE_ON_ERROR:
 # Every .vsix is packed in the same folder.
 .NOTPARALLEL:
-.PHONY: build install demo test test-no-sandbox test-versions test-editors test-voice test-dist test-windows test-arm64 lint bench bench-context bench-checks soak eval replay accuracy vsix dist clean
+.PHONY: build install demo test test-no-sandbox test-versions test-editors test-zed test-kate lint-zed test-voice test-dist test-windows test-arm64 lint bench bench-context bench-checks soak eval replay accuracy vsix dist clean
 
 build:
 	go build $(LDFLAGS) -o bin/ ./cmd/opencode-lsp
@@ -53,6 +55,21 @@ test-versions: $(SERVERS) $(DEBUGGERS) .tools/opencode/1.19.5/opencode .tools/op
 test-editors: vsix $(OPENCODE) .tools/editors/bin/gopls
 	@command -v chromium >/dev/null || { echo 'The VS Code tests need chromium on PATH (on Debian: apt-get install chromium).' >&2; exit 1; }
 	PATH="$(CURDIR)/.tools/editors/bin:$$PATH" go test -tags editors -count 1 $(TESTFLAGS) ./test/editors ./clients/...
+
+# These two drive a desktop program, on Debian, and leave pictures in .tools/pictures.
+test-zed: $(OPENCODE) .tools/editors/bin/gopls .tools/zed/extension.wasm
+	$(call needs,$(DESKTOP))
+	PATH="$(CURDIR)/.tools/editors/bin:$(CURDIR)/.tools/zed/bin:$$PATH" go test -tags editors,desktop -count 1 -run Zed $(TESTFLAGS) ./test/editors
+
+test-kate: $(OPENCODE)
+	$(call needs,$(DESKTOP) kate)
+	go test -tags editors,desktop -count 1 -run Kate $(TESTFLAGS) ./test/editors
+
+needs = @dpkg -s $(1) >/dev/null 2>&1 || { echo 'This target needs: apt-get install $(1)' >&2; exit 1; }
+
+# Needs Rust 1.85 or later.
+lint-zed:
+	cd clients/zed && cargo fmt --check && cargo clippy --quiet --locked -- -D warnings
 
 # Linux only. On Debian: apt-get install espeak-ng sox libsox-fmt-alsa alsa-utils ffmpeg
 test-voice: $(OPENCODE) .tools/whisper/ggml-tiny.bin
@@ -205,6 +222,7 @@ NPM_INSTALL = npm install --prefix $(@D) --no-package-lock --ignore-scripts --no
 # MSYS2's bash, which is Git's shell on Windows.
 $(WINDOWS)/shell/installed: PACKAGES = --platform win-64 m2-bash=5.2.037.2
 .tools/ripgrep/installed: PACKAGES = ripgrep
+.tools/zed/installed: PACKAGES = $(ZED)
 .tools/linters/installed: PACKAGES = $(LINTERS)
 .tools/%/installed:
 	@command -v micromamba >/dev/null || { echo 'This target needs micromamba on PATH, to install from conda-forge: $(PACKAGES)' >&2; exit 1; }
@@ -216,6 +234,12 @@ $(WINDOWS)/shell/installed: PACKAGES = --platform win-64 m2-bash=5.2.037.2
 	python3 -m pip install --quiet --disable-pip-version-check --target $(@D)/python huggingface_hub==2.9.0
 	PYTHONPATH=$(@D)/python python3 $(@D)/python/bin/hf download --quiet --local-dir $(@D)/tiny openai/whisper-tiny model.safetensors config.json vocab.json preprocessor_config.json
 	go run ./test/voice/ggml $(@D)/tiny $@
+
+# Zed itself builds for wasm32-wasip2, which conda-forge lacks. The extension calls nothing of WASI's.
+.tools/zed/extension.wasm: .tools/zed/installed clients/zed/Cargo.lock clients/zed/src/lib.rs
+	PATH="$(CURDIR)/$(@D)/bin:$$PATH" CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_LINKER=wasm-component-ld \
+		cargo build --quiet --locked --manifest-path clients/zed/Cargo.toml --target wasm32-unknown-unknown --target-dir $(@D)/target
+	cp $(@D)/target/wasm32-unknown-unknown/debug/opencode_lsp_zed.wasm $@
 
 .tools/editors/bin/gopls: .tools/editors/installed .tools/servers/gopls
 	cp -f .tools/servers/gopls $@
