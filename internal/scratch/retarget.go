@@ -17,11 +17,13 @@ import (
 var homePrefixes = []string{"~", "$HOME", "${HOME}"}
 
 // pathWord matches what may be a path in a line: the inside of quotes, or a word.
-var pathWord = regexp.MustCompile(`"[^"]*/[^"]*"|'[^']*/[^']*'|(\\.|[^\s"'=:;&|()<>])*/(\\.|[^\s"':;&|()<>])*`)
+var pathWord = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"[^"]*/[^"]*"|'[^']*/[^']*'|(\\.|[^\s"'=:;&|()<>])*/(\\.|[^\s"':;&|()<>])*`)
+})
 
 // pathsIn returns the absolute paths that a line seems to name, as it spells them but for quotes.
 func pathsIn(line, dir string) (paths []string) {
-	for _, word := range pathWord.FindAllString(line, -1) {
+	for _, word := range pathWord().FindAllString(line, -1) {
 		word = strings.ReplaceAll(strings.Trim(word, `"'`), `\ `, " ")
 		if first, rest, _ := strings.Cut(word, "/"); slices.Contains(homePrefixes, first) {
 			word = filepath.Join(workspace.ShellHome(), rest)
