@@ -64,7 +64,7 @@ func (c *client) literal(message string) string {
 	if c.toasts {
 		return strings.ReplaceAll(message, "](", "]\u200b(")
 	} else if c.oneLine {
-		return strings.ReplaceAll(message, "\n", " ↵ ")
+		return strings.NewReplacer(".\n", ". ", "\n— ", " — ", "\n", " ↵ ").Replace(message)
 	}
 	return message
 }

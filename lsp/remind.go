@@ -31,7 +31,7 @@ func (c *client) remind(ctx context.Context, q editor.Question) error {
 
 // reminder leads with the keys and what they answer, and ends with the task, since the line is cut at the window's edge.
 func reminder(q editor.Question) string {
-	question := strings.TrimPrefix(q.Message, q.Task+": ")
+	question := strings.ReplaceAll(strings.TrimPrefix(q.Message, q.Task+": "), "\n", " ↵ ") // every line end of a command must show
 	switch {
 	case q.Confirms:
 		return "[Space o y/n] " + question + " " + q.Task

@@ -26,7 +26,7 @@ func TestClosingWordsStayInEveryEditor(t *testing.T) {
 		u.Script(write("shop_test.go", "package shop\n"), shell("sh check"), say(foundBug))
 		b.At("Half").Run("tests", "")
 		answer(t, u, b, "sh check", "Allow once")
-		require.Regexp(t, "^Changed shop_test.go \\(new\\), \\+1 -0; `sh check` failed\\.(\n| ↵ )", u.AwaitTold("`sh check` failed.", "— Tests for Half"))
+		require.Regexp(t, "^Changed shop_test.go \\(new\\), \\+1 -0; `sh check` failed\\.(\n| )", u.AwaitTold("`sh check` failed.", "— Tests for Half"))
 		u.Run("cancel")
 		u.AwaitTold("No task is running")
 		if u.Profile() == editor.Helix {
