@@ -2,7 +2,6 @@ package actions
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -25,12 +24,7 @@ func (e *Engine) commitOffers(root string) []editor.Offer {
 
 // isCommitIn reports whether a command is the commit action with a folder as its place, which names the repository.
 func isCommitIn(folder string, cmd command.Command) bool {
-	return command.Name(cmd) == prompt.Commit && isFolder(folder)
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
+	return command.Name(cmd) == prompt.Commit && workspace.IsFolder(folder)
 }
 
 // commitTarget returns the commit buffer that a command was given in, or else only a workspace. Either has its root

@@ -16,6 +16,7 @@ import (
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/actions/task"
 	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/workspace"
 	"opencode-lsp/internal/xslices"
 )
 
@@ -53,7 +54,7 @@ func (e *Engine) locate(where document.Location, cmd command.Command) (document.
 		return document.Workspace(e.Chats.LatestRoot()), nil
 	} else if isCommitIn(where.Path, cmd) {
 		return document.Workspace(where.Path), nil
-	} else if isFolder(where.Path) {
+	} else if workspace.IsFolder(where.Path) {
 		return document.Workspace(e.Documents.RootOf(filepath.Join(where.Path, "a file in it"))), nil
 	}
 	if a, ok := cmd.(command.Action); ok && a.Comment {

@@ -28,7 +28,7 @@ func (e *Engine) Steady(path string) bool {
 // Marked returns the files that may have marks: open ones, and any with a finding or a highlight.
 func (e *Engine) Marked() []string {
 	noted := slices.Concat(e.tasks.WithFindings(), e.tasks.Highlights.Files())
-	closed := xslices.Filter(slices.Compact(slices.Sorted(slices.Values(noted))), func(path string) bool { return !e.Documents.IsOpen(path) })
+	closed := xslices.Filter(xslices.SortedSet(noted), func(path string) bool { return !e.Documents.IsOpen(path) })
 	return append(xslices.Filter(e.Documents.OpenPaths(), e.hasMarks), closed...)
 }
 

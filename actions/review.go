@@ -75,7 +75,7 @@ func (e *Engine) showChanges(ctx context.Context, root string) error {
 	}
 	item := func(entry editor.Entry, words string) {
 		name, _ := workspace.Rel(entry.In.Root, entry.In.Path)
-		add(fmt.Sprintf("- %s %s\n", inlineCode(fmt.Sprintf("%s:%d", name, entry.In.Text.Line(entry.Span.Start)+1)), words), entry)
+		add(fmt.Sprintf("- %s %s\n", markdown.Verbatim(fmt.Sprintf("%s:%d", name, entry.In.Text.Line(entry.Span.Start)+1)), words), entry)
 	}
 	s.Write("# Waiting for your review\n\nThe code actions on a line go there, keep it or revert it.\n")
 	for _, result := range r.Results {
@@ -83,9 +83,9 @@ func (e *Engine) showChanges(ctx context.Context, root string) error {
 		add(fmt.Sprintf("## %s (%s, %s)\n", markdown.Line(result.Label), result.Kind, result.Detail), result)
 		for _, file := range result.Children {
 			s.Write("\n")
-			add(fmt.Sprintf("### %s (%s)\n", inlineCode(file.Label), file.Detail), file)
+			add(fmt.Sprintf("### %s (%s)\n", markdown.Verbatim(file.Label), file.Detail), file)
 			for _, hunk := range file.Children {
-				item(hunk, hunk.Detail+" "+inlineCode(hunk.Label))
+				item(hunk, hunk.Detail+" "+markdown.Verbatim(hunk.Label))
 			}
 		}
 	}
@@ -105,18 +105,6 @@ const (
 	// firstEntryLine is where the cursor starts in the list's document.
 	firstEntryLine = 4
 )
-
-// inlineCode returns one line of text as Markdown that shows just that.
-func inlineCode(s string) string {
-	fence, s := "`", strings.ReplaceAll(s, "\n", " ")
-	for strings.Contains(s, fence) {
-		fence += "`"
-	}
-	if fence != "`" {
-		s = " " + s + " "
-	}
-	return fence + s + fence
-}
 
 // rowAt returns the row of a diff's or a list's file that a command was given on.
 func (e *Engine) rowAt(at document.Target) page.Row {
@@ -146,7 +134,7 @@ func (a stop) compare(b stop) int { return cmp.Or(strings.Compare(a.path, b.path
 // stops returns the lines with a change, a proposal, a question or a finding, in order.
 func (e *Engine) stops() (stops []stop) {
 	paths := slices.Concat(e.Changes.Marked(), e.Questions.Marked(), e.tasks.WithFindings())
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+	for _, path := range xslices.SortedSet(paths) {
 		now, err := e.Documents.Snapshot(path)
 		for _, m := range e.Marks(now) {
 			// The mark of a change in other files would be a detour on the way to those.

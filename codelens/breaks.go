@@ -11,13 +11,15 @@ import (
 	"github.com/tailscale/hujson"
 	"go.yaml.in/yaml/v3"
 	shell "mvdan.cc/sh/v3/syntax"
+
+	"opencode-lsp/internal/text"
 )
 
 // Breaks returns an error if after is certainly broken and before was not. Its
 // text is a clause that says where, such as "line 12 has a } that closes nothing".
 // A grammar's opinion alone is no evidence, since every grammar has gaps.
 func (l *Language) Breaks(before, after string) error {
-	before, after = plain(before), plain(after)
+	before, after = text.Plain(before), text.Plain(after)
 	if strings.TrimSpace(after) == "" {
 		return nil
 	}
@@ -77,10 +79,6 @@ func (l *Language) losesCloser(before, after string) error {
 		return errors.New(`a line end is written as \n`)
 	}
 	return nil
-}
-
-func plain(src string) string {
-	return strings.ReplaceAll(strings.TrimPrefix(src, "\ufeff"), "\r\n", "\n")
 }
 
 // isTemplate reports whether a data file may go through Helm, Jinja or ERB before it is parsed.

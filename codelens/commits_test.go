@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"opencode-lsp/internal/text"
 )
 
 // TestAccuracyBreaks gives Breaks the latest commits of the repositories in
@@ -52,7 +54,7 @@ func TestAccuracyBreaks(t *testing.T) {
 				if s.seeded[i] == 100 {
 					continue
 				}
-				if broken := breakage(strings.SplitAfter(plain(after), "\n"), random); broken != nil {
+				if broken := breakage(strings.SplitAfter(text.Plain(after), "\n"), random); broken != nil {
 					if s.seeded[i]++; l.Breaks(after, strings.Join(broken, "")) != nil {
 						s.caught[i]++
 					}

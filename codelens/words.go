@@ -18,9 +18,7 @@ func (l *Language) Masked(src string) string {
 	return string(b)
 }
 
-func isWordByte(c byte) bool {
-	return c == '_' || c == '$' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
-}
+func isWordByte(c byte) bool { return c == '$' || wordByte(c) }
 
 func wordEnd(s string, at int) int {
 	for at < len(s) && isWordByte(s[at]) {

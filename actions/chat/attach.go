@@ -1,8 +1,6 @@
 package chat
 
 import (
-	"os"
-
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/internal/workspace"
 )
@@ -10,7 +8,7 @@ import (
 // MentionPath returns the mention of a file or a folder in a message to a conversation, or to a new one.
 func (m *Manager) MentionPath(id, path string) string {
 	name, _ := workspace.Rel(m.rootOf(id), path)
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if workspace.IsFolder(path) {
 		name += "/"
 	}
 	return prompt.MentionFile(name)

@@ -9,6 +9,7 @@ import (
 	"opencode-lsp/codelens"
 	"opencode-lsp/internal/markdown"
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/xslices"
 )
 
 // fits reports whether a block could take the place of a conversation's target, rather
@@ -87,7 +88,7 @@ func namesIn(file document.Target, content string, span text.Span) (names []stri
 
 // resembles reports whether code has at least half of the words of old, and a third of its own are among them.
 func resembles(code, old string) bool {
-	distinct := func(s string) []string { return slices.Compact(slices.Sorted(slices.Values(codelens.Words(s)))) }
+	distinct := func(s string) []string { return xslices.SortedSet(codelens.Words(s)) }
 	own, theirs, common := distinct(code), distinct(old), 0
 	for _, word := range own {
 		if _, found := slices.BinarySearch(theirs, word); found {

@@ -100,7 +100,7 @@ func dependents(read func(string) string, files, changed []string, limit int) (f
 	for queue := slices.Clone(changed); len(queue) > 0 && len(found) <= limit; queue = queue[1:] {
 		word, isFolder := moduleOf(queue[0])
 		for _, path := range files {
-			if !reached[path] && (isFolder && filepath.Dir(path) == filepath.Dir(queue[0]) || langserver.Occurrences(read(path), word) != nil) {
+			if !reached[path] && (isFolder && filepath.Dir(path) == filepath.Dir(queue[0]) || text.Occurrences(read(path), word) != nil) {
 				reached[path], found, queue = true, append(found, path), append(queue, path)
 			}
 		}
@@ -150,15 +150,15 @@ func changedNames(path string, before, after side) (names []string) {
 				header := strings.Index(content[d.NameSpan.Start:d.Span.End], "{\n")
 				inBody := d.Kind != codelens.Type && header >= 0 && span.Start > d.NameSpan.Start+header && span.End <= d.Span.End
 				if !inBody || !declaresTypes {
-					names = append(names, langserver.Words(d.Name)...)
+					names = append(names, text.Words(d.Name)...)
 				}
 				if d.Kind == codelens.Method && declaresTypes && !inBody { // its receiver may have stopped fitting an interface
-					names = append(names, langserver.Words(content[text.LineStart(content, d.NameSpan.Start):d.NameSpan.Start])...)
+					names = append(names, text.Words(content[text.LineStart(content, d.NameSpan.Start):d.NameSpan.Start])...)
 				}
 				inFunction = inFunction || d.Kind != codelens.Type && span.Start >= text.LineStart(content, d.Span.Start) && span.End <= text.NextLine(content, d.Span.End)
 			}
 			if !inFunction && (removed || declaresTypes) { // fields, constants, exports
-				names = append(names, langserver.Words(content[span.Start:span.End])...)
+				names = append(names, text.Words(content[span.Start:span.End])...)
 			}
 		}
 	}
@@ -177,7 +177,7 @@ func mentioning(read func(string) string, files, words []string, limit int) (fou
 		holders[word] = nil
 	}
 	for _, path := range files {
-		for word := range langserver.WordsIn(read(path)) {
+		for word := range text.WordsIn(read(path)) {
 			if have, wanted := holders[word]; wanted && (have == nil || have[len(have)-1] != path) {
 				holders[word] = append(have, path)
 			}

@@ -28,13 +28,7 @@ type Admission struct {
 	gate  *policy.Gate
 }
 
-// Allowed reports whether a file gets suggestions. It may start OpenCode, which has the user's rules.
-func (s *Suggester) Allowed(ctx context.Context, file document.Snapshot) bool {
-	_, err := s.Admit(ctx, file)
-	return err == nil
-}
-
-// Admit is Allowed with the reason, or else with what may be sent beside the file.
+// Admit returns what may be sent beside a file, or why the file gets no suggestions. It may start OpenCode, which has the user's rules.
 func (s *Suggester) Admit(ctx context.Context, file document.Snapshot) (*Admission, error) {
 	if s.Mode(file) == config.Off {
 		return nil, ErrNotAsked

@@ -45,7 +45,7 @@ type Suggester struct {
 	today     spend // as last read or written
 }
 
-// Mode returns config.Off, Manual or Auto for a file, from memory. If it is not Off, Allowed has the last word.
+// Mode returns config.Off, Manual or Auto for a file, from memory. If it is not Off, Admit has the last word.
 func (s *Suggester) Mode(file document.Snapshot) string {
 	settings := s.Settings.Get(file.Root)
 	if settings.Suggestions == config.Off || settings.Held != "" || !file.Open || s.Documents.Owns(file.Path) || s.IsChat(file.Path) {

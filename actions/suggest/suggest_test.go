@@ -220,7 +220,8 @@ func TestSomeFilesGetNoneAndAreNeverContext(t *testing.T) {
 			u.Open(name, content)
 			u.Key(word + " + ")
 			require.Equal(t, name == "open.go", u.invoked() != "", name)
-			require.Equal(t, name == "open.go", u.Suggestions.Allowed(t.Context(), u.File()), name)
+			_, err := u.Suggestions.Admit(t.Context(), u.File())
+			require.Equal(t, name == "open.go", err == nil, name)
 
 			u.Open("shop.go", source)
 			u.Key(" Hidden(Visible() + ")
@@ -243,7 +244,8 @@ func TestSomeFilesGetNoneAndAreNeverContext(t *testing.T) {
 
 		t.Log("a file that comes to be ignored")
 		require.NoError(t, os.WriteFile(filepath.Join(u.Root, ".gitignore"), []byte("was.go\n"), 0o600))
-		require.False(t, u.Suggestions.Allowed(t.Context(), u.File()))
+		_, err := u.Suggestions.Admit(t.Context(), u.File())
+		require.Error(t, err)
 	})
 }
 

@@ -36,10 +36,7 @@ type listed struct {
 // mentionedFolder returns a folder's listing, and the text of the files that fit and take no question. A name that is no folder is only a word.
 func (t *Task) mentionedFolder(ctx context.Context, rules agent.Rules, m prompt.Mention) ([]prompt.Attachment, error) {
 	candidates := t.candidates(m.Name)
-	i := slices.IndexFunc(candidates, func(path string) bool {
-		info, err := os.Stat(path)
-		return err == nil && info.IsDir()
-	})
+	i := slices.IndexFunc(candidates, workspace.IsFolder)
 	if i < 0 {
 		return nil, nil
 	}

@@ -59,7 +59,7 @@ const allHighlights = "highlights"
 
 // Files returns those that have a highlight, each once.
 func (h *Highlights) Files() []string {
-	return slices.Compact(slices.Sorted(slices.Values(xslices.Map(h.read(), func(h highlight) string { return h.at.Path }))))
+	return xslices.SortedSet(xslices.Map(h.read(), func(h highlight) string { return h.at.Path }))
 }
 
 // In reports whether a file has a highlight.

@@ -11,6 +11,7 @@ import (
 	"opencode-lsp/agent/policy"
 	"opencode-lsp/agent/tools"
 	"opencode-lsp/internal/safe"
+	"opencode-lsp/internal/xslices"
 )
 
 // errWrongSession is for the model of a session that sees tools meant for a task.
@@ -62,7 +63,7 @@ func (conn *connection) callTool(ctx context.Context, dir string, list []agent.T
 }
 
 func findTool(list []agent.Tool, name string) (agent.Tool, bool) {
-	return first(list, func(t agent.Tool) bool { return t.Name == name })
+	return xslices.First(list, func(t agent.Tool) bool { return t.Name == name })
 }
 
 // A waitingCall is a call to one of our tools that waits for OpenCode's event about

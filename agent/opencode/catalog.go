@@ -15,6 +15,7 @@ import (
 
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/policy"
+	"opencode-lsp/internal/xslices"
 )
 
 // A catalog is what OpenCode has in one workspace. It is shared, so never changed.
@@ -196,7 +197,7 @@ func (c *catalog) rules(callers []caller) (agent.Rules, policy.Written, error) {
 }
 
 func (c *catalog) model(id string) (agent.Model, bool) {
-	return first(c.Models, func(m agent.Model) bool { return m.ID == id })
+	return xslices.First(c.Models, func(m agent.Model) bool { return m.ID == id })
 }
 
 func forbidden(provider string) error {

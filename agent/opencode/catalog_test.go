@@ -110,7 +110,7 @@ func TestExpansions(t *testing.T) {
 		template, arguments string
 		want                []string
 	}{
-		{"no `shell` here!", "nor here", nil},
+		{"no `shell` here!", "nor here", []string{}},
 		{"!`git log $ARGUMENTS`", "-3; rm x", []string{"git log -3; rm x"}},
 		{"!`diff $1 $2` !`ls $3`", `"a b" c d e`, []string{"diff a b c", "ls d e"}},
 		{"Look!$1", "`rm`", []string{"rm"}},

@@ -18,6 +18,7 @@ import (
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/xslices"
 )
 
 // Commands returns the user's OpenCode commands for the workspace at root: the
@@ -158,5 +159,5 @@ func expansions(template, arguments string) []string {
 			return words[n-1]
 		}
 	})
-	return convert(regexp.MustCompile("!`([^`]+)`").FindAllStringSubmatch(text, -1), func(found []string) string { return found[1] })
+	return xslices.Map(regexp.MustCompile("!`([^`]+)`").FindAllStringSubmatch(text, -1), func(found []string) string { return found[1] })
 }

@@ -9,9 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"opencode-lsp/internal/safe"
-
 	"golang.org/x/sync/semaphore"
+
+	"opencode-lsp/internal/safe"
+	"opencode-lsp/internal/xslices"
 )
 
 // A connection is one connection to OpenCode: its event stream, and what is only
@@ -120,7 +121,7 @@ func (conn *connection) owner(session string) *run {
 func (conn *connection) userOf(set *toolset) (*run, bool) {
 	conn.mu.Lock()
 	defer conn.mu.Unlock()
-	return first(slices.Collect(maps.Values(conn.owners)), func(r *run) bool { return r.toolset == set })
+	return xslices.First(slices.Collect(maps.Values(conn.owners)), func(r *run) bool { return r.toolset == set })
 }
 
 func (conn *connection) disown(r *run) {

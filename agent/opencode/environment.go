@@ -20,6 +20,7 @@ import (
 	"opencode-lsp/internal/process"
 	"opencode-lsp/internal/project"
 	"opencode-lsp/internal/safe"
+	"opencode-lsp/internal/xslices"
 )
 
 // editorEnv returns the environment that the editor gave us. OpenCode outlives a commit that started the editor.
@@ -124,7 +125,7 @@ func (f *finder) program(name string) (path string, ok bool) {
 		if bin := f.npmBin.Load(); bin != nil {
 			dirs = append(dirs, *bin)
 		}
-		candidates = convert(dirs, func(dir string) string { return filepath.Join(dir, name) })
+		candidates = xslices.Map(dirs, func(dir string) string { return filepath.Join(dir, name) })
 	}
 	for _, candidate := range candidates {
 		if path, err := exec.LookPath(candidate); err == nil && filepath.IsAbs(candidate) {

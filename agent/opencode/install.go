@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"opencode-lsp/internal/xslices"
 )
 
 // InstallCommand implements agent.Installer. It picks the first of OpenCode's documented ways that needs no administrator.
@@ -57,7 +59,7 @@ func (c *Client) Install(ctx context.Context, command []string) error {
 // reasonIn returns the first line that speaks of an error, or else the last.
 func reasonIn(output string) string {
 	lines := strings.Split(strings.TrimSpace(output), "\n")
-	if line, ok := first(lines, func(line string) bool { return strings.Contains(strings.ToLower(line), "error") }); ok {
+	if line, ok := xslices.First(lines, func(line string) bool { return strings.Contains(strings.ToLower(line), "error") }); ok {
 		return line
 	}
 	return lines[len(lines)-1]

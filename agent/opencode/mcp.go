@@ -13,6 +13,7 @@ import (
 
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/policy"
+	"opencode-lsp/internal/xslices"
 )
 
 // An mcpProtocol is the part of a protocol that manages the user's MCP servers.
@@ -81,7 +82,7 @@ func (m *mcpServers) awaitAll(ctx context.Context, limit time.Duration, wanted f
 // await is awaitAll for one server.
 func (m *mcpServers) await(ctx context.Context, name string, limit time.Duration, wanted func(agent.Server) bool) (agent.Server, error) {
 	pick := func(servers []agent.Server) agent.Server {
-		server, _ := first(servers, func(s agent.Server) bool { return s.Name == name })
+		server, _ := xslices.First(servers, func(s agent.Server) bool { return s.Name == name })
 		return server
 	}
 	servers, err := m.awaitAll(ctx, limit, func(servers []agent.Server) bool { return wanted(pick(servers)) })

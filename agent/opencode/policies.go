@@ -7,6 +7,7 @@ import (
 
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/policy"
+	"opencode-lsp/internal/xslices"
 )
 
 var errToolsForbidden = errors.New("An mcp.use policy in OpenCode's settings forbids the editor's tools; allow the resource `" + toolsetPrefix + "*` there.")
@@ -57,7 +58,7 @@ const coldTitle = "Editor actions"
 // session, and a one-off action would otherwise cost several times its own price.
 func (conn *connection) coldParent(ctx context.Context, spec runSpec) (string, error) {
 	sessions, err := conn.protocol.sessions(ctx, spec.dir, "")
-	if parent, ok := first(sessions, func(s sessionInfo) bool { return s.Title == coldTitle }); ok || err != nil {
+	if parent, ok := xslices.First(sessions, func(s sessionInfo) bool { return s.Title == coldTitle }); ok || err != nil {
 		return parent.ID, err
 	}
 	spec.title, spec.rules = coldTitle, []policy.Rule{deny(rulesDivider), deny("*")}

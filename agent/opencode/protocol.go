@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -276,20 +275,4 @@ func (a *api) permissionRequest(path, key string, p agent.Permission) *inputRequ
 			return a.post(ctx, path, object{key: "reject", "message": message}, nil)
 		},
 	}
-}
-
-// convert returns what f makes of each item.
-func convert[A, B any](items []A, f func(A) B) (converted []B) {
-	for _, item := range items {
-		converted = append(converted, f(item))
-	}
-	return converted
-}
-
-// first returns the first item that fits.
-func first[T any](items []T, fits func(T) bool) (item T, ok bool) {
-	if i := slices.IndexFunc(items, fits); i >= 0 {
-		return items[i], true
-	}
-	return item, false
 }

@@ -5,10 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/policy"
+	"opencode-lsp/internal/xslices"
 )
 
 // Sessions implements agent.SessionStore.
@@ -20,16 +20,12 @@ func (c *Client) Sessions(ctx context.Context, dir string) ([]agent.Session, err
 func (c *Client) History(ctx context.Context, dir, session string) ([]agent.Message, error) {
 	return inWorkspace(ctx, c, dir, func(ctx context.Context, conn *connection, cat *catalog) ([]agent.Message, error) {
 		stored, err := conn.protocol.history(ctx, sessionRef{dir, session})
-		return convert(stored, func(step storedMessage) agent.Message {
+		return xslices.Map(stored, func(step storedMessage) agent.Message {
 			model, _ := cat.model(step.model)
 			step.Usage.ContextLimit = model.ContextLimit
 			return step.Message
 		}), err
 	})
-}
-
-func paragraphs(texts ...string) string {
-	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
 }
 
 // A toolState is how both generations store a call.
@@ -107,7 +103,7 @@ func deny(action string) policy.Rule {
 func sessionRules(f features, reach agent.Reach, toolset string) []policy.Rule {
 	rules := []policy.Rule{deny("*")}
 	if reach == agent.Everything {
-		rules = convert(slices.Concat(f.native, otherToolsets(f, toolset)), deny)
+		rules = xslices.Map(slices.Concat(f.native, otherToolsets(f, toolset)), deny)
 	}
 	if toolset != "" {
 		rules = append(rules, allow(toolset+"_*"))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/internal/xslices"
 )
 
 // Search implements agent.SessionEditor.
@@ -27,7 +28,7 @@ func (c *Client) Search(ctx context.Context, dir string, words []string) (sessio
 			title := strings.ToLower(info.Title)
 			return info.Title == coldTitle || slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(title, strings.ToLower(word)) })
 		})
-		sessions = convert(infos, func(info sessionInfo) agent.Session { return info.Session })
+		sessions = xslices.Map(infos, func(info sessionInfo) agent.Session { return info.Session })
 		return err
 	})
 	slices.SortStableFunc(sessions, func(a, b agent.Session) int { return b.Updated.Compare(a.Updated) })
@@ -65,7 +66,7 @@ func (c *Client) Fork(ctx context.Context, dir, session, title string, before ti
 		if err != nil {
 			return "", err
 		}
-		cut, _ := first(history, func(m storedMessage) bool { return m.User && m.Time.UnixMilli() >= before.UnixMilli() })
+		cut, _ := xslices.First(history, func(m storedMessage) bool { return m.User && m.Time.UnixMilli() >= before.UnixMilli() })
 		fork, err := conn.protocol.fork(ctx, from, cut.id)
 		if err != nil {
 			return "", err

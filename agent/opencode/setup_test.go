@@ -19,6 +19,7 @@ import (
 	"opencode-lsp/agent/policy"
 	"opencode-lsp/internal/testenv/model"
 	"opencode-lsp/internal/testenv/opencodetest"
+	"opencode-lsp/internal/xslices"
 )
 
 // oneProvider is a configuration whose only model is the scripted one, under another provider's name.
@@ -223,7 +224,7 @@ func TestAKeyGoesToOpenCodeAndThenWorks(t *testing.T) {
 	providers, err := f.Providers(f.ctx, f.dir)
 	require.NoError(t, err)
 	require.Contains(t, wellKnown, providers[0].ID)
-	chosen, ok := first(providers, func(p agent.Provider) bool { return p.ID == "302ai" })
+	chosen, ok := xslices.First(providers, func(p agent.Provider) bool { return p.ID == "302ai" })
 	require.True(t, ok)
 	require.True(t, chosen.Methods[0].NeedsKey)
 	require.NoError(t, f.SignIn(f.ctx, f.dir, agent.Login{Provider: chosen.ID, Method: chosen.Methods[0].ID, Key: " pasted-key\n"}))

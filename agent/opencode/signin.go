@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/internal/xslices"
 )
 
 // A provider is an agent.Provider with what its methods ask.
@@ -52,7 +53,7 @@ func (c *Client) Providers(ctx context.Context, dir string) (list []agent.Provid
 	err = c.do(ctx, func(ctx context.Context, conn *connection) error {
 		providers, err := conn.protocol.providers(ctx, dir)
 		for _, p := range providers {
-			if methods := convert(p.methods, func(m loginMethod) agent.LoginMethod { return m.LoginMethod }); methods != nil {
+			if methods := xslices.Map(p.methods, func(m loginMethod) agent.LoginMethod { return m.LoginMethod }); len(methods) > 0 {
 				list = append(list, agent.Provider{ID: p.id, Name: cmp.Or(p.name, p.id), Methods: methods})
 			}
 		}
@@ -101,8 +102,8 @@ func (conn *connection) signIn(ctx context.Context, dir string, login agent.Logi
 	if err != nil {
 		return err
 	}
-	p, _ := first(providers, func(p provider) bool { return p.id == login.Provider })
-	method, ok := first(p.methods, func(m loginMethod) bool { return m.ID == login.Method })
+	p, _ := xslices.First(providers, func(p provider) bool { return p.id == login.Provider })
+	method, ok := xslices.First(p.methods, func(m loginMethod) bool { return m.ID == login.Method })
 	switch {
 	case !ok, !method.NeedsKey && login.Open == nil:
 		return errors.New("OpenCode offers no such way to sign in here; run `opencode auth login` in a terminal.")

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/internal/xslices"
 )
 
 // A part is a stretch of a step's text or reasoning.
@@ -26,7 +27,7 @@ type reply struct {
 }
 
 func textOf(parts []*part) string {
-	return strings.Join(convert(parts, func(p *part) string { return p.text.String() }), "")
+	return strings.Join(xslices.Map(parts, func(p *part) string { return p.text.String() }), "")
 }
 
 func (s *runState) write(sess *sessionState, e event) {

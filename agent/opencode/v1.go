@@ -14,6 +14,7 @@ import (
 
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/policy"
+	"opencode-lsp/internal/xslices"
 )
 
 // v1 speaks to OpenCode 1.x.
@@ -42,11 +43,11 @@ type v1Rule struct {
 }
 
 func toV1(rules []policy.Rule) []v1Rule {
-	return append([]v1Rule{}, convert(rules, func(r policy.Rule) v1Rule { return v1Rule(r) })...)
+	return xslices.Map(rules, func(r policy.Rule) v1Rule { return v1Rule(r) })
 }
 
 func fromV1(rules []v1Rule) []policy.Rule {
-	return slices.DeleteFunc(convert(rules, func(r v1Rule) policy.Rule { return policy.Rule(r) }), func(r policy.Rule) bool { return r.Action == v1Placeholder })
+	return slices.DeleteFunc(xslices.Map(rules, func(r v1Rule) policy.Rule { return policy.Rule(r) }), func(r policy.Rule) bool { return r.Action == v1Placeholder })
 }
 
 // v1Name returns 2.x's name for a tool or an action.
@@ -178,7 +179,7 @@ type v1Session struct {
 func (v v1) sessions(ctx context.Context, dir, search string) ([]sessionInfo, error) {
 	var list []v1Session
 	err := v.get(ctx, "/session"+v.dirQuery(dir)+"&roots=true&limit="+maxPage+searchQuery(search), &list)
-	return convert(list, func(s v1Session) sessionInfo { return s.info(fromV1(s.Permission)) }), err
+	return xslices.Map(list, func(s v1Session) sessionInfo { return s.info(fromV1(s.Permission)) }), err
 }
 
 func (v v1) session(ctx context.Context, ref sessionRef) (sessionInfo, error) {
@@ -237,10 +238,10 @@ func (v v1) setRules(ctx context.Context, ref sessionRef, rules []policy.Rule) e
 }
 
 func (v v1) send(ctx context.Context, spec runSpec) error {
-	files := convert(spec.attachments(), func(a attachment) object {
+	files := xslices.Map(spec.attachments(), func(a attachment) object {
 		return object{"type": "file", "mime": a.mediaType, "filename": a.name, "url": a.url}
 	})
-	body := object{"agent": spec.agent, "parts": append([]object{}, files...)}
+	body := object{"agent": spec.agent, "parts": files}
 	if spec.variant != "" {
 		body["variant"] = spec.variant
 	}

@@ -17,6 +17,7 @@ import (
 	"opencode-lsp/agent"
 	"opencode-lsp/agent/policy"
 	"opencode-lsp/internal/text"
+	"opencode-lsp/internal/xslices"
 )
 
 // v2 speaks to OpenCode 2.x.
@@ -89,7 +90,7 @@ func (v v2) catalog(ctx context.Context, dir string) (*catalog, error) {
 	}
 	for _, m := range models.Data {
 		model := agent.Model{ID: m.ProviderID + "/" + m.ID, Name: m.Name, ContextLimit: int(m.Limit.Context)}
-		model.Variants = convert(m.Variants, func(variant struct{ ID string }) string { return variant.ID })
+		model.Variants = xslices.Map(m.Variants, func(variant struct{ ID string }) string { return variant.ID })
 		if cat.Models = append(cat.Models, model); !m.Capabilities.Tools {
 			cat.toolless = append(cat.toolless, model.ID)
 		}
@@ -171,7 +172,7 @@ type v2Session struct {
 func (v v2) sessions(ctx context.Context, dir, search string) ([]sessionInfo, error) {
 	var list data[[]v2Session]
 	err := v.get(ctx, "/api/session?"+url.Values{"directory": {dir}, "parentID": {"null"}, "order": {"desc"}, "limit": {maxPage}}.Encode()+searchQuery(search), &list)
-	return convert(list.Data, func(s v2Session) sessionInfo { return s.info(s.Permissions) }), err
+	return xslices.Map(list.Data, func(s v2Session) sessionInfo { return s.info(s.Permissions) }), err
 }
 
 func (v v2) session(ctx context.Context, ref sessionRef) (sessionInfo, error) {
@@ -227,7 +228,7 @@ func (v v2) setRules(ctx context.Context, ref sessionRef, rules []policy.Rule) e
 // v2Message returns the body of a prompt, with its attachments.
 func v2Message(spec runSpec) object {
 	body := object{"text": spec.prompt.String()}
-	if files := convert(spec.attachments(), func(a attachment) object { return object{"uri": a.url, "name": a.name} }); files != nil {
+	if files := xslices.Map(spec.attachments(), func(a attachment) object { return object{"uri": a.url, "name": a.name} }); len(files) > 0 {
 		body["files"] = files
 	}
 	return body

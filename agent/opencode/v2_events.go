@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"opencode-lsp/agent"
+	"opencode-lsp/internal/xslices"
 )
 
 // v2Event has the fields of all the events that we read.
@@ -116,7 +117,8 @@ func (v v2) interpret(raw v2Event) []event {
 		e.input = d.Input
 	case "session.tool.success":
 		tool(toolEnded)
-		e.text = paragraphs(convert(d.Content, func(part struct{ Text string }) string { return part.Text })...)
+		texts := xslices.Map(d.Content, func(part struct{ Text string }) string { return part.Text })
+		e.text = strings.Join(xslices.Without(texts, ""), "\n\n")
 	case "session.tool.failed":
 		tool(toolEnded)
 		if e.text, e.err = d.Error.Message, errRefused; strings.HasPrefix(e.text, "No tool named") {

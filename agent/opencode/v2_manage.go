@@ -11,6 +11,7 @@ import (
 
 	"opencode-lsp/agent"
 	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/xslices"
 )
 
 type v2Server struct {
@@ -26,7 +27,7 @@ func (v v2) mcpList(ctx context.Context, dir string) ([]v2Server, error) {
 
 func (v v2) servers(ctx context.Context, dir string) ([]agent.Server, error) {
 	list, err := v.mcpList(ctx, dir)
-	return convert(list, func(s v2Server) agent.Server { return s.Status.server(s.Name) }), err
+	return xslices.Map(list, func(s v2Server) agent.Server { return s.Status.server(s.Name) }), err
 }
 
 func (v v2) configFiles(ctx context.Context, dir string, _ func(string) string) (folder string, paths []string, err error) {
@@ -57,7 +58,7 @@ func (v v2) toggle(ctx context.Context, dir, name, verb string) error {
 // signInServer goes as for a provider: each server that can sign in is an integration with one method.
 func (v v2) signInServer(ctx context.Context, dir, name string, open opener) error {
 	list, err := v.mcpList(ctx, dir)
-	server, _ := first(list, func(s v2Server) bool { return s.Name == name })
+	server, _ := xslices.First(list, func(s v2Server) bool { return s.Name == name })
 	if err != nil || server.IntegrationID == "" {
 		return cmp.Or(err, errNoSignIn)
 	}
@@ -161,7 +162,7 @@ func (b v2Budget) quotas() (quotas []agent.Quota) {
 			}
 		}
 	default:
-		add(phrase.List(convert(b.Models, func(m v2BudgetModel) string { return m.Name })), b.Spent)
+		add(phrase.List(xslices.Map(b.Models, func(m v2BudgetModel) string { return m.Name })), b.Spent)
 	}
 	return quotas
 }

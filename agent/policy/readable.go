@@ -22,7 +22,7 @@ func (g *Gate) ConfineReading(given string) (File, error) {
 		_, ofProject := workspace.Rel(g.Root, folder)
 		switch {
 		case project.HasPart(rest, ".git"):
-		case within && isFolder(file.Path) && !isSkill(folder):
+		case within && workspace.IsFolder(file.Path) && !isSkill(folder):
 			return file, fmt.Errorf("%s holds the output of other sessions too. Name one file in it.", given)
 		case within:
 			// OpenCode's rules let the folder be read under the name that it has for it.
@@ -33,11 +33,6 @@ func (g *Gate) ConfineReading(given string) (File, error) {
 		}
 	}
 	return file, err
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func isSkill(folder string) bool {

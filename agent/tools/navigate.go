@@ -63,7 +63,7 @@ func (c Code) client(ctx context.Context, rules agent.Rules, given, word string)
 }
 
 func (c Code) subject(ctx context.Context, rules agent.Rules, a symbolArguments) (subject, error) {
-	words := langserver.Words(a.Name)
+	words := text.Words(a.Name)
 	if len(words) == 0 {
 		return subject{}, errors.New("name is empty. Give the name as it stands on that line.")
 	}
@@ -94,7 +94,7 @@ func carry(span text.Span, from, to string, edits []text.Edit) (text.Span, bool)
 // wrong line is forgiven only for a name that the file defines just once.
 func findName(file policy.File, content string, line int, name, word string) (int, error) {
 	in, language := text.New(content), codelens.Detect(file.Path, "")
-	all := langserver.Occurrences(content, word)
+	all := text.Occurrences(content, word)
 	here := xslices.Filter(all, func(at int) bool { return in.Line(at) == line-1 })
 	comments, literals := language.NonCode(content)
 	inCode := func(at int) bool {
@@ -251,7 +251,7 @@ func (c Code) symbols(ctx context.Context, rules agent.Rules, a symbolsArguments
 // oneOfEachLanguage returns, for each language, a file that holds a query, so that no server is started in vain.
 func (c Code) oneOfEachLanguage(ctx context.Context, rules agent.Rules, a symbolsArguments) (picked []string, err error) {
 	names, err := c.names(ctx, a.Path)
-	words, done := append([]string{""}, langserver.Words(strings.ToLower(a.Query))...), map[string]bool{}
+	words, done := append([]string{""}, text.Words(strings.ToLower(a.Query))...), map[string]bool{}
 	for _, name := range names {
 		if family := langserver.FamilyOf(name).Name; !done[family] && langserver.IsCode(name) {
 			path := filepath.Join(c.gate.Root, name)

@@ -37,7 +37,7 @@ func (c Code) renameSymbol(ctx context.Context, rules agent.Rules, a renameSymbo
 	s, err := c.subject(ctx, rules, a.symbolArguments)
 	if err != nil {
 		return "", err
-	} else if words := langserver.Words(a.NewName); len(words) != 1 || words[0] != strings.TrimPrefix(a.NewName, "#") || a.NewName == s.word {
+	} else if words := text.Words(a.NewName); len(words) != 1 || words[0] != strings.TrimPrefix(a.NewName, "#") || a.NewName == s.word {
 		return "", errors.New("newName must be another name, with nothing before or after it.")
 	}
 	all, err := s.Rename(ctx, s.file.Path, s.offset, a.NewName)
@@ -119,7 +119,7 @@ func (c Code) leftOver(ctx context.Context, rules agent.Rules, word string) stri
 	for _, name := range names {
 		path := filepath.Join(c.gate.Root, name)
 		content, _ := c.draft.Peek(path) // what is no text has no words
-		if offsets := langserver.Occurrences(content, word); offsets != nil && c.admits(ctx, rules, path) {
+		if offsets := text.Occurrences(content, word); offsets != nil && c.admits(ctx, rules, path) {
 			in := text.New(content)
 			for _, line := range slices.Compact(xslices.Map(offsets, in.Line)) {
 				out.addAt(langserver.Location{Path: path, Line: line, Source: in.Slice(in.LineStart(line), in.LineStart(line+1))}, "")

@@ -7,6 +7,7 @@ import (
 
 	"opencode-lsp/internal/scratch"
 	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
 // A Check is the latest run of a command that may test something.
@@ -83,7 +84,7 @@ func (r *record) add(run run) {
 }
 
 func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+	return xslices.SortedSet(slices.Concat(a, b))
 }
 
 // Report returns what the task's commands show of the draft as it is now.

@@ -109,7 +109,7 @@ func locate(documents *document.Store, dir string, a runArguments) (document.Loc
 	if !a.whole {
 		return documents.AtLines(path, a.first, a.last)
 	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if workspace.IsFolder(path) {
 		return document.Location{}, phrase.Errorf("%s is a folder; name a file, or use the action agent.", a.file)
 	}
 	at, err := documents.AtLines(path, 1, 1)

@@ -93,7 +93,7 @@ func (c Client) Problems(ctx context.Context, path string) (problems []Problem, 
 	}
 	for _, d := range result.Items {
 		p := Problem{in.locate(path, d.Range), d.Severity == severityWarning, fmt.Sprint(cmp.Or(d.Code, "")), d.Message}
-		if c.isUnseen(p, Words(in.texts[path].Slice(p.Span.Start, p.Span.End))) {
+		if c.isUnseen(p, text.Words(in.texts[path].Slice(p.Span.Start, p.Span.End))) {
 			p.Warning, p.Rule, p.Message = true, RuleUnseen, "This module is not on disk yet, so its uses are not checked."
 		}
 		if d.Severity <= severityWarning {

@@ -103,15 +103,21 @@ func Fenced(language, code string) string {
 	return fence + language + "\n" + strings.TrimSuffix(code, "\n") + "\n" + fence + "\n"
 }
 
-// Code returns s as inline code.
+// Code returns s as inline code, with one space for each run of white space.
 func Code(s string) string {
-	ticks := "`"
+	if s = strings.Join(strings.Fields(s), " "); s == "" {
+		return ""
+	}
+	return Verbatim(s)
+}
+
+// Verbatim returns one line of text as inline code that shows just that.
+func Verbatim(s string) string {
+	ticks, s := "`", strings.ReplaceAll(s, "\n", " ")
 	for strings.Contains(s, ticks) {
 		ticks += "`"
 	}
-	if s = strings.Join(strings.Fields(s), " "); s == "" {
-		return ""
-	} else if ticks != "`" {
+	if ticks != "`" {
 		s = " " + s + " "
 	}
 	return ticks + s + ticks

@@ -11,6 +11,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"opencode-lsp/internal/workspace"
+	"opencode-lsp/internal/xslices"
 )
 
 // A Committed file is a blob with its mode. The zero value is a file that the commit lacks.
@@ -26,7 +27,7 @@ func (c Committed) Key() string { return c.Mode + ":" + c.ID }
 func InHead(ctx context.Context, paths []string) (map[string]Committed, error) {
 	const atOnce = 100 // names on one command line, which Windows limits to 32 KB
 	names, found := map[string][]string{}, map[string]Committed{}
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+	for _, path := range xslices.SortedSet(paths) {
 		if top, ok := workspace.Repository(path); ok {
 			name, _ := workspace.Rel(top, path)
 			names[top] = append(names[top], name)

@@ -70,9 +70,7 @@ func (c Change) around(s string, at text.Span) (before, after string) {
 // renames reports whether one name was put in the place of another.
 func (c Change) renames() bool { return isName(c.Old) && isName(c.New) }
 
-func isWord(r rune) bool { return r == '_' || r == '$' || unicode.IsLetter(r) || unicode.IsDigit(r) }
-
-func isSign(r rune) bool { return !isWord(r) }
+func isSign(r rune) bool { return !text.InWord(r) }
 
 func isName(s string) bool {
 	return s != "" && !unicode.IsDigit(rune(s[0])) && !strings.ContainsFunc(s, isSign)
@@ -82,7 +80,7 @@ func isName(s string) bool {
 func atEdge(s string, at int) bool {
 	before, _ := utf8.DecodeLastRuneInString(s[:at])
 	after, _ := utf8.DecodeRuneInString(s[at:])
-	return (at == len(s) || utf8.RuneStart(s[at])) && !(isWord(before) && isWord(after))
+	return (at == len(s) || utf8.RuneStart(s[at])) && !(text.InWord(before) && text.InWord(after))
 }
 
 // shared returns the whole words and signs that two texts end with, and those that two others start with.

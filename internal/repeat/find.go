@@ -71,7 +71,7 @@ type search struct {
 func (s search) places() iter.Seq[int] {
 	lead := ""
 	if s.Old == "" {
-		lead = s.Before[len(strings.TrimRightFunc(strings.TrimRightFunc(s.Before, isSign), isWord)):]
+		lead = s.Before[len(strings.TrimRightFunc(strings.TrimRightFunc(s.Before, isSign), text.InWord)):]
 	}
 	return func(yield func(int) bool) {
 		for at := 0; lead+s.Old != ""; at += len(s.Old) {

@@ -138,3 +138,9 @@ func EditDisk(path, base string, edits []text.Edit) error {
 	}
 	return store.Overwrite(path, []byte(text.Respell(raw, text.Apply(base, edits...))))
 }
+
+// IsFolder reports whether a path is a folder, or a link to one.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

@@ -1,4 +1,4 @@
-package langserver
+package text
 
 import (
 	"iter"
@@ -8,11 +8,12 @@ import (
 	"unicode/utf8"
 )
 
-func inWord(r rune) bool { return r == '_' || r == '$' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+// InWord reports whether a rune can be part of a name.
+func InWord(r rune) bool { return r == '_' || r == '$' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 // WordsIn yields the runs of a text that could be names.
 func WordsIn(content string) iter.Seq[string] {
-	return strings.FieldsFuncSeq(content, func(r rune) bool { return !inWord(r) })
+	return strings.FieldsFuncSeq(content, func(r rune) bool { return !InWord(r) })
 }
 
 // Words collects WordsIn.
@@ -27,7 +28,7 @@ func Occurrences(content, word string) (offsets []int) {
 		}
 		at += i
 		before, _ := utf8.DecodeLastRuneInString(content[:at])
-		if after, _ := utf8.DecodeRuneInString(content[at+len(word):]); !inWord(before) && !inWord(after) {
+		if after, _ := utf8.DecodeRuneInString(content[at+len(word):]); !InWord(before) && !InWord(after) {
 			offsets = append(offsets, at)
 		}
 	}
