@@ -27,7 +27,7 @@ VSCODE = clients/vscode
 .DELETE_ON_ERROR:
 # Every .vsix is packed in the same folder.
 .NOTPARALLEL:
-.PHONY: build install demo test test-no-sandbox test-versions test-editors test-zed test-kate lint-zed test-voice test-dist test-windows test-arm64 lint bench bench-context bench-checks soak eval replay accuracy vsix dist clean
+.PHONY: build install demo test test-no-sandbox test-versions test-editors test-zed test-kate lint-zed test-voice test-dist test-windows test-arm64 lint bench bench-context bench-checks bench-next-edit soak eval replay accuracy vsix dist clean
 
 build:
 	go build $(LDFLAGS) -o bin/ ./cmd/opencode-lsp
@@ -96,8 +96,12 @@ lint: .tools/linters/installed .tools/editors/installed $(VSCODE)/node_modules
 	cd $(VSCODE) && npm run --silent lint
 	VIMRUNTIME="$(CURDIR)/.tools/editors/share/nvim/runtime" .tools/linters/bin/lua-language-server --check clients/neovim --logpath .tools/linters/log
 
-bench: build $(OPENCODE) $(SERVERS) .tools/corpus/rich .tools/corpus/rxjs .tools/ripgrep/installed
+bench: build $(OPENCODE) $(SERVERS) .tools/corpus/rich .tools/corpus/rxjs .tools/ripgrep/installed $(if $(BENCHFLAGS),,bench-context bench-checks bench-next-edit)
 	go run ./test/bench $(BENCHFLAGS)
+
+HISTORIES ?= .
+bench-next-edit:
+	go run ./test/nextedit $(HISTORIES)
 
 REPOS ?= "$$(go list -m -f '{{.Dir}}' mvdan.cc/sh/v3)" .tools/corpus/rich .tools/corpus/rxjs
 bench-context: build $(OPENCODE) $(SERVERS) .tools/corpus/rich .tools/corpus/rxjs

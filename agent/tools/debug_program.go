@@ -70,6 +70,9 @@ func (d Debug) start(ctx context.Context, rules agent.Rules, a programArguments,
 		return "", fmt.Errorf("The debugger did not start: %s", phrase.Line(p.outward(err.Error()), 2000))
 	}
 	p.Peer, p.own.conn, d.own = patient{conn}, conn, p
+	d.mu.Lock()
+	d.record.ran = true
+	d.mu.Unlock()
 	if err := conn.Launch(building, launch, func() { notes = append(notes, d.setBreakpoints(ctx, p, wanted)...) }); err != nil {
 		d.endProgram()
 		state, _ := conn.State(ctx, 0)
@@ -201,7 +204,7 @@ func (s *Set) endProgram() bool {
 	p.stop = nil
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.record.ran, s.record.escaped = true, union(s.record.escaped, escaped)
+	s.record.escaped = union(s.record.escaped, escaped)
 	return true
 }
 

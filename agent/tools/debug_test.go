@@ -74,7 +74,7 @@ func TestADebuggerRunsAsACommandDoes(t *testing.T) {
 				f.open(p.File, p.Files[p.File]+"\n\n")
 				assert.Regexp(t, `^OLD CODE.*`+p.File, f.debug())
 				require.NotEmpty(t, debugtest.Running(mark))
-				assert.Equal(t, Report{}, f.Report(), "a debug run is no check")
+				assert.Equal(t, Report{Ran: true}, f.Report(), "a debug run is no check")
 				assert.Contains(t, f.sh("ls"), "ended the program that you were debugging")
 				assert.Len(t, f.changes(), 1, "what the program wrote is dropped")
 				assert.Eventually(t, func() bool { return debugtest.Running(mark) == nil }, time.Minute, 20*time.Millisecond)
