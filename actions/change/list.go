@@ -96,3 +96,9 @@ func (m *Manager) LineOf(named command.Hunks) (int, bool) {
 	now, places := m.look(c.result, c.file)
 	return now.Text.Line(headOf(now.Text, places[max(0, c.first())].span).Start), true
 }
+
+// Undecided reports whether a task's result still has something to keep or to revert.
+func (m *Manager) Undecided(id string) bool {
+	r := m.history.byID(id)
+	return r != nil && r.open()
+}

@@ -45,18 +45,6 @@ type Display interface {
 	Refresh()
 }
 
-// An Aside is a Display that may be able to open a page without taking the keyboard.
-type Aside interface{ ShowsAside() bool }
-
-// A Sight is a Display that may know what the user has before them.
-type Sight interface {
-	// InView reports whether they can see a conversation, and some of a target's lines. If it cannot tell, they cannot.
-	InView(ctx context.Context, conversation string, at document.Target) (chat, code bool)
-}
-
-// An Acknowledger is a Display that may have a place for an Ack which is out of the way.
-type Acknowledger interface{ ShowsAcks() bool }
-
 // A Prompter asks the user.
 type Prompter interface {
 	// Ask returns the user's answer; none is a no. See ErrNoPrompt and ErrPutAside.

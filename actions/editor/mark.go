@@ -31,6 +31,7 @@ const (
 	MarkFinding    = "finding"
 	MarkSummary    = "summary"
 	MarkSuggestion = "suggestion"
+	MarkHighlight  = "highlight" // the agent points at some lines
 	MarkComment    = "comment"
 )
 

@@ -1,5 +1,5 @@
 // Package nextedit offers the edit that follows from the one that the user has just made: the same
-// change at another place, or a call that must fit a new signature. It owns that offer, and knows no task.
+// change at another place, or a call that must fit a new signature. It owns that prediction, and knows no task.
 package nextedit
 
 import (
@@ -35,15 +35,15 @@ type Predictor struct {
 
 	deciding sync.Mutex // held while an edit is taken, so that the next key finds the one after it
 
-	mu     sync.Mutex // guards the fields below
-	offer  offer
-	timer  *time.Timer
-	typing string     // the file of the latest edit
-	taken  *text.Text // what the last edit that was taken has left, which is no reason to ask the model
+	mu         sync.Mutex // guards the fields below
+	prediction prediction
+	timer      *time.Timer
+	typing     string     // the file of the latest edit
+	taken      *text.Text // what the last edit that was taken has left, which is no reason to ask the model
 }
 
-// An offer is the edits that are suggested for one version of a file. Only the first is shown.
-type offer struct {
+// A prediction is the edits that are suggested for one version of a file. Only the first is shown.
+type prediction struct {
 	id    string
 	in    document.Snapshot
 	edits []text.Edit
@@ -54,8 +54,8 @@ func (p *Predictor) Edited(now document.Snapshot) {
 	mode := p.Suggester.Mode(now)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.offer.in.Path == now.Path {
-		p.offer = offer{}
+	if p.prediction.in.Path == now.Path {
+		p.prediction = prediction{}
 		defer p.Changed()
 	}
 	switch p.typing = now.Path; {
@@ -71,7 +71,7 @@ func (p *Predictor) lookUnasked() {
 	p.mu.Lock()
 	path := p.typing
 	p.mu.Unlock()
-	if now, open := p.Suggester.Documents.Buffer(path); open && len(p.offerIn(now).edits) == 0 {
+	if now, open := p.Suggester.Documents.Buffer(path); open && len(p.predictionIn(now).edits) == 0 {
 		_ = p.look(p.Suggester.Work, now, false) // the Suggester tells what the user needs to know of a failure
 	}
 }
@@ -119,28 +119,28 @@ func (p *Predictor) look(ctx context.Context, now document.Snapshot, invoked boo
 	return nil
 }
 
-// put replaces the offer, unless the file has changed since.
+// put replaces the prediction, unless the file has changed since.
 func (p *Predictor) put(in document.Snapshot, edits []text.Edit) {
 	p.mu.Lock()
 	if now, _ := p.Suggester.Documents.Buffer(in.Path); now.Text == in.Text {
-		p.offer = offer{store.NewID(), in, edits}
+		p.prediction = prediction{store.NewID(), in, edits}
 	}
 	p.mu.Unlock()
 	p.Changed()
-	if o := p.offerIn(in); len(o.edits) > 0 { // where diagnostics are only signs, this is all that shows it
-		p.Suggester.Display.Tell(editor.Done, o.title())
+	if next := p.predictionIn(in); len(next.edits) > 0 { // where diagnostics are only signs, this is all that shows it
+		p.Suggester.Display.Tell(editor.Done, next.title())
 	}
 }
 
-// offerIn returns the offer if it is for that text, and suggestions are still on.
-func (p *Predictor) offerIn(now document.Snapshot) offer {
+// predictionIn returns the prediction if it is for that text, and suggestions are still on.
+func (p *Predictor) predictionIn(now document.Snapshot) prediction {
 	p.mu.Lock()
-	o := p.offer
+	next := p.prediction
 	p.mu.Unlock()
-	if len(o.edits) == 0 || o.in.Text != now.Text || p.Suggester.Mode(now) == config.Off {
-		return offer{}
+	if len(next.edits) == 0 || next.in.Text != now.Text || p.Suggester.Mode(now) == config.Off {
+		return prediction{}
 	}
-	return o
+	return next
 }
 
 // Step does what one key does: it finds the next edit, goes there, or takes it if the cursor is there.
@@ -148,39 +148,39 @@ func (p *Predictor) Step(ctx context.Context, at document.Target, c command.Next
 	p.deciding.Lock()
 	defer p.deciding.Unlock()
 	now, _ := p.Suggester.Documents.Buffer(at.Path)
-	o := p.offerIn(now)
+	next := p.predictionIn(now)
 	switch {
 	case c.Drop:
 		p.put(now, nil)
 		return nil
-	case c.Take != "" && c.Take != o.id:
+	case c.Take != "" && c.Take != next.id:
 		return errOutdated
-	case c.Take != "" || len(o.edits) > 0 && at.Range != nil && at.Text == now.Text && o.lines().Touches(*at.Range):
-		return p.take(ctx, o)
+	case c.Take != "" || len(next.edits) > 0 && at.Range != nil && at.Text == now.Text && next.lines().Touches(*at.Range):
+		return p.take(ctx, next)
 	case p.Suggester.Mode(now) == config.Off:
 		return phrase.Error("Suggestions are off here, so there is no next edit.")
-	case len(o.edits) == 0:
+	case len(next.edits) == 0:
 		if err := p.look(ctx, now, true); err != nil {
 			return err
-		} else if o = p.offerIn(now); len(o.edits) == 0 {
+		} else if next = p.predictionIn(now); len(next.edits) == 0 {
 			return phrase.Error("No edit follows from your latest one.")
 		}
 	}
-	return p.Suggester.Display.Open(ctx, now.Path, now.Text.Line(o.edits[0].Start))
+	return p.Suggester.Display.Open(ctx, now.Path, now.Text.Line(next.edits[0].Start))
 }
 
 // take makes the first edit, and offers the rest.
-func (p *Predictor) take(ctx context.Context, o offer) error {
-	want := o.in.Text.Apply(o.edits[0]).String()
-	state, err := p.Sender.Send(ctx, o.in, want, "")
+func (p *Predictor) take(ctx context.Context, next prediction) error {
+	want := next.in.Text.Apply(next.edits[0]).String()
+	state, err := p.Sender.Send(ctx, next.in, want, "")
 	if err != nil || state == change.Overtaken {
 		return cmp.Or(err, error(errOutdated))
 	}
-	if now, open := p.Suggester.Documents.Buffer(o.in.Path); open && now.Text.String() == want {
+	if now, open := p.Suggester.Documents.Buffer(next.in.Path); open && now.Text.String() == want {
 		p.mu.Lock()
 		p.taken = now.Text
 		p.mu.Unlock()
-		p.put(now, repeat.After(o.edits[1:], o.edits[0]))
+		p.put(now, repeat.After(next.edits[1:], next.edits[0]))
 	}
 	return nil
 }

@@ -84,8 +84,6 @@ func (p *Pool) Offered(root string) bool {
 		}))
 }
 
-func (p *Pool) editorHasServers() bool { return p.Editor != nil && p.Editor.HasServers() }
-
 // Warm starts a file's server, unless it runs, so that it loads while the model thinks.
 func (p *Pool) Warm(root, path string) { p.entry(root, path) }
 
@@ -215,19 +213,6 @@ func (p *Pool) view(root string, changes []workspace.Change) langserver.View {
 		view[c.Path] = langserver.File{Text: c.Text, Gone: c.Deleted}
 	}
 	return view
-}
-
-func (p *Pool) editorClient(edited bool) langserver.Client {
-	return langserver.Client{
-		OnlyBuffers: true,
-		Send: func(ctx context.Context, r langserver.Request) (langserver.Reply, error) {
-			return p.Editor.AskServers(ctx, r, edited)
-		},
-		Read: func(path string) (string, error) {
-			file, err := p.Documents.Read(path)
-			return file.Text, err
-		},
-	}
 }
 
 // Client returns a client for questions about a file, and about a word in it if one is

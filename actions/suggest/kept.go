@@ -9,7 +9,7 @@ import (
 
 const mostKept = 32
 
-// A kept is the model's answer for a place. It holds while nothing but the rest of that line has changed.
+// A kept is the model's answer for a position. It holds while nothing but the rest of that line has changed.
 type kept struct {
 	path    string
 	text    *text.Text
@@ -19,7 +19,7 @@ type kept struct {
 }
 
 // keep needs mu.
-func (s *Suggester) keep(at place, edit text.Edit, sources []string) {
+func (s *Suggester) keep(at position, edit text.Edit, sources []string) {
 	k := kept{path: at.file.Path, text: at.file.Text, line: text.Span{Start: at.offset, End: at.line().End}, sources: sources}
 	if edit.New != "" {
 		k.rest = edit.New + at.file.Text.Slice(edit.End, k.line.End)
@@ -27,9 +27,9 @@ func (s *Suggester) keep(at place, edit text.Edit, sources []string) {
 	s.kept = append(slices.Delete(s.kept, 0, max(0, len(s.kept)+1-mostKept)), k)
 }
 
-// recall returns what is left of a suggestion for a place, and whether the model
+// recall returns what is left of a suggestion for a position, and whether the model
 // has answered for it. One that has been typed out or taken leaves nothing. The caller holds mu.
-func (s *Suggester) recall(at place) (edit text.Edit, known bool) {
+func (s *Suggester) recall(at position) (edit text.Edit, known bool) {
 	now, end := at.file.Text, at.line().End
 	for _, k := range slices.Backward(s.kept) {
 		after := k.text.Len() - k.line.End

@@ -57,8 +57,8 @@ func (p *pace) note(after document.Snapshot, edits []text.Edit, now time.Time) {
 
 func (p *pace) spend() { p.owed = min(p.owed+keysPerRequest, 2*mostSaved) }
 
-// invites reports whether a place is one to suggest at unasked: where the user has just typed, with no more than closers after it.
-func (p *pace) invites(at place) bool {
+// invites reports whether a position is one to suggest at unasked: where the user has just typed, with no more than closers after it.
+func (p *pace) invites(at position) bool {
 	t := at.file.Text
 	line := t.Line(at.offset)
 	return p.text == t && p.span.Start >= 0 && t.Line(p.span.Start) <= line && line <= t.Line(p.span.End) &&
@@ -70,8 +70,8 @@ func endsStatement(line string) bool {
 	return strings.HasSuffix(line, ";") || strings.HasSuffix(line, "}") || strings.HasSuffix(line, ")")
 }
 
-// wait returns how much longer the keys must rest before a request for a place.
-func (p *pace) wait(at place) time.Duration {
+// wait returns how much longer the keys must rest before a request for a position.
+func (p *pace) wait(at position) time.Duration {
 	if p.erased || endsInWord(at.head) {
 		return p.until(longPause)
 	}

@@ -26,19 +26,19 @@ const declarationsBudget, editsBudget, editsShown = 1400, 600, 4
 // A part is something that the model is shown beside the text around the cursor.
 type part struct{ tag, path, text string }
 
-// A background is the parts for one place.
+// A background is the parts for one position.
 type background struct {
-	own   string // the path of the place's file
+	own   string // the path of the position's file
 	parts []part
 }
 
-func (s *Suggester) gather(ctx context.Context, may *Admission, at place) background {
+func (s *Suggester) gather(ctx context.Context, may *Admission, at position) background {
 	shown := text.Span{Start: at.line().Start - len(at.above()), End: at.line().End + len(at.below())}
 	return background{at.file.Path, slices.Concat(s.declarations(ctx, may, at, shown), s.latestEdits(ctx, may, at))}
 }
 
 // declarations returns those that the code before the cursor uses.
-func (s *Suggester) declarations(ctx context.Context, may *Admission, at place, shown text.Span) (parts []part) {
+func (s *Suggester) declarations(ctx context.Context, may *Admission, at position, shown text.Span) (parts []part) {
 	file := at.file
 	if !filepath.IsAbs(file.Path) || !file.Language.HasDefinitions() {
 		return nil
@@ -55,7 +55,7 @@ func (s *Suggester) declarations(ctx context.Context, may *Admission, at place, 
 }
 
 // latestEdits returns the lines that the user has changed lately, oldest first, but for those being typed.
-func (s *Suggester) latestEdits(ctx context.Context, may *Admission, at place) (parts []part) {
+func (s *Suggester) latestEdits(ctx context.Context, may *Admission, at position) (parts []part) {
 	s.mu.Lock()
 	edits := slices.Clone(s.edits[max(0, len(s.edits)-editsShown):])
 	s.mu.Unlock()
@@ -106,7 +106,7 @@ func (b background) sources() (paths []string) {
 	return paths
 }
 
-func (b background) prompt(at place) string {
+func (b background) prompt(at position) string {
 	var out strings.Builder
 	out.WriteString(instructions)
 	for _, p := range append(b.parts, part{"file", b.own, strings.TrimSuffix(at.above()+at.head+cursorMark+at.tail+at.below(), "\n")}) {

@@ -26,7 +26,7 @@ var foreign = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // read returns the edit that a reply stands for, which is none when in doubt, and whether the reply had the form that was asked for.
-func read(at place, said string) (edit text.Edit, understood bool) {
+func read(at position, said string) (edit text.Edit, understood bool) {
 	body, opened := strings.CutPrefix(strings.TrimSpace(strings.ReplaceAll(said, "\r\n", "\n")), openTag)
 	body, closed := strings.CutSuffix(body, closeTag)
 	if !opened || !closed {
@@ -105,7 +105,7 @@ func withoutRepeats(lines []string, below string) []string {
 }
 
 // closedBy is edit for a reply, which may have left out the brackets and quotes after the cursor.
-func (at place) closedBy(rest string) text.Edit {
+func (at position) closedBy(rest string) text.Edit {
 	tail := strings.TrimRight(at.tail, " \t")
 	if tail == "" {
 		return at.edit(rest + at.tail)

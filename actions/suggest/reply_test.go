@@ -12,9 +12,9 @@ import (
 	"opencode-lsp/internal/text"
 )
 
-func placeIn(name, content string) (place, bool) {
+func positionIn(name, content string) (position, bool) {
 	before, after, _ := strings.Cut(content, "▮")
-	return placeAt(document.Snapshot{Path: name, Language: codelens.Detect(name, ""), Text: text.New(before + after)}, len(before))
+	return positionAt(document.Snapshot{Path: name, Language: codelens.Detect(name, ""), Text: text.New(before + after)}, len(before))
 }
 
 func tagged(lines string) string { return "<suggestion>\n" + lines + "\n</suggestion>\n" }
@@ -43,7 +43,7 @@ func TestARightReplyFits(t *testing.T) {
 		"a comment":                  {"\t// Adds ▮", "\t// Adds up the prices.", "\t// Adds up the prices."},
 	} {
 		t.Run(name, func(t *testing.T) {
-			at, _ := placeIn("a.go", top+c.line+end)
+			at, _ := positionIn("a.go", top+c.line+end)
 			edit, understood := read(at, tagged(c.reply))
 			require.True(t, understood)
 			require.Equal(t, top+c.want+end, at.file.Text.Apply(edit).String())
@@ -83,7 +83,7 @@ func TestADoubtfulReplyShowsNothing(t *testing.T) {
 		"nothing new":          {"    total▮", tagged("    total")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			at, _ := placeIn("a.py", "def f(prices):\n"+c.line+"\n    return total\n")
+			at, _ := positionIn("a.py", "def f(prices):\n"+c.line+"\n    return total\n")
 			edit, _ := read(at, c.reply)
 			require.Empty(t, edit.New)
 		})
@@ -92,7 +92,7 @@ func TestADoubtfulReplyShowsNothing(t *testing.T) {
 
 func TestPlacesWithNoSuggestion(t *testing.T) {
 	for content, want := range map[string]bool{"to▮tal": false, "я▮я": false, "to▮(": true, "(▮tal": true, "▮": true, strings.Repeat("a ", 300) + "▮": false} {
-		_, usable := placeIn("a.go", content)
+		_, usable := positionIn("a.go", content)
 		require.Equal(t, want, usable, content)
 	}
 }
@@ -102,7 +102,7 @@ func FuzzRead(f *testing.F) {
 	f.Add("\tg(", ")\n}\n", "\tg(1) {\n\t}")
 	f.Add("  ", "", "\t\n\n x")
 	f.Fuzz(func(t *testing.T, before, after, reply string) {
-		at, usable := placeIn("a.go", strings.ReplaceAll(before, "▮", "")+"▮"+after)
+		at, usable := positionIn("a.go", strings.ReplaceAll(before, "▮", "")+"▮"+after)
 		if !usable || !utf8.ValidString(before) || !utf8.ValidString(after) {
 			return
 		}

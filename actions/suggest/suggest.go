@@ -109,7 +109,7 @@ func (s *Suggester) Suggest(r Request) Pending {
 	if mode == config.Off {
 		return Pending{}
 	}
-	at, usable := placeAt(r.File, r.Offset)
+	at, usable := positionAt(r.File, r.Offset)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if edit, known := s.recall(at); usable && known && (edit.New != "" || !r.Invoked) {
@@ -133,7 +133,7 @@ func (s *Suggester) Kept(file document.Snapshot, offset int) (edit text.Edit) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if at, usable := placeAt(file, offset); usable {
+	if at, usable := positionAt(file, offset); usable {
 		edit, _ = s.recall(at)
 	}
 	return edit
@@ -194,8 +194,8 @@ func (s *Suggester) follow() {
 	})
 }
 
-// complete asks the model to go on from a place, and keeps the answer.
-func (s *Suggester) complete(ctx context.Context, f *flight, at place) error {
+// complete asks the model to go on from a position, and keeps the answer.
+func (s *Suggester) complete(ctx context.Context, f *flight, at position) error {
 	var sources []string
 	said, err := s.call(ctx, f, func(may *Admission) string {
 		c := s.gather(ctx, may, at)

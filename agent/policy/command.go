@@ -65,7 +65,7 @@ func (g *Gate) Command(ctx context.Context, rules agent.Rules, cmd Command) erro
 		why = "You allowed it, but this task has changed what it runs."
 	}
 
-	notes := []string{place(cmd), why, g.recipeWarning(recipes), warning(c.arguments...)}
+	notes := []string{whereItRuns(cmd), why, g.recipeWarning(recipes), warning(c.arguments...)}
 	if cmd.Debugs != "" {
 		notes = append(notes, "That is a debugger, in which the agent can run any code.")
 	}
@@ -132,8 +132,8 @@ func (c *lineCheck) whyAsk(cmd Command, sandboxed bool) string {
 	return ""
 }
 
-// place says where a command runs, and what it can do there.
-func place(cmd Command) string {
+// whereItRuns says where a command runs, and what it can do there.
+func whereItRuns(cmd Command) string {
 	folder := escapeHidden(cmd.Folder)
 	switch {
 	case cmd.Level == sandbox.Landlock:

@@ -2,6 +2,10 @@
 // project's, then the editor's.
 package config
 
+import (
+	"slices"
+)
+
 // The values of Settings.Edits.
 const (
 	Apply  = "apply"
@@ -107,4 +111,12 @@ func (c *Choice) setModel(model string) {
 	if model != c.Model {
 		c.Model, c.Variant = model, ""
 	}
+}
+
+// ModeWith returns the mode of a conversation that has chosen its own, which may be "". Plan in the settings holds for all.
+func (s Settings) ModeWith(own string) string {
+	if s.Mode == Plan || !slices.Contains([]string{Plan, Build, Auto}, own) {
+		return s.Mode
+	}
+	return own
 }

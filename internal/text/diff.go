@@ -69,25 +69,6 @@ func skipLines(s string, offset, lines int) int {
 	return offset
 }
 
-// LineStart returns the start of the line that holds offset.
-func LineStart(s string, offset int) int { return strings.LastIndexByte(s[:offset], '\n') + 1 }
-
-// NextLine returns the start of the line after the one that holds offset, or the end of s.
-func NextLine(s string, offset int) int {
-	if i := strings.IndexByte(s[offset:], '\n'); i >= 0 {
-		return offset + i + 1
-	}
-	return len(s)
-}
-
-// CountLines returns the number of lines in s, with or without a last line end.
-func CountLines(s string) int {
-	if s == "" {
-		return 0
-	}
-	return strings.Count(s[:len(s)-1], "\n") + 1
-}
-
 // Narrow drops from an edit of s the whole runes, at either end, that it leaves as they are.
 func Narrow(s string, e Edit) Edit {
 	const block = 256 // compared at memcmp speed
@@ -129,26 +110,6 @@ func Apply(s string, edits ...Edit) string {
 	return b.String()
 }
 
-// Follow returns where a span is after edits. It grows to hold an edit that
-// overlaps it, and leaves out text inserted at either end.
-func Follow(s Span, edits []Edit) Span {
-	out, shift := s, 0
-	for _, e := range edits {
-		if e.Start > s.End {
-			break
-		}
-		start := e.Start + shift
-		shift += len(e.New) - (e.End - e.Start)
-		switch {
-		case e.End <= s.Start:
-			out = Span{s.Start + shift, s.End + shift}
-		case e.Start < s.End || e.Start < s.Start:
-			out = Span{min(out.Start, start), max(s.End, e.End) + shift}
-		}
-	}
-	return out
-}
-
 // Stat counts the lines that turning before into after adds and removes.
 func Stat(before, after string) (added, removed int) {
 	for _, e := range Diff(before, after) {
@@ -168,15 +129,6 @@ func Unified(beforeName, afterName, before, after string) string {
 	return out
 }
 
-// FollowTarget is Follow, but a cursor stays a cursor.
-func FollowTarget(s Span, edits []Edit) Span {
-	moved := Follow(s, edits)
-	if s.Empty() {
-		moved.Start = moved.End
-	}
-	return moved
-}
-
 // NarrowDiff returns the smallest edits that turn before into after, one for each run of changed lines.
 func NarrowDiff(before, after string) []Edit {
 	edits := Diff(before, after)
@@ -184,19 +136,4 @@ func NarrowDiff(before, after string) []Edit {
 		edits[i] = Narrow(before, e)
 	}
 	return edits
-}
-
-// Indent returns the white space that a line starts with.
-func Indent(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
-
-// Grow is Follow, but takes in text that is inserted at either end.
-func Grow(s Span, edits []Edit) Span {
-	out, shift := Follow(s, edits), 0
-	for _, e := range edits {
-		if e.Touches(s) && e.New != "" && (e.Empty() || s.Start <= e.Start && e.End <= s.End) {
-			out = Span{min(out.Start, e.Start+shift), max(out.End, e.Start+shift+len(e.New))}
-		}
-		shift += len(e.New) - (e.End - e.Start)
-	}
-	return out
 }

@@ -13,17 +13,17 @@ import (
 // The bytes that are sent of the lines above and below the cursor's, and the longest line that gets a suggestion.
 const aboveBudget, belowBudget, longestLine = 2200, 700, 500
 
-// A place is a cursor, with its line.
-type place struct {
+// A position is a cursor, with its line.
+type position struct {
 	file       document.Snapshot
 	offset     int
 	head, tail string // the line before the cursor, and after it
 }
 
-// placeAt also reports whether anything could be suggested there.
-func placeAt(file document.Snapshot, offset int) (place, bool) {
+// positionAt also reports whether anything could be suggested there.
+func positionAt(file document.Snapshot, offset int) (position, bool) {
 	before, after := file.Text.Slice(offset-longestLine, offset), file.Text.Slice(offset, offset+longestLine)
-	at := place{file: file, offset: offset, head: before[strings.LastIndexByte(before, '\n')+1:]}
+	at := position{file: file, offset: offset, head: before[strings.LastIndexByte(before, '\n')+1:]}
 	at.tail, _, _ = strings.Cut(after, "\n")
 	next, _ := utf8.DecodeRuneInString(at.tail)
 	return at, len(at.head)+len(at.tail) < longestLine && !(endsInWord(at.head) && isWord(next))
@@ -36,24 +36,24 @@ func endsInWord(s string) bool {
 	return isWord(last)
 }
 
-func (at place) line() text.Span {
+func (at position) line() text.Span {
 	return text.Span{Start: at.offset - len(at.head), End: at.offset + len(at.tail)}
 }
 
 // above returns whole lines, up to the cursor's.
-func (at place) above() string {
+func (at position) above() string {
 	start := at.line().Start
 	return phrase.Tail(at.file.Text.Slice(start-aboveBudget-1, start), aboveBudget)
 }
 
 // below returns the end of the cursor's line, and whole lines after it.
-func (at place) below() string {
+func (at position) below() string {
 	end := at.line().End
 	return phrase.Head(at.file.Text.Slice(end, end+belowBudget+1), belowBudget)
 }
 
 // edit returns what makes the text from the cursor to the line's end into rest, or nothing if that would take any away.
-func (at place) edit(rest string) text.Edit {
+func (at position) edit(rest string) text.Edit {
 	if added, ok := strings.CutSuffix(rest, at.tail); ok {
 		return text.Edit{Span: text.Span{Start: at.offset, End: at.offset}, New: added}
 	}
@@ -69,6 +69,6 @@ func (at place) edit(rest string) text.Edit {
 
 // WordBefore returns the part of a word that is before a cursor.
 func WordBefore(file document.Snapshot, offset int) string {
-	at, _ := placeAt(file, offset)
+	at, _ := positionAt(file, offset)
 	return at.head[len(strings.TrimRightFunc(at.head, isWord)):]
 }
