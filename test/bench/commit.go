@@ -32,7 +32,7 @@ func (b *bench) commit() {
 		s.buffer = s.Open(".git/COMMIT_EDITMSG")
 		s.route = s.Handle(func(r model.Request) model.Reply {
 			if len(r.Tools) > 0 && r.Step == 0 {
-				return model.Use("shell", model.Args{"command": "git log -12 && git diff --staged"})
+				return model.Shell("git log -12 && git diff --staged")
 			}
 			return model.Reply{Text: "<commit-message>" + message + "</commit-message>"}
 		})

@@ -51,7 +51,7 @@ func (b *bench) newShop(env *testenv.Env, source string, reply model.Reply) *sho
 		case len(r.Tools) == 0:
 			return reply
 		case r.Step == 0:
-			return model.Use("edit", model.Args{"path": "shop.go", "oldString": oldLine, "newString": newLine})
+			return model.Edit("shop.go", oldLine, newLine)
 		}
 		return done
 	})

@@ -16,12 +16,6 @@ import (
 // The jobs, and what the model does in them. For `opencode run` it takes the fewest steps that could do
 // the job, and checks nothing that the job does not ask for. For us it follows our prompt, and uses only what that shows.
 
-func shell(line string) model.Reply { return model.Use("shell", model.Args{"command": line}) }
-
-func edit(path, old, now string) model.Reply {
-	return model.Use("edit", model.Args{"path": path, "oldString": old, "newString": now})
-}
-
 // together makes one step of several.
 func together(steps ...model.Reply) (step model.Reply) {
 	for _, s := range steps {
@@ -60,7 +54,7 @@ func (b *bench) fixCallers() {
 		complaints = append(complaints, complaint)
 		clicks = append(clicks, func() { j.Open(f.file).At(f.wrong).WithError(complaint).Run("fix", "") })
 		reads = append(reads, model.Use("read", model.Args{"path": f.file, "offset": j.lineOf(f.file, f.wrong) - 5, "limit": 10}))
-		edits = append(edits, edit(f.file, f.wrong, f.right))
+		edits = append(edits, model.Edit(f.file, f.wrong, f.right))
 	}
 	printed := strings.Join(complaints, "\n") + "\n"
 	j.compare("Fix two calls in two files", []way{
@@ -88,7 +82,7 @@ func (b *bench) fixCause() {
 }
 
 func sed(old, now, files string) model.Reply {
-	return shell(fmt.Sprintf(`sed -i 's/\b%s\b/%s/g' %s`, old, now, files))
+	return model.Shell(fmt.Sprintf(`sed -i 's/\b%s\b/%s/g' %s`, old, now, files))
 }
 
 const newTest = `
@@ -127,13 +121,12 @@ func (b *bench) passingTests() {
 	said := model.Reply{Text: "I added TestHasShebang to " + tests + ", and it passes."}
 	const run = "go test ./fileutil -run TestHasShebang"
 	ours := knowing(func(r model.Request) model.Reply {
-		return model.Script(together(edit(tests, end, end+test()), shell(run)), said)(r)
+		return model.Script(together(model.Edit(tests, end, end+test()), model.Shell(run)), said)(r)
 	}, "In the same step", "<test-command>\ngo test ./fileutil\n", `name="`+tests, strings.TrimSuffix(end, "\n"), "func HasShebang(")
-	read := func(path string) model.Reply { return model.Use("read", model.Args{"path": path}) }
 	var result string
 	theirs := j.theirs("", "Write tests for HasShebang in "+file+", and run them.", func(r model.Request) model.Reply {
 		result = r.Result()
-		return model.Script(together(read(file), read(tests)), shell("cat >> "+tests+" <<'EOF'\n"+test()+"EOF\n"+run), said)(r)
+		return model.Script(together(model.Read(file), model.Read(tests)), model.Shell("cat >> "+tests+" <<'EOF'\n"+test()+"EOF\n"+run), said)(r)
 	})
 	do := theirs.do
 	theirs.do = func() { do(); expect(result, "ok ") }
@@ -163,7 +156,7 @@ func (b *bench) rename() {
 		}
 		instruction := fmt.Sprintf("Rename %s in %s to %s.", c.name, c.file, c.to)
 		said := model.Reply{Text: fmt.Sprintf("I renamed %s to %s in %d files.", c.name, c.to, len(files))}
-		line, search := j.lineOf(c.file, c.keyword+c.name), shell("git grep -nw "+c.name)
+		line, search := j.lineOf(c.file, c.keyword+c.name), model.Shell("git grep -nw "+c.name)
 		ours := func(r model.Request) model.Reply {
 			if r.Step == 0 {
 				return knowing(model.Script(model.Use("rename_symbol", model.Args{"path": c.file, "line": line, "name": c.name, "newName": c.to})), fmt.Sprintf(`target-lines="%d-`, line))(r)

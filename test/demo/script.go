@@ -39,11 +39,11 @@ func Total(items []Item) int {
 // testing writes a test with a wrong expectation, runs it, and mends it.
 func testing() []model.Reply {
 	edit := func(old, text string) model.Reply {
-		return model.Use("edit", model.Args{"path": "cart_test.go", "oldString": old, "newString": text})
+		return model.Edit("cart_test.go", old, text)
 	}
-	run := model.Use("shell", model.Args{"command": "go test -run Discount"})
+	run := model.Shell("go test -run Discount")
 	return []model.Reply{
-		model.Use("read", model.Args{"path": "cart_test.go"}),
+		model.Read("cart_test.go"),
 		edit("func TestTotal", `func TestDiscount(t *testing.T) {
 	if got, want := Discount(999, 10), 899; got != want {
 		t.Errorf("Discount = %d, want %d", got, want)

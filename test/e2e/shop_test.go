@@ -60,17 +60,7 @@ func pairs(findsAndReplacements ...string) (reply model.Reply) {
 	return reply
 }
 
-func read(path string) model.Reply { return model.Use("read", model.Args{"path": path}) }
-
-func write(path, content string) model.Reply {
-	return model.Use("write", model.Args{"path": path, "content": content})
-}
-
-func edit(path, old, text string) model.Reply {
-	return model.Use("edit", model.Args{"path": path, "oldString": old, "newString": text})
-}
-
-func shell(command string) model.Reply { return model.Use("shell", model.Args{"command": command}) }
+var read, write, edit, shell = model.Read, model.Write, model.Edit, model.Shell
 
 // held returns a reply that stops halfway until release is called.
 func held(reply model.Reply) (_ model.Reply, release func()) {

@@ -72,7 +72,7 @@ func TestEmacs(t *testing.T) {
 	t.Log("a file that an edit opens goes to gopls too")
 	writeFile(t, filepath.Join(w.Dir, "doc.go"), "// Old words.\npackage shop\n")
 	w.Model.Handle("reword it", model.Script(
-		model.Use("edit", model.Args{"path": "doc.go", "oldString": "Old", "newString": "New"}),
+		model.Edit("doc.go", "Old", "New"),
 		model.Reply{Text: "Reworded."},
 	))
 	e.terminal.Type("reword it")

@@ -175,7 +175,7 @@ func TestNeovimContinuesAStoppedTaskAndFollowsUpOnAnEarlierAnswer(t *testing.T) 
 	n := startNeovim(t, w)
 	before, line := n.Text(), lineOf(t, n.Text(), "func Total")
 	edit := func(old, text string) model.Reply {
-		return model.Use("edit", model.Args{"path": "cart.go", "oldString": old, "newString": text})
+		return model.Edit("cart.go", old, text)
 	}
 	route := w.Model.Handle("", model.Sequence(edit("sum := 0", "var sum int"), model.Reply{Silent: true}, edit("return sum", "return +sum"), model.Reply{Text: "Done."}))
 	n.Run("agent", line, "tidy")

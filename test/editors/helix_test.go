@@ -39,7 +39,7 @@ func TestHelix(t *testing.T) {
 	runFix(t, w, h)
 
 	t.Log("a permission is answered through its diagnostic's code actions")
-	route := w.Model.Handle("", model.Script(model.Use("shell", model.Args{"command": "grep -c meanwhile cart.go"}), model.Reply{Text: "Counted."}))
+	route := w.Model.Handle("", model.Script(model.Shell("grep -c meanwhile cart.go"), model.Reply{Text: "Counted."}))
 	line := lineOf(t, h.Text(), "func Total")
 	h.Run("agent", line, "count the comments")
 	h.Await("OpenCode wants to run: grep -c meanwhile cart.go")

@@ -21,7 +21,7 @@ func TestHelixGetsNoPositionsInABufferThatItDoesNotShare(t *testing.T) {
 	h.terminal.Type(":open requirements.txt\rggOclick==8.1")
 	h.leaveInsertMode()
 	w.Model.Handle("", model.Script(
-		model.Use("edit", model.Args{"path": "requirements.txt", "oldString": "2.31", "newString": "2.32"}),
+		model.Edit("requirements.txt", "2.31", "2.32"),
 		model.Reply{Text: "Upgraded."},
 	))
 	h.Run("agent", 5, "upgrade requests")
@@ -82,7 +82,7 @@ func TestNeovimEditsFilesOfNoTypeInTheirBuffers(t *testing.T) {
 	n := startNeovim(t, w)
 	n.keys(":edit OPEN<CR>Ozero<Esc>")
 	change := func(name string) model.Reply {
-		return model.Use("edit", model.Args{"path": name, "oldString": "two", "newString": "three"})
+		return model.Edit(name, "two", "three")
 	}
 	w.Model.Handle("", model.Script(change("OPEN"), change("CLOSED"), model.Reply{Text: "Counted."}))
 	n.Run("agent", 1, "count on")

@@ -97,8 +97,8 @@ func runMenus(t *testing.T, w *world, ed menuEditor) {
 	t.Log("an agent's question, edit and closing words")
 	const comment, command = "// ai! count them", "echo a*b*c"
 	w.Model.Handle("", model.Script(
-		model.Use("shell", model.Args{"command": command}),
-		model.Use("edit", model.Args{"path": "cart.go", "oldString": "sum := 0", "newString": "sum := 1"}),
+		model.Shell(command),
+		model.Edit("cart.go", "sum := 0", "sum := 1"),
 		model.Reply{Text: "The sum now starts at one."},
 	))
 	ed.GoTo(total - 1)
@@ -119,7 +119,7 @@ func runMenus(t *testing.T, w *world, ed menuEditor) {
 	ed.Read("The sum now starts at one.")
 
 	t.Log("a conversation with a slow reply, which sees the unsaved buffer")
-	route = w.Model.Handle("who typed", model.Script(model.Use("read", model.Args{"path": "cart.go"}), slowly("You wrote that yourself.")))
+	route = w.Model.Handle("who typed", model.Script(model.Read("cart.go"), slowly("You wrote that yourself.")))
 	ed.Pick("Follow up")
 	ed.Read("build mode")
 	ed.Type("who typed that")

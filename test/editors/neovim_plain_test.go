@@ -61,8 +61,8 @@ func TestNeovimWithPlainConfig(t *testing.T) {
 	t.Log("tests")
 	const tests = "package shop\n\nimport \"testing\"\n\nfunc TestTotal(t *testing.T) {\n\tif Total(nil) != 0 {\n\t\tt.Fail()\n\t}\n}\n"
 	route := w.Model.Handle("", model.Script(
-		model.Use("read", model.Args{"path": "cart.go"}),
-		model.Use("write", model.Args{"path": "cart_test.go", "content": tests}),
+		model.Read("cart.go"),
+		model.Write("cart_test.go", tests),
 		model.Reply{Text: "Added TestTotal."},
 	))
 	n.Run("tests", lineOf(t, typed, "func Total"), "")

@@ -110,7 +110,7 @@ func permissionWhileTyping(t *testing.T, w *world, n *neovim) {
 	t.Helper()
 	t.Log("a permission prompt does not swallow typing")
 	hold := make(chan struct{})
-	command := model.Use("shell", model.Args{"command": "expr 6 '*' 7"})
+	command := model.Shell("expr 6 '*' 7")
 	command.Hold = hold
 	route := w.Model.Handle("", model.Script(command, model.Reply{Text: "It is done."}))
 	before := n.Text()
@@ -141,7 +141,7 @@ func TestNeovimGoesOnAfterItsServerIsKilled(t *testing.T) {
 	w.settings(t, `"languageServers": false`)
 	installPlugin(t, w, "")
 	n := startNeovim(t, w)
-	change := model.Use("edit", model.Args{"path": "cart.go", "oldString": "package shop", "newString": "package store"})
+	change := model.Edit("cart.go", "package shop", "package store")
 
 	t.Log("a long outcome asks for no key")
 	w.Model.Handle("", model.Sequence(change, model.Reply{Status: http.StatusPaymentRequired, Text: strings.Repeat("no credit ", 12)}))

@@ -27,12 +27,9 @@ func newReviewWorld(t *testing.T) reviewWorld {
 	w.after = strings.NewReplacer("sum = sum + items[i].Cents*", "sum += items[i].Cents * ", "item.Title", "item.Name").Replace(w.before)
 	writeFile(t, w.tax, taxes)
 	w.commit(t, w.Dir)
-	edit := func(path, old, text string) model.Reply {
-		return model.Use("edit", model.Args{"path": path, "oldString": old, "newString": text})
-	}
 	w.Model.Handle("tidy up", model.Script(
-		edit("cart.go", "sum = sum + items[i].Cents*", "sum += items[i].Cents * "), edit("cart.go", "item.Title", "item.Name"), edit("tax/tax.go", "\tprintln(\"debug\", cents)\n", ""),
-		model.Use("write", model.Args{"path": "money/money.go", "content": "package money\n\ntype Cents int\n"}), model.Reply{Text: "Tidied."},
+		model.Edit("cart.go", "sum = sum + items[i].Cents*", "sum += items[i].Cents * "), model.Edit("cart.go", "item.Title", "item.Name"), model.Edit("tax/tax.go", "\tprintln(\"debug\", cents)\n", ""),
+		model.Write("money/money.go", "package money\n\ntype Cents int\n"), model.Reply{Text: "Tidied."},
 	))
 	return w
 }
@@ -121,7 +118,7 @@ func TestNeovimReview(t *testing.T) {
 	t.Log("the comment goes to the agent, whose proposal shows its text and is taken with one key")
 	w.settings(t, `"languageServers": false, "edits": "review"`)
 	route := w.Model.Handle("log it instead", model.Script(
-		model.Use("edit", model.Args{"path": "cart.go", "oldString": "package shop\n", "newString": "// Package shop logs.\npackage shop\n"}), model.Reply{Text: "Logged."},
+		model.Edit("cart.go", "package shop\n", "// Package shop logs.\npackage shop\n"), model.Reply{Text: "Logged."},
 	))
 	n.keys(":OpenCode sendComments<CR>")
 	awaitPrompt(t, route, 0, "tax/tax.go:7", "Tidied.")

@@ -44,8 +44,8 @@ func (term *terminal) awaitGone(text string) {
 // scriptFailingCheck has the agent ask to run a check that fails, and end with closingWords.
 func scriptFailingCheck(w *world) {
 	w.Model.Handle("", model.Script(
-		model.Use("write", model.Args{"path": "total_test.go", "content": "package shop\n"}),
-		model.Use("shell", model.Args{"command": "go vet ./..."}),
+		model.Write("total_test.go", "package shop\n"),
+		model.Shell("go vet ./..."),
 		model.Reply{Text: closingWords},
 	))
 }
@@ -258,8 +258,8 @@ func TestVSCodeSaysWhatMatters(t *testing.T) {
 
 	t.Log("a question takes one key; one that is answered elsewhere goes too")
 	w.Model.Handle("", model.Script(
-		model.Use("write", model.Args{"path": "total_test.go", "content": "package shop\n"}),
-		model.Use("shell", model.Args{"command": "echo first"}), model.Use("shell", model.Args{"command": "go vet ./..."}), model.Reply{Text: closingWords}))
+		model.Write("total_test.go", "package shop\n"),
+		model.Shell("echo first"), model.Shell("go vet ./..."), model.Reply{Text: closingWords}))
 	v.goTo(10)
 	v.do("press", "Control+k", "a")
 	v.await(quickInput, "[Total in cart.go · main] What should the agent do?")
@@ -289,7 +289,7 @@ func TestTheCommandLineSaysWhatMatters(t *testing.T) {
 	term.awaitWords("Do not deploy this yet.")
 
 	t.Log("Ctrl-C at a question still interrupts")
-	w.Model.Handle("", model.Script(model.Use("shell", model.Args{"command": "go vet ./..."}), model.Reply{Silent: true}))
+	w.Model.Handle("", model.Script(model.Shell("go vet ./..."), model.Reply{Silent: true}))
 	term = w.terminal(t, "opencode-lsp", "run", "agent", "add a test")
 	term.awaitWords("Press a number.")
 	term.Keys("C-c")

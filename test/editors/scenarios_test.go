@@ -124,8 +124,8 @@ func terminalSession(t *testing.T, w *world, ed editor) {
 	typed := strings.Replace(saved, "\n\n", "\n// unsaved\n", 1)
 	awaitText(t, ed, "the typing", typed)
 	route := w.Model.Handle("from the terminal", model.Script(
-		model.Use("read", model.Args{"path": "cart.go"}),
-		model.Use("edit", model.Args{"path": "cart.go", "oldString": "// unsaved", "newString": "// edited"}),
+		model.Read("cart.go"),
+		model.Edit("cart.go", "// unsaved", "// edited"),
 		model.Reply{Text: "Edited."},
 	))
 	w.run(t, "env", "PWD="+w.Dir, w.OpenCode.Path, "run", "--title", "Terminal", "from the terminal")

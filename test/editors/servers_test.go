@@ -40,7 +40,7 @@ func askItsServers(t *testing.T, w *world, ed editor) {
 		want string
 	}{
 		{model.Use("diagnostics", nil), `cart.go:\d+: error: ` + goplsError},
-		{model.Use("edit", model.Args{"path": "cart.go", "oldString": "package shop\n", "newString": "// 🛒\npackage shop\n"}), `^Edited cart.go.$`},
+		{model.Edit("cart.go", "package shop\n", "// 🛒\npackage shop\n"), `^Edited cart.go.$`},
 		{at("definition", "Item"), `(?s)type Item struct.*Cents int.*does not see your changes`},
 		{at("references", "Item"), `(?s)func Total.*func Label`},
 		{at("hover", "Total"), `func Total\(items \[\]Item\) int`},

@@ -55,9 +55,9 @@ func TestReviewInVSCode(t *testing.T) {
 	}
 
 	w.Model.Handle("", model.Script(
-		model.Use("edit", model.Args{"path": "cart.go", "oldString": oldLoop, "newString": newLoop}),
-		model.Use("edit", model.Args{"path": "cart.go", "oldString": "item.Title", "newString": "item.Name"}),
-		model.Use("edit", model.Args{"path": "tax/tax.go", "oldString": fallback, "newString": ""}),
+		model.Edit("cart.go", oldLoop, newLoop),
+		model.Edit("cart.go", "item.Title", "item.Name"),
+		model.Edit("tax/tax.go", fallback, ""),
 		model.Reply{Text: "I tidied the loop, mended the label and took the default country out. Old orders have no country, so migrate them before you deploy this.", Rate: 30}))
 	v.Run("agent", 1, "tidy up")
 	changed := strings.NewReplacer(oldLoop, newLoop, "item.Title", "item.Name").Replace(cart)

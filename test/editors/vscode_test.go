@@ -108,7 +108,7 @@ func (v *vscode) permission() {
 	const short = `echo '[a](command:b)' $((6 * 7))`
 	long := "echo " + strings.Repeat("x", 1200) + " last"
 	route := v.world.Model.Handle("", model.Script(
-		model.Use("shell", model.Args{"command": short}), model.Use("shell", model.Args{"command": long}), model.Reply{Text: "It is done."}))
+		model.Shell(short), model.Shell(long), model.Reply{Text: "It is done."}))
 	before := v.Text()
 	v.Run("agent", 1, "work it out")
 	v.await(toast, short)
@@ -181,8 +181,8 @@ func (v *vscode) terminalSession() {
 	eventually(v.t, "the typing", func() bool { return strings.HasPrefix(v.Text(), "/**/package") })
 	typed := v.Text()
 	request := v.fromTerminal("from the terminal",
-		model.Use("read", model.Args{"path": "cart.go"}),
-		model.Use("edit", model.Args{"path": "cart.go", "oldString": "/**/", "newString": "/* edited */"}),
+		model.Read("cart.go"),
+		model.Edit("cart.go", "/**/", "/* edited */"),
 		model.Reply{Text: "Edited."})
 	if read := request.Results[0]; request.Tool("open_files") == "" || !strings.Contains(read, "/**/package") {
 		v.t.Fatalf("with %q, the session did not read the buffer, but:\n%s", request.Tools, read)

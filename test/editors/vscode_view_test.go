@@ -172,14 +172,14 @@ func (v *vscode) agentTurn() {
 
 	llm := v.world.Model
 	llm.Handle("Find the uses", model.Script(model.Use("grep", model.Args{"pattern": "Percent"}), model.Reply{Text: "Only Due uses it."}))
-	reading := model.Use("read", model.Args{"path": "checkout/checkout.go"})
+	reading := model.Read("checkout/checkout.go")
 	reading.Reasoning = "The rate is a constant. I should see who depends on it."
 	route := llm.Handle("Lower the rate", model.Script(reading,
 		model.Use("subagent", model.Args{"agent": "general", "description": "Look for callers", "prompt": "Find the uses of Percent."}),
 		model.Use("question", model.Args{"question": "Which rate should apply?", "options": []string{"7 percent", "16 percent"}}),
-		model.Use("edit", model.Args{"path": "tax/tax.go", "oldString": "19", "newString": "16"}),
-		model.Use("shell", model.Args{"command": "grep -n Percent tax/tax.go"}),
-		model.Use("shell", model.Args{"command": "git stash list"}),
+		model.Edit("tax/tax.go", "19", "16"),
+		model.Shell("grep -n Percent tax/tax.go"),
+		model.Shell("git stash list"),
 		model.Reply{Text: "The rate in `tax/tax.go:4` is now **16**. Do not deploy this before the first of the month.", Rate: 60}))
 	v.say("please", "Enter")
 	if got := awaitPrompt(v.t, route, 0, "const Percent = 19").Model; got != "other" {

@@ -64,7 +64,7 @@ func TestResourcesStayFlatThroughTheRealOpenCode(t *testing.T) {
 	}{
 		{"refactor", []model.Reply{{Text: "<find>'a'</find><replace>'b'</replace>"}}, "Changed"},
 		{"explain", []model.Reply{{Text: "It returns a letter."}}, "Answered"},
-		{"agent", []model.Reply{model.Use("edit", model.Args{"path": "p.py", "oldString": "'b'", "newString": "'a'"}), model.Use("shell", model.Args{"command": "cmp p.py p.py"}), {Text: "Done."}}, "passed"},
+		{"agent", []model.Reply{model.Edit("p.py", "'b'", "'a'"), model.Shell("cmp p.py p.py"), {Text: "Done."}}, "passed"},
 		{"refactor", []model.Reply{{Text: "<repl", Hold: make(chan struct{})}}, "Cancelled"},
 	}
 	run := func(tasks int) {

@@ -46,14 +46,6 @@ func replacement(code string) model.Reply {
 	return model.Reply{Text: "<replacement>\n" + code + "</replacement>"}
 }
 
-func edit(path, old, text string) model.Reply {
-	return model.Use("edit", model.Args{"path": path, "oldString": old, "newString": text})
-}
-
-func read(path string) model.Reply { return model.Use("read", model.Args{"path": path}) }
-
-func shell(line string) model.Reply { return model.Use("shell", model.Args{"command": line}) }
-
 func results(route *model.Route) []string {
 	requests := route.Requests()
 	return requests[len(requests)-1].Results
@@ -91,7 +83,7 @@ func TestQuickActionOnTheCommandLine(t *testing.T) {
 
 func TestAgentOnTheCommandLine(t *testing.T) {
 	u := newUser(t, "")
-	u.Script(edit(`source files\numbers.py`, before, after), model.Reply{Text: "Done."})
+	u.Script(model.Edit(`source files\numbers.py`, before, after), model.Reply{Text: "Done."})
 	assert.Contains(t, run(t, u, "agent", "simplify"), `+++ "b/`+file)
 	assert.Equal(t, crlf(head+before), u.Disk()[file])
 	run(t, u, "agent", "simplify", "--write")
@@ -121,16 +113,16 @@ func TestAgentInAnEditor(t *testing.T) {
 	b.Append(crlf("# unsaved\n"))
 	saved := u.Disk()
 	route := u.Script(
-		read(strings.ToUpper(u.Path(file))),
-		edit(`\\?\`+u.Path(file), before, after),
-		shell(`cd "`+strings.ToLower(u.Dir)+`" && printf 'one\r\n2\r\n' > notes.txt && pwd -W`),
+		model.Read(strings.ToUpper(u.Path(file))),
+		model.Edit(`\\?\`+u.Path(file), before, after),
+		model.Shell(`cd "`+strings.ToLower(u.Dir)+`" && printf 'one\r\n2\r\n' > notes.txt && pwd -W`),
 		model.Use("glob", model.Args{"pattern": `Source Files\*.py`}),
-		read("vault keys.txt"),
-		read(shortPath(t, u.Path("Vault Keys.txt"))),
-		read("Vault Keys.txt."),
-		model.Use("write", model.Args{"path": "New.lock. ", "content": "1"}),
-		shell("GIT.EXE push"),
-		shell(`cmd //c "git push"`),
+		model.Read("vault keys.txt"),
+		model.Read(shortPath(t, u.Path("Vault Keys.txt"))),
+		model.Read("Vault Keys.txt."),
+		model.Write("New.lock. ", "1"),
+		model.Shell("GIT.EXE push"),
+		model.Shell(`cmd //c "git push"`),
 		model.Use("write", model.Args{"path": `tests\test_numbers.py`, "content": "import math\n"}),
 		model.Reply{Text: "Done."})
 	b.At("double").Run("agent", "simplify")
