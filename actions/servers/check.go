@@ -25,8 +25,14 @@ type Check struct {
 	done    chan struct{}      // closed once the fields below are set
 
 	verdict  langserver.Verdict
-	finished time.Time                      // zero if it was cut short
+	disks    map[string]disk                // by a changed file of each language; nil if it was cut short
 	baseline map[string]langserver.Findings // from the editor's servers, which can see changes only once they have landed
+}
+
+// A disk is the project's saved files, as a server knows them.
+type disk struct {
+	server  *langserver.Server
+	version int64
 }
 
 // Begin starts to check changes as they would land now. It gives up when ctx ends, or after Patience.
@@ -34,10 +40,7 @@ func (p *Pool) Begin(ctx context.Context, root string, changes []workspace.Chang
 	return p.BeginAfter(ctx, root, changes, nil)
 }
 
-// freshFor is how long a verdict stands for the same texts. Other files may change on disk meanwhile, as they may during a check.
-const freshFor = 10 * time.Second
-
-// BeginAfter is Begin, but returns an earlier check, which may be nil, if that has just answered for the same changes and buffers.
+// BeginAfter is Begin, but takes the verdict of an earlier check, which may be nil, if that was of the same changes, buffers and disk.
 func (p *Pool) BeginAfter(ctx context.Context, root string, changes []workspace.Change, earlier *Check) *Check {
 	c := &Check{pool: p, root: root, likely: make(chan struct{}), done: make(chan struct{})}
 	changes = xslices.Filter(changes, func(c workspace.Change) bool { _, on := p.setting(root, c.Path); return on })
@@ -50,11 +53,10 @@ func (p *Pool) BeginAfter(ctx context.Context, root string, changes []workspace.
 	for _, change := range c.changes {
 		c.before[change.Path] = langserver.File{Text: change.Base, Gone: change.Created}
 	}
-	if earlier != nil && !earlier.Running() && earlier.verdict.Sure && time.Since(earlier.finished) < freshFor &&
-		slices.Equal(earlier.changes, c.changes) && maps.Equal(earlier.before, c.before) {
-		return earlier
+	if earlier != nil && (earlier.Running() || !earlier.verdict.Sure || !slices.Equal(earlier.changes, c.changes) || !maps.Equal(earlier.before, c.before)) {
+		earlier = nil
 	}
-	c.start(ctx, true)
+	c.start(ctx, true, earlier)
 	return c
 }
 
@@ -63,11 +65,11 @@ func (p *Pool) BeginAfter(ctx context.Context, root string, changes []workspace.
 func (c *Check) Again(ctx context.Context, from, to string) *Check {
 	next := &Check{pool: c.pool, root: c.root, before: c.before, changes: slices.Clone(c.changes), baseline: c.baseline, likely: make(chan struct{}), done: make(chan struct{})}
 	next.changes[0].Text, _ = text.Merge(from, c.changes[0].Text, to) // after a conflict, that is not the text that lands
-	next.start(ctx, false)
+	next.start(ctx, false, nil)
 	return next
 }
 
-func (c *Check) start(ctx context.Context, first bool) {
+func (c *Check) start(ctx context.Context, first bool, earlier *Check) {
 	after := maps.Clone(c.before)
 	for _, change := range c.changes {
 		after[change.Path] = langserver.File{Text: change.Text, Gone: change.Deleted}
@@ -76,10 +78,22 @@ func (c *Check) start(ctx context.Context, first bool) {
 		defer close(c.done)
 		ctx, cancel := context.WithTimeout(ctx, Patience)
 		defer cancel()
-		if c.run(ctx, after, first); ctx.Err() == nil {
-			c.finished = time.Now()
+		if earlier != nil && earlier.hasSeenDisk(ctx) {
+			c.verdict = earlier.verdict
+		} else if c.run(ctx, after, first); ctx.Err() != nil {
+			c.disks = nil
 		}
 	})
+}
+
+// hasSeenDisk reports whether nothing that a finished check's servers follow has been saved since it began.
+func (c *Check) hasSeenDisk(ctx context.Context) bool {
+	for path, was := range c.disks {
+		if server, _, err := c.pool.server(ctx, c.root, path); err != nil || was != (disk{server, server.DiskVersion()}) {
+			return false
+		}
+	}
+	return c.disks != nil
 }
 
 // withTyping returns a change to the file's present text, if it merges with that.
@@ -100,6 +114,7 @@ func (c *Check) run(ctx context.Context, after langserver.View, first bool) {
 	}
 	v, sure := langserver.Verdict{Texts: map[string]string{}}, true
 	var begun []*comparison
+	c.disks = map[string]disk{}
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		changes := groups[name]
 		server, files, err := c.pool.server(ctx, c.root, changes[0].Path)
@@ -111,6 +126,7 @@ func (c *Check) run(ctx context.Context, after langserver.View, first bool) {
 		} else if err != nil {
 			sure = false
 		} else {
+			c.disks[changes[0].Path] = disk{server, server.DiskVersion()}
 			next := &comparison{server: server, files: files, changes: changes, before: maps.Clone(c.before), after: maps.Clone(after)}
 			begun, sure = append(begun, next), next.begin(ctx, &v) && sure
 		}

@@ -136,7 +136,7 @@ func TestInTheSandboxGoplsFillsItsCacheUnlessItIsTheProjectsOwn(t *testing.T) {
 	}
 }
 
-func TestACheckStandsOnlyForTheSameTextsAndOnlyBriefly(t *testing.T) {
+func TestACheckStandsOnlyForTheSameTexts(t *testing.T) {
 	p := servertest.Python
 	f := newFixture(t, p.Files())
 	f.install(f.bin, servertest.Ty, "")
@@ -145,18 +145,25 @@ func TestACheckStandsOnlyForTheSameTextsAndOnlyBriefly(t *testing.T) {
 	verdict, _ := first.Wait(t.Context(), Patience)
 	require.True(t, verdict.Sure)
 	stands := func(changes ...workspace.Change) bool {
-		next := f.BeginAfter(t.Context(), f.root, changes, first)
-		next.Wait(t.Context(), Patience)
-		return next == first
+		next, _ := f.BeginAfter(t.Context(), f.root, changes, first).Wait(t.Context(), Patience)
+		return &next.Servers[0] == &verdict.Servers[0]
 	}
-	first.finished = time.Now().Add(time.Hour) // however slow the machine is
 	require.True(t, stands(changes...))
 	require.False(t, stands(f.change(p.Main, p.Sum, "pirce")))
 	f.write(changes[0].Path, "# Saved meanwhile.\n"+changes[0].Base)
 	require.False(t, stands(changes...))
-	f.write(changes[0].Path, changes[0].Base)
-	first.finished = time.Now().Add(-freshFor)
-	require.False(t, stands(changes...))
+}
+
+func TestACheckDoesNotStandOnceAnotherFileIsSaved(t *testing.T) {
+	f := newFixture(t, map[string]string{"pyproject.toml": "", "rates.py": "def rate() -> int:\n    return 1\n"})
+	f.install(f.bin, servertest.Ty, "")
+	changes := []workspace.Change{f.change("rates.py", "def rate", "def tax")}
+	first := f.Begin(t.Context(), f.root, changes)
+	verdict, _ := first.Wait(t.Context(), Patience)
+	require.NotEmpty(t, verdict.Clean())
+	f.write(filepath.Join(f.root, "price.py"), "from rates import rate\n\nprint(rate())\n")
+	verdict, _ = f.BeginAfter(t.Context(), f.root, changes, first).Wait(t.Context(), Patience)
+	require.Len(t, verdict.Errors, 1)
 }
 
 func TestAChangeToAGoTestIsCheckedOnlyWithTheTestsBesideIt(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.lsp.dev/jsonrpc2"
@@ -43,6 +44,8 @@ type Server struct {
 	shown    map[string]document
 	version  int
 	disk     map[string]stamp
+
+	diskVersion atomic.Int64
 
 	mu   sync.Mutex // guards news
 	news news

@@ -193,6 +193,9 @@ func (s *Server) Scan(ctx context.Context) ([]string, error) {
 	return files, nil
 }
 
+// DiskVersion goes up whenever Scan finds a change.
+func (s *Server) DiskVersion() int64 { return s.diskVersion.Load() }
+
 func (s *Server) follow(now map[string]stamp) error {
 	const created, changed, deleted = 1, 2, 3
 	kinds := map[string]int{}
@@ -219,5 +222,6 @@ func (s *Server) follow(now map[string]stamp) error {
 	if s.disk = now; first || events == nil {
 		return nil
 	}
+	s.diskVersion.Add(1)
 	return s.notify("workspace/didChangeWatchedFiles", object{"changes": events})
 }
