@@ -69,7 +69,7 @@ func (c Code) Tools(names ...string) []agent.Tool {
 	return slices.DeleteFunc(all, func(t agent.Tool) bool { return !slices.Contains(names, t.Name) })
 }
 
-// afterEdit says what the servers find of the draft, and whether that is no new error.
+// afterEdit says what the servers find of the draft, and whether that is no new error in any file that it could affect.
 func (c Code) afterEdit(ctx context.Context, rules agent.Rules) (said string, proved bool) {
 	limited, cancel := context.WithTimeout(ctx, editWait)
 	defer cancel()
@@ -79,7 +79,7 @@ func (c Code) afterEdit(ctx context.Context, rules agent.Rules) (said string, pr
 	} else if len(verdict.Errors) > 0 {
 		return "\nYour changes so far bring new errors in files that you may not read.", false
 	} else if clean := verdict.Clean(); clean != "" {
-		return "\nYour changes so far bring " + clean + ".", true
+		return "\nYour changes so far bring " + clean + ".", !verdict.Partial
 	}
 	return "", false
 }
