@@ -87,8 +87,12 @@ func Continue() string { return WithContext("Continue.", "") + "\n\n" + template
 func Silent() string { return WithContext("", "") + "\n\n" + template("silent") }
 
 // Again returns the prompt that asks once more for a change, saying what was wrong with the reply.
-func Again(what, advice string) string {
-	return WithContext("", "Your reply "+what+", so nothing was changed. "+advice+"\n") + "\n\n" + template("again")
+func (a Action) Again(what, advice string) string {
+	again := WithContext("", "Your reply "+what+", so nothing was changed. "+advice+"\n") + "\n\n" + template("again")
+	if a.ChangesOthers {
+		again += "\n\n" + template("form-others")
+	}
+	return again
 }
 
 // WithoutTargetTags returns a prompt with the lines of its file as they are in the file.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"opencode-lsp/internal/markdown"
 	"opencode-lsp/internal/rewrite"
 )
 
@@ -18,19 +19,29 @@ var otherFile = sync.OnceValue(func() *regexp.Regexp {
 var errOthersForm = &rewrite.Doubt{What: "did not say clearly which file a change is for",
 	Advice: `Begin a line with <other-file path="PATH">, give only pairs in it, and close it.`}
 
+func hasOtherTag(s string) bool {
+	return strings.Contains(s, "<"+otherTag) || strings.Contains(s, "</"+otherTag)
+}
+
 // changesOthers reports whether a reply is to be read as changing other files. In a file that has the tag, it is code.
 func (t Target) changesOthers(reply string) bool {
-	return t.Others != nil && strings.Contains(reply, "<"+otherTag) && !strings.Contains(t.Text, otherTag)
+	return t.Others != nil && hasOtherTag(reply) && !hasOtherTag(t.Text)
+}
+
+// straysToOthers reports whether a reply that is not read as changing other files has the tag outside its code.
+func (t Target) straysToOthers(reply string) bool {
+	return t.Others != nil && hasOtherTag(reply) && hasOtherTag(t.Remarks(reply))
 }
 
 // applyWithOthers applies a reply to the target's file and to the others that it names. One doubt about another file spoils all.
 func (t Target) applyWithOthers(reply string) Result {
 	own := otherFile().ReplaceAllString(reply, "")
-	if strings.Contains(own, otherTag) {
+	if hasOtherTag(own) {
 		return Result{Doubt: errOthersForm}
 	}
 	changes, doubt := t.parseTags(strings.TrimSpace(own))
-	if doubt != nil && doubt != ErrEmpty && (doubt != ErrNoCode || strings.Contains(own, "```")) {
+	untagged := len(markdown.Blocks(own)) > 0 || strings.Contains(own, "<target>") // code, which must not pass for remarks
+	if doubt != nil && doubt != ErrEmpty && (doubt != ErrNoCode || untagged) {
 		return Result{Doubt: doubt}
 	}
 	var names []string

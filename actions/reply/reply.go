@@ -66,6 +66,8 @@ type change struct {
 func (t Target) Apply(reply string, examples bool) Result {
 	if reply = WithoutReasoning(text.Plain(reply)); t.changesOthers(reply) {
 		return t.applyWithOthers(reply)
+	} else if t.straysToOthers(reply) {
+		return Result{Doubt: errOthersForm}
 	}
 	changes, doubt := t.parseTags(reply)
 	if doubt == ErrNoCode && !examples {

@@ -132,7 +132,7 @@ func (t *Task) rewrite(ctx context.Context, rules agent.Rules, said string, askA
 	at := t.State().Target
 	target := reply.Target{Language: at.Language, Name: at.Name, OnlyComments: t.Action.OnlyComments && t.Instruction == "", MustStay: t.Instruction == "" && t.Action.Improves}
 	target.Text, target.Span = at.Shown()
-	target.Others = t.others(rules)
+	target.Others = t.others(ctx, rules)
 	result := target.Apply(said, t.InChat)
 	if result.Doubt == reply.ErrNoCode && !t.InChat && prompt.NeedsMore(said) {
 		if more := t.requested(ctx, rules, said); more != nil {
@@ -153,7 +153,7 @@ func (t *Task) rewrite(ctx context.Context, rules agent.Rules, said string, askA
 	} else if doubt := result.Doubt; doubt != nil {
 		t.Log.Add(agent.Event{Kind: agent.Retrying, Text: "a reply that " + doubt.What})
 		t.report("asking again, as the reply " + doubt.What)
-		if again, err := askAgain(prompt.Again(doubt.What, doubt.Advice)); ctx.Err() != nil {
+		if again, err := askAgain(t.Action.Again(doubt.What, doubt.Advice)); ctx.Err() != nil {
 			return editor.Outcome{Err: ErrCancelled}
 		} else if second := target.Apply(again, false); err == nil && (second.Usable || !result.Usable && second.Doubt != reply.ErrEmpty) {
 			said, result = again, second

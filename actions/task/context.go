@@ -30,16 +30,6 @@ func (s Sent) add(e symbols.Excerpt) bool {
 	return len(s.lines) > known
 }
 
-// shows reports whether any declaration of a file has been shown.
-func (s Sent) shows(name string) bool {
-	for line := range s.lines {
-		if line[0] == name {
-			return true
-		}
-	}
-	return false
-}
-
 func source(at document.Target) symbols.Source {
 	whole, _ := at.Shown()
 	return symbols.Source{Path: at.Path, Text: whole, Language: at.Language}
@@ -86,7 +76,9 @@ func (t *Task) related(ctx context.Context, rules agent.Rules, asked prompt.Requ
 	q.Names = phrase.Head(q.Names, 4<<10)
 	index := t.index(asked.Target)
 	var found symbols.Context
+	pin := t.pinning(&q)
 	_ = safe.Do(func() { found = index.Context(ctx, q) }) // the task can do without
+	pin(found.Declarations)
 	for _, e := range found.Declarations {
 		if sent.add(e) {
 			all = append(all, prompt.Attachment{Kind: "declarations", Name: e.Name, Text: e.Text})
@@ -110,7 +102,9 @@ func (t *Task) requested(ctx context.Context, rules agent.Rules, said string) (a
 	q := t.query(rules, asked.Target)
 	q.Shown = asked.Shown()
 	var found []symbols.Excerpt
+	pin := t.pinning(&q)
 	_ = safe.Do(func() { found = t.index(asked.Target).Requested(ctx, q, prompt.Needed(said)) })
+	pin(found)
 	for _, e := range found {
 		all = append(all, prompt.Attachment{Kind: "declarations", Name: e.Name, Text: e.Text})
 		t.sending.add(e)

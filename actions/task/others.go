@@ -3,24 +3,51 @@ package task
 import (
 	"cmp"
 	"context"
+	"slices"
+	"sync"
 
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/reply"
 	"opencode-lsp/agent"
 	"opencode-lsp/codelens"
 	"opencode-lsp/internal/phrase"
+	"opencode-lsp/internal/symbols"
 	"opencode-lsp/internal/workspace"
 )
 
+// pinning has a query note the texts that it reads. The function that it returns starts the draft from those that the
+// model is shown, so that a reply's pairs go where they were meant to, and what is typed meanwhile is merged.
+func (t *Task) pinning(q *symbols.Query) func(shown []symbols.Excerpt) {
+	if !t.Action.ChangesOthers {
+		return func([]symbols.Excerpt) {}
+	}
+	texts, admits := map[string]string{}, q.Admits
+	q.Admits = func(path, content string) bool {
+		texts[path] = content
+		return admits(path, content)
+	}
+	return func(shown []symbols.Excerpt) {
+		for _, e := range shown {
+			path := workspace.Abs(t.Target.Root, e.Name)
+			if content, read := texts[path]; read {
+				t.draft.Pin(path, content)
+				t.shown = append(t.shown, e.Name)
+			}
+		}
+	}
+}
+
 // others returns the files besides the target's that a quick edit may change: those
 // whose declarations the model was shown, unless the user's rules forbid it.
-func (t *Task) others(rules agent.Rules) func(name string) (reply.Target, bool) {
+func (t *Task) others(ctx context.Context, rules agent.Rules) func(name string) (reply.Target, bool) {
 	if !t.Action.ChangesOthers {
 		return nil
 	}
+	scan := sync.OnceFunc(func() { t.gate.FindSymlinks(ctx, false) }) // a rule may know the model's choice by a link's name
 	return func(name string) (reply.Target, bool) {
+		scan()
 		file, err := t.gate.Confine(name)
-		if err != nil || !t.sending.shows(name) || file.Path == t.State().Target.Path {
+		if err != nil || !slices.Contains(t.shown, name) || file.Path == t.State().Target.Path {
 			return reply.Target{}, false
 		} else if _, err := t.gate.Writable(rules, file); err != nil {
 			return reply.Target{}, false

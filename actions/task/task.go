@@ -71,6 +71,7 @@ type Task struct {
 	branch   string         // that was checked out then
 	earlier  change.Waiting // what its draft began with
 	sending  Sent           // what the model has been shown once it answers
+	shown    []string       // the names of the files that it has pinned for a quick edit
 	cancel   context.CancelCauseFunc
 	admitted chan struct{} // closed by admit, when it may run
 	admit    func()
