@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 
-	"opencode-lsp/actions/ask"
 	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
@@ -25,8 +23,7 @@ func (e *Engine) comment(ctx context.Context, at document.Target, c command.Comm
 	case c.Instruction == "" && !e.Editor.CanType():
 		return phrase.Error(`A comment needs its words: pass them after "FILE" LINE.`)
 	case c.Instruction == "":
-		answer := e.Questions.Ask(ctx, ask.Question{Question: editor.Question{Message: "Comment on " + address + ":", FreeText: true}, At: at})
-		if c.Instruction = strings.TrimSpace(strings.Join(answer, " ")); c.Instruction == "" {
+		if c.Instruction = e.Questions.Text(ctx, at, "Comment on "+address+":"); c.Instruction == "" {
 			return nil
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"opencode-lsp/actions/ask"
 	"opencode-lsp/actions/backend"
 	"opencode-lsp/actions/chat"
 	"opencode-lsp/actions/command"
@@ -230,8 +229,7 @@ func (e *Engine) start(ctx context.Context, at document.Target, a prompt.Action,
 	case asks && !e.Editor.CanType():
 		return phrase.Errorf("%s needs an instruction: pass it as an argument, or write it in a comment that starts with \"ai:\".", a.Title)
 	case asks:
-		answer := e.Questions.Ask(ctx, ask.Question{Question: editor.Question{Message: e.instructionPrompt(a, at), FreeText: true}, At: at})
-		if c.Instruction = strings.TrimSpace(strings.Join(answer, " ")); c.Instruction == "" {
+		if c.Instruction = e.Questions.Text(ctx, at, e.instructionPrompt(a, at)); c.Instruction == "" {
 			return nil
 		}
 	}

@@ -23,9 +23,9 @@ const theDefault = "OpenCode's default"
 func choices(c agent.Catalog, key, model string) []string {
 	switch key {
 	case "model":
-		return xslices.Map(c.Models, func(m agent.Model) string { return m.ID })
+		return c.ModelIDs()
 	case "agent":
-		return xslices.Map(xslices.Filter(c.Agents, func(p agent.Profile) bool { return !p.Subagent }), func(p agent.Profile) string { return p.Name })
+		return c.PrimaryAgents()
 	}
 	return xslices.Last(c.Models, func(m agent.Model) bool { return m.ID == model }).Variants
 }

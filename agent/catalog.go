@@ -52,3 +52,21 @@ func (c Catalog) ModelOf(agentName string) string {
 	}
 	return c.DefaultModel
 }
+
+// ModelIDs returns the ID of each model.
+func (c Catalog) ModelIDs() (ids []string) {
+	for _, m := range c.Models {
+		ids = append(ids, m.ID)
+	}
+	return ids
+}
+
+// PrimaryAgents returns the names of the agents that can lead a session.
+func (c Catalog) PrimaryAgents() (names []string) {
+	for _, p := range c.Agents {
+		if !p.Subagent {
+			names = append(names, p.Name)
+		}
+	}
+	return names
+}

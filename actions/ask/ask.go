@@ -181,3 +181,8 @@ func (b *Broker) WantsText(conversation string) (id string) {
 	}
 	return id
 }
+
+// Text returns what the user types in answer to a message, or "".
+func (b *Broker) Text(ctx context.Context, at document.Target, message string) string {
+	return strings.TrimSpace(strings.Join(b.Ask(ctx, Question{Question: editor.Question{Message: message, FreeText: true}, At: at}), " "))
+}

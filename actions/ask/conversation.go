@@ -22,8 +22,3 @@ func (b *Broker) In(conversation string) []editor.Item {
 func (b *Broker) Confirm(ctx context.Context, at document.Target, message, no, yes string) bool {
 	return slices.Equal(b.Ask(ctx, Question{Question: editor.Question{Message: message, Options: []string{no, yes}, Declines: true}, At: at}), []string{yes})
 }
-
-// Text returns what the user types in answer to a message, or "".
-func (b *Broker) Text(ctx context.Context, at document.Target, message string) string {
-	return strings.TrimSpace(strings.Join(b.Ask(ctx, Question{Question: editor.Question{Message: message, FreeText: true}, At: at}), " "))
-}

@@ -8,7 +8,6 @@ import (
 	"opencode-lsp/actions/command"
 	"opencode-lsp/actions/document"
 	"opencode-lsp/actions/editor"
-	"opencode-lsp/agent"
 	"opencode-lsp/internal/config"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/xslices"
@@ -82,9 +81,9 @@ func (m *Manager) values(ctx context.Context, c *conversation, setting string) (
 	}
 	catalog, err := m.Backends.Catalog(ctx, c.root)
 	h := m.header(c, c.get(), false)
-	values, current = xslices.Map(catalog.Models, func(m agent.Model) string { return m.ID }), h.Model.Title
+	values, current = catalog.ModelIDs(), h.Model.Title
 	if setting == "agent" {
-		values, current = xslices.Map(xslices.Filter(catalog.Agents, func(p agent.Profile) bool { return !p.Subagent }), func(p agent.Profile) string { return p.Name }), h.Agent.Title
+		values, current = catalog.PrimaryAgents(), h.Agent.Title
 	}
 	if len(values) == 0 {
 		err = cmp.Or(err, phrase.Errorf("OpenCode lists no %s to pick from.", setting))

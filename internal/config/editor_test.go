@@ -5,12 +5,14 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 func TestEachFolderHasItsOwnSettingsWithAProjectsLimits(t *testing.T) {
 	f := setUp(t, "", "")
 	link := filepath.Join(t.TempDir(), "api")
-	must(t, os.Symlink(f.root, link))
+	require.NoError(t, os.Symlink(f.root, link))
 	first := fmt.Appendf(nil, `{"workspace": {"maxTasks": 2}, "folders": {%q: {"model": "a/b", "mode": "auto", "budget": {"steps": 9}}}}`, link)
 	f.SetInit(first)
 	f.SetEditor(first)

@@ -3,6 +3,8 @@ package config
 import (
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 // wantHeld checks that the only problem starts so, and holds tasks back.
@@ -85,7 +87,10 @@ func TestAProjectNeverReplacesTheUsersAgent(t *testing.T) {
 				func(f *fixture) { f.SetInit([]byte(own)) },
 				func(f *fixture) { f.SetInit(shared); f.SetEditor([]byte(own)) },
 				func(f *fixture) { f.SetInit([]byte(own)); f.SetEditor(shared) },
-				func(f *fixture) { f.SetEditor([]byte(`{"agent": "other"}`)); must(t, f.Pick("", "agent", "safe")) },
+				func(f *fixture) {
+					f.SetEditor([]byte(`{"agent": "other"}`))
+					require.NoError(t, f.Pick("", "agent", "safe"))
+				},
 			} {
 				f := setUp(t, "", theirs)
 				set(f)

@@ -5,12 +5,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 func (f *fixture) userFile() string {
 	f.t.Helper()
 	data, err := os.ReadFile(UserFile())
-	must(f.t, err)
+	require.NoError(f.t, err)
 	return string(data)
 }
 
@@ -38,7 +40,7 @@ func TestPickKeepsTheFileAsWritten(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			f := setUp(t, c.before, "")
-			must(t, f.Pick(c.action, "model", "a/new"))
+			require.NoError(t, f.Pick(c.action, "model", "a/new"))
 			equal(t, c.after, f.userFile())
 			equal(t, "a/new", f.restarted().For("fix").Model)
 		})
@@ -48,10 +50,10 @@ func TestPickKeepsTheFileAsWritten(t *testing.T) {
 func TestPickWinsUntilItsKeyIsEdited(t *testing.T) {
 	f := setUp(t, "", `{"model": "a/project", "actions": {"todo": {"prompt": "Do it."}}}`)
 	f.SetEditor([]byte(`{"model": "a/editor", "variant": "high"}`))
-	must(t, f.Pick("", "model", "a/picked"))
+	require.NoError(t, f.Pick("", "model", "a/picked"))
 	equal(t, Choice{Model: "a/picked"}, f.Get(f.root).Choice)
-	must(t, f.Pick("", "variant", "low"))
-	must(t, f.Pick("todo", "model", ""))
+	require.NoError(t, f.Pick("", "variant", "low"))
+	require.NoError(t, f.Pick("todo", "model", ""))
 	equal(t, Choice{Model: "a/picked", Variant: "low"}, f.Get(f.root).For("fix"))
 	equal(t, Choice{}, f.Get(f.root).For("todo"))
 	equal(t, Choice{Model: "a/picked", Variant: "low"}, f.restarted().Choice)
@@ -79,13 +81,13 @@ func TestPickLeavesABrokenFileAlone(t *testing.T) {
 func TestPickWritesThroughALink(t *testing.T) {
 	f := setUp(t, "{}", "")
 	target := filepath.Join(t.TempDir(), "dotfile")
-	must(t, os.Rename(UserFile(), target))
-	must(t, os.Symlink(target, UserFile()))
-	must(t, f.Pick("", "agent", "mine"))
+	require.NoError(t, os.Rename(UserFile(), target))
+	require.NoError(t, os.Symlink(target, UserFile()))
+	require.NoError(t, f.Pick("", "agent", "mine"))
 	data, err := os.ReadFile(target)
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, "{\n  \"agent\": \"mine\"\n}\n", string(data))
 	info, err := os.Stat(target)
-	must(t, err)
+	require.NoError(t, err)
 	equal(t, 0o600, info.Mode().Perm())
 }

@@ -10,14 +10,15 @@ import (
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/stretchr/testify/require"
 )
 
 func readSchema(t *testing.T) *jsonschema.Schema {
 	t.Helper()
 	data, err := os.ReadFile("../../docs/settings.schema.json")
-	must(t, err)
+	require.NoError(t, err)
 	var schema jsonschema.Schema
-	must(t, json.Unmarshal(data, &schema))
+	require.NoError(t, json.Unmarshal(data, &schema))
 	return &schema
 }
 
@@ -43,7 +44,7 @@ func TestSchemaHasEveryKeyAndDefault(t *testing.T) {
 	for to, s := range map[any]*jsonschema.Schema{&got: schema, &got.Budget: schema.Properties["budget"]} {
 		for key, property := range s.Properties {
 			if property.Default != nil {
-				must(t, json.Unmarshal([]byte(`{"`+key+`":`+string(property.Default)+`}`), to))
+				require.NoError(t, json.Unmarshal([]byte(`{"`+key+`":`+string(property.Default)+`}`), to))
 			}
 		}
 	}
@@ -52,7 +53,7 @@ func TestSchemaHasEveryKeyAndDefault(t *testing.T) {
 
 func TestSchemaAgreesWithTheServer(t *testing.T) {
 	schema, err := readSchema(t).Resolve(nil)
-	must(t, err)
+	require.NoError(t, err)
 	places := []string{`{"budget": {"cost": ?}}`, `{"budget": {"steps": ?}}`, `{"budget": {"suggestions": ?}}`}
 	for _, key := range keysOf[Settings]("other") {
 		places = append(places, `{"`+key+`": ?}`)
@@ -67,7 +68,7 @@ func TestSchemaAgreesWithTheServer(t *testing.T) {
 		for value := range strings.FieldsSeq(`true -1 0 1 1.5 ["fix"] [1] {} "x" "apply" "review" "plan" "build" "auto" "off" "manual" "quick" "agent" "answer"`) {
 			content := strings.Replace(place, "?", value, 1)
 			var values map[string]any
-			must(t, json.Unmarshal([]byte(content), &values))
+			require.NoError(t, json.Unmarshal([]byte(content), &values))
 			m := newMerger(builtIns, &Settings{})
 			m.add(&layer{values: values}, fromUser)
 			if _, problems := m.finish(); (schema.Validate(values) == nil) != (problems == nil) {
@@ -79,7 +80,7 @@ func TestSchemaAgreesWithTheServer(t *testing.T) {
 
 func TestDocumentedExamplesAreValid(t *testing.T) {
 	page, err := os.ReadFile("../../docs/settings.md")
-	must(t, err)
+	require.NoError(t, err)
 	examples := strings.Split(string(page), "```jsonc\n")[1:]
 	if len(examples) == 0 {
 		t.Fatal("no examples")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/stretchr/testify/require"
 )
 
 var builtIns = []string{"explain", "refactor", "fix", "document", "edit", "tests", "agent", "review", "chat"}
@@ -39,8 +40,8 @@ func setUp(t *testing.T, user, project string) *fixture {
 
 func (f *fixture) write(path, content string) {
 	f.t.Helper()
-	must(f.t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(f.t, os.WriteFile(path, []byte(content), 0o600))
+	require.NoError(f.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(f.t, os.WriteFile(path, []byte(content), 0o600))
 }
 
 // want checks the settings against changed defaults, and the problems since the last call.
@@ -53,13 +54,6 @@ func (f *fixture) want(change func(*Settings), problems ...string) {
 	equal(f.t, want, f.Get(f.root))
 	equal(f.t, problems, f.problems)
 	f.problems = nil
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func equal[T any](t *testing.T, want, got T) {
@@ -196,7 +190,7 @@ func TestReload(t *testing.T) {
 	equal(t, false, f.Reload())
 	f.want(plan, "Skipped USER: line 2, column 1: parsing object after value: unexpected EOF.")
 
-	must(t, os.Remove(UserFile()))
+	require.NoError(t, os.Remove(UserFile()))
 	f.write(ProjectFile(f.root), `{"lenses": []}`)
 	equal(t, true, f.Reload())
 	f.want(func(s *Settings) { s.Lenses = []string{} })

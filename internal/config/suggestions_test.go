@@ -3,6 +3,8 @@ package config
 import (
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 func TestOnlyTheUserTurnsSuggestionsOn(t *testing.T) {
@@ -51,13 +53,13 @@ func TestAProjectPicksNeitherTheModelNorAHigherLimitForSuggestions(t *testing.T)
 func TestTheToggleIsSavedAndYieldsToALaterSetting(t *testing.T) {
 	f := setUp(t, "", "")
 	f.SetEditor([]byte(`{"suggestions": "manual"}`))
-	must(t, f.SetSuggestions(Auto))
+	require.NoError(t, f.SetSuggestions(Auto))
 	equal(t, []string{Auto, Auto, Manual}, []string{f.Get(f.root).Suggestions, f.restarted().Suggestions, f.EditorSuggestions()})
 	f.SetEditor([]byte(`{"suggestions": "off"}`))
 	equal(t, Off, f.Get(f.root).Suggestions)
 
 	f.write(ProjectFile(f.root), `{"suggestions": "off"}`)
 	f.Reload()
-	must(t, f.SetSuggestions(Auto))
+	require.NoError(t, f.SetSuggestions(Auto))
 	equal(t, Off, f.Get(f.root).Suggestions)
 }

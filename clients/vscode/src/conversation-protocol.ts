@@ -1,9 +1,6 @@
 // Conversations as structured updates, as docs/protocol.md describes them.
 // This file imports nothing, so that a webview can use it too.
 
-/** The entry in `capabilities.experimental.opencodeLsp` that asks for all of this. */
-export const capability = "conversation";
-
 export const methods = {
   /** Notification from the server: an `Update`. */
   update: "opencode-lsp/conversation",
