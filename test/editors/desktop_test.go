@@ -7,6 +7,7 @@ import (
 	"image"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -53,9 +54,9 @@ func (d *desktop) start(name string, args ...string) {
 	must(d.t, d.world.command(d.t, name, args...).Start())
 }
 
-func (d *desktop) xdotool(args ...string) string {
+func (d *desktop) xdotool(args ...string) {
 	d.t.Helper()
-	return d.world.run(d.t, "xdotool", args...)
+	d.world.run(d.t, "xdotool", args...)
 }
 
 // Fill waits for the window with a title, and gives it the whole screen.
@@ -144,10 +145,18 @@ func (d *desktop) look(text string) (image.Point, bool) {
 	letters := func(s string) string {
 		return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return !unicode.IsLetter(r) }), "")
 	}
-	read := ""
-	for _, w := range d.words() {
-		if read += letters(w.text); strings.Contains(read, letters(text)) {
-			return w.at, true
+	// OCR may give words column by column, so each line is put together from their places.
+	words := d.words()
+	across := slices.SortedFunc(slices.Values(words), func(a, b word) int { return a.at.X - b.at.X })
+	for _, line := range slices.SortedFunc(slices.Values(words), func(a, b word) int { return a.at.Y - b.at.Y }) {
+		var read strings.Builder
+		for _, w := range across {
+			if max(w.at.Y-line.at.Y, line.at.Y-w.at.Y) > 6 {
+				continue
+			}
+			if read.WriteString(letters(w.text)); strings.Contains(read.String(), letters(text)) {
+				return w.at, true
+			}
 		}
 	}
 	return image.Point{}, false

@@ -22,6 +22,7 @@ const zedSettings = `{
   "lsp": {"opencode-lsp": {"initialization_options": {"actions": {"risks": {"title": "Find risks", "prompt": "List the risks.", "lane": "answer"}}}}},
   "session": {"trust_all_worktrees": true},
   "theme": "One Light", "buffer_font_size": 20, "ui_font_size": 20, "cursor_blink": false,
+  "experimental.theme_overrides": {"text.accent": "#000000ff", "ghost_element.selected": "#00000000"},
   "git": {"inline_blame": {"enabled": false}}, "project_panel": {"starts_open": false}
 }`
 
