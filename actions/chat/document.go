@@ -27,11 +27,15 @@ func (m *Manager) openDocument(ctx context.Context, c *conversation) error {
 		}
 	}
 	m.save(c)
+	limited, _ := editor.EditWindow(m.Editor)
+	if limited { // what it has refused for coming late, it takes now
+		c.update(func(s *state) { s.view.stuck = nil })
+	}
 	if m.redraw(c); open {
 		drawn, cancel := context.WithTimeout(ctx, change.ConfirmWait)
 		defer cancel()
 		missed := ""
-		if limited, _ := editor.EditWindow(m.Editor); limited {
+		if limited {
 			missed = m.markdown(c)
 		}
 		m.Documents.Await(drawn, func() bool {
