@@ -10,6 +10,7 @@ import (
 	"opencode-lsp/actions/editor"
 	"opencode-lsp/actions/prompt"
 	"opencode-lsp/agent"
+	"opencode-lsp/agent/policy"
 	"opencode-lsp/internal/console"
 	"opencode-lsp/internal/phrase"
 	"opencode-lsp/internal/project"
@@ -34,14 +35,25 @@ func (t *Task) aboutOutput(ctx context.Context, rules agent.Rules, output consol
 	if dir, inside := workspace.Rel(t.Target.Root, output.Dir); inside && output.Dir != t.Target.Root {
 		all[0].Name = "printed in the folder " + dir
 	}
+	quotable := func(file policy.File, content string) error {
+		if err := t.gate.SendFile(ctx, rules, file, content); err != nil {
+			return phrase.Errorf("%v Nothing was sent, as the output may quote that file.", err)
+		}
+		return nil
+	}
+	for _, path := range output.Foreign { // they are not read
+		if err := quotable(t.gate.Locate(path), ""); err != nil {
+			return nil, err
+		}
+	}
 	for _, named := range output.Files {
 		file, path := t.gate.Locate(named.Path), workspace.Resolve(named.Path)
 		content, err := workspace.ReadDecoded(path, t.draft.Read)
 		if err != nil {
 			t.runner.Editor.Tell(editor.Warning, document.Unreadable(path, err).Error())
 		}
-		if err := t.gate.SendFile(ctx, rules, file, content.Text); err != nil {
-			return nil, phrase.Errorf("%v Nothing was sent, as the output may quote that file.", err)
+		if err := quotable(file, content.Text); err != nil {
+			return nil, err
 		}
 		in := text.New(content.Text)
 		for _, r := range rangesAround(named.Lines, text.CountLines(content.Text)) {

@@ -23,6 +23,8 @@ type Output struct {
 	Text  string // plain
 	Dir   string // where the program ran
 	Files []File // in the order that they are first named in
+	// Foreign are the paths of the other files that it names: installed ones, and those outside the project.
+	Foreign []string
 }
 
 // A File is one of the project's own, with the lines that an output names.
@@ -46,7 +48,12 @@ func Read(ctx context.Context, printed, root, dir string) Output {
 		for _, m := range lineNumber().FindAllStringSubmatchIndex(line, -1) {
 			number, _ := strconv.Atoi(line[max(m[2], m[4]):max(m[3], m[5])]) // the pattern has let only digits through
 			for _, path := range f.ending(line[max(from, m[0]-maxName):m[0]]) {
-				if _, known := index[path]; !known {
+				if f.foreign(path) {
+					if !slices.Contains(out.Foreign, path) {
+						out.Foreign = append(out.Foreign, path)
+					}
+					continue
+				} else if _, known := index[path]; !known {
 					index[path], out.Files = len(out.Files), append(out.Files, File{Path: path})
 				}
 				if file := &out.Files[index[path]]; !slices.Contains(file.Lines, number) {
@@ -77,7 +84,7 @@ func (f finder) ending(text string) []string {
 			f.found[name] = f.named(name)
 		}
 		if paths := f.found[name]; paths != nil {
-			return slices.DeleteFunc(slices.Clone(paths), f.foreign)
+			return paths
 		}
 	}
 	return nil
@@ -86,11 +93,10 @@ func (f finder) ending(text string) []string {
 // named returns the file of a name as seen from dir. Failing that, it returns each that the name could
 // mean from another folder of the project: `go test` prints them from the package's, and make from any.
 func (f finder) named(name string) (paths []string) {
-	direct := filepath.Clean(name)
-	if !filepath.IsAbs(name) {
-		direct = filepath.Join(f.dir, name)
-	}
-	if info, err := os.Stat(direct); err == nil && info.Mode().IsRegular() {
+	direct := workspace.Abs(f.dir, name)
+	if workspace.IsRemote(f.root, direct) {
+		return nil
+	} else if info, err := os.Stat(direct); err == nil && info.Mode().IsRegular() {
 		return []string{direct}
 	}
 	if name = filepath.ToSlash(filepath.Clean(name)); filepath.IsAbs(name) || path.Ext(name) == "" {

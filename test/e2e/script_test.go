@@ -198,3 +198,26 @@ func TestACompilersErrorsInSeveralFilesAreFixedTogether(t *testing.T) {
 	require.Empty(t, route.Requests())
 	cli(t, u, 2, "run", "fix")
 }
+
+func TestPipedOutputIsNotSentIfItQuotesADeniedFileThatIsNotTheProjectsOwn(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, shared, testenv.Setup{Files: shop("node_modules/private/a.js", "x\n", "node_modules/open/a.js", "x\n",
+		"opencode.json", `{"permission": {"read": {"*": "allow", "*private*": "deny"}}}`)})
+	outside := t.TempDir()
+	u.Write(filepath.Join(outside, "a.py"), "x\n")
+	u.Write(filepath.Join(outside, "private.py"), "x\n")
+	require.NoError(t, os.Symlink(filepath.Join(outside, "a.py"), u.Path("private_link.py")))
+	route := u.Script(say("It is fine."))
+	fix := func(code int, name string) string {
+		cmd := u.Command("run", "fix")
+		cmd.Stdin = strings.NewReader("shop.go:5: called here\n" + name + ":1: its quoted line\n")
+		_, said := printed(t, cmd, code)
+		return said
+	}
+	for _, name := range []string{"node_modules/private/a.js", "private_link.py", filepath.Join(outside, "private.py")} {
+		require.Contains(t, fix(1, name), "Nothing was sent")
+	}
+	require.Empty(t, route.Requests())
+	fix(0, "node_modules/open/a.js")
+	require.Contains(t, route.Requests()[0].Prompt(), "its quoted line")
+}
