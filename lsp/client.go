@@ -85,7 +85,7 @@ func (c *client) Tell(level editor.Level, message string, offers ...editor.Offer
 	}
 	if shown := c.quiet && c.progress || c.takes("status"); shown && (level == editor.Done || level == editor.Ack && c.toasts) {
 		return
-	} else if level <= editor.Done && c.room > 0 {
+	} else if level <= editor.Done && c.room > 0 && !c.takes("status") {
 		first, _, _ := strings.Cut(message, "\n")
 		message = phrase.Line(first, c.room)
 	}

@@ -32,7 +32,7 @@ func (m *Manager) Revert(ctx context.Context, at document.Target, named command.
 		if of, _ := m.heldFrom(c.result); of != nil {
 			m.history.put(c.settled(c.scope, false, 0))
 			m.reopenDeclined(c.ID)
-			m.tell("", editor.Outcome{Summary: "Dropped the Revert; the change still waits for your review", Level: editor.Ack})
+			m.tell("", editor.Outcome{Summary: "Dropped the Revert, so the change stays", Level: editor.Ack})
 			return nil
 		}
 		m.history.put(c.settled(c.scope, false, stamp))

@@ -54,7 +54,7 @@ func (s *Store) parse(path string, use func(Snapshot, *codelens.Index)) error {
 // Unreadable puts the reason that a file cannot be read in words for the user.
 func Unreadable(path string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
-		return phrase.Errorf("%s does not exist; check the name, or open it in the editor.", filepath.Base(path))
+		return phrase.Errorf("%s does not exist; check the name.", filepath.Base(path))
 	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err

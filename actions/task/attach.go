@@ -177,7 +177,7 @@ func (t *Task) declarations(ctx context.Context, rules agent.Rules, name string)
 func (t *Task) uncommitted(ctx context.Context, rules agent.Rules) ([]prompt.Attachment, error) {
 	diff, err := tools.Uncommitted(ctx, t.gate, rules, t.runner.Documents)
 	if err == nil && strings.TrimSpace(diff) == "" {
-		err = phrase.Error("There are no uncommitted changes; select the code that you mean.")
+		err = phrase.Error("There are no uncommitted changes; select or name the code that you mean.")
 	}
 	if left := tools.LeftOut(diff); left != nil {
 		t.runner.Editor.Tell(editor.Info, "Not all of the uncommitted changes were sent. "+strings.Join(left, ". ")+".")

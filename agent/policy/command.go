@@ -86,7 +86,7 @@ func (g *Gate) Command(ctx context.Context, rules agent.Rules, cmd Command) erro
 	if auto && why == "" {
 		notes = append(notes, "Always allow confirms auto mode for this workspace: every command that your OpenCode rules allow then runs without asking.")
 	} else if offer.Wider != "" {
-		notes = append(notes, "Always allow is for this exact line alone.")
+		notes = append(notes, "Always allow is for this exact command alone.")
 	}
 	reply := g.prompt(ctx, offer, "run: "+escapeHidden(cmd.Line), notes...)
 	if reply == Reject {

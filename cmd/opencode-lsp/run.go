@@ -63,7 +63,8 @@ func run(ctx context.Context, a runArguments, words []string) error {
 		screen.printResult(r, a.action.Edits() || a.action.Has("edit"))
 	}
 	if r.code == exitFindings {
-		screen.Tell(editor.Warning, fmt.Sprintf("The review fails on %s (--fail-on %s).", phrase.Count(len(grave), "finding"), a.failOn))
+		places := xslices.Map(grave, func(f finding) string { return fmt.Sprintf("%s:%d", f.File, f.Line) })
+		screen.Tell(editor.Warning, fmt.Sprintf("The review fails on %s (--fail-on %s): %s.", phrase.Count(len(grave), "finding"), a.failOn, phrase.List(places)))
 	}
 	if next := nextStep(engine); next != "" {
 		screen.Tell(editor.Info, next)

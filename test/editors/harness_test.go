@@ -20,6 +20,9 @@ import (
 // patience bounds every wait. It is long because CI runs several programs on each core.
 const patience = time.Minute
 
+// alreadyBuilt is set in the environment of a test that another has started, with the server on PATH.
+const alreadyBuilt = "OPENCODE_LSP_TEST_BUILT"
+
 // root is the repository.
 var root string
 
@@ -34,6 +37,10 @@ func TestMain(m *testing.M) {
 func withServer(m *testing.M) (err error) {
 	if root, err = filepath.Abs("../.."); err != nil {
 		return err
+	}
+	if os.Getenv(alreadyBuilt) != "" {
+		m.Run()
+		return nil
 	}
 	bin, err := os.MkdirTemp("", "opencode-lsp-bin-")
 	if err != nil {

@@ -3,12 +3,15 @@
 package editors
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"testing"
 
 	"opencode-lsp/internal/testenv/model"
@@ -40,7 +43,7 @@ func startZed(t *testing.T, w *world) zed {
 	// Zed takes its PATH from a login shell.
 	writeFile(t, filepath.Join(w.Home, ".profile"), "PATH='"+filepath.Dir(w.OpenCode.Path)+":"+os.Getenv("PATH")+"'\n")
 	z := zed{w.desktop(t)}
-	w.Env = append(w.Env, "ZED_ALLOW_EMULATED_GPU=1", "ZED_ALLOW_ROOT=true", "XKB_CONFIG_ROOT=/usr/share/X11/xkb",
+	w.Env = append(w.Env, "ZED_ALLOW_EMULATED_GPU=1", "XKB_CONFIG_ROOT=/usr/share/X11/xkb",
 		"VK_DRIVER_FILES="+filepath.Join(root, ".tools", "zed", "share", "vulkan", "icd.d", "lvp_icd.x86_64.json"))
 	z.start("zed", "--foreground", w.Dir, w.File)
 	z.Fill("cart.go")
@@ -48,7 +51,30 @@ func startZed(t *testing.T, w *world) zed {
 	return z
 }
 
+// rerunAsNobody runs the test again as an ordinary user, since Zed does not run as root.
+func rerunAsNobody(t *testing.T) {
+	const nobody = 65534
+	home, err := os.MkdirTemp("", "ordinary-")
+	must(t, err)
+	t.Cleanup(func() { must(t, os.RemoveAll(home)) })
+	pictures := filepath.Join(root, ".tools", "pictures")
+	must(t, errors.Join(os.RemoveAll(pictures), os.Mkdir(pictures, 0o755), os.Chown(pictures, nobody, nobody), os.Chown(home, nobody, nobody)))
+	for name, from := range map[string]string{"test": os.Args[0], "opencode-lsp": tool(t, "opencode-lsp")} {
+		must(t, os.WriteFile(filepath.Join(home, name), []byte(readFile(t, from)), 0o755))
+	}
+	cmd := exec.Command(filepath.Join(home, "test"), "-test.v", "-test.run", "^"+t.Name()+"$")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	cmd.Env = []string{"HOME=" + home, "PATH=" + home + ":" + os.Getenv("PATH"), alreadyBuilt + "=1"}
+	out, err := cmd.CombinedOutput()
+	t.Log(string(out))
+	must(t, err)
+}
+
 func TestZed(t *testing.T) {
+	if os.Getuid() == 0 {
+		rerunAsNobody(t)
+		return
+	}
 	w := newWorld(t)
 	z := startZed(t, w)
 	runMenus(t, w, z)
