@@ -62,6 +62,11 @@ linters:
           list-mode: lax
           allow: [opencode-lsp/internal/, opencode-lsp/agent$, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/actions/ask, opencode-lsp/actions/backend]
           deny: [{ pkg: opencode-lsp/, desc: "setup knows no task" }]
+        follow:
+          files: ["${base-path}/actions/follow/**", "!$test"]
+          list-mode: lax
+          allow: [opencode-lsp/internal/, opencode-lsp/agent$, opencode-lsp/agent/policy, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/actions/backend]
+          deny: [{ pkg: opencode-lsp/, desc: "follow knows no task" }]
         nextedit:
           files: ["${base-path}/actions/nextedit/**", "!$test"]
           list-mode: lax
@@ -78,7 +83,7 @@ linters:
           allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/agent$, opencode-lsp/agent/policy, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/agent/tools, opencode-lsp/actions/change, opencode-lsp/actions/ask, opencode-lsp/actions/prompt, opencode-lsp/actions/reply, opencode-lsp/actions/backend, opencode-lsp/actions/page, opencode-lsp/actions/servers]
           deny: [{ pkg: opencode-lsp/, desc: "task lies below chat" }]
         features:
-          files: ["${base-path}/actions/{change,ask,backend,page,servers}/**", "!$test"]
+          files: ["${base-path}/actions/{change,ask,backend,page,servers,usage}/**", "!$test"]
           list-mode: lax
           allow: [opencode-lsp/internal/, opencode-lsp/codelens, opencode-lsp/agent$, opencode-lsp/agent/policy, opencode-lsp/actions/command, opencode-lsp/actions/document, opencode-lsp/actions/editor, opencode-lsp/actions/page]
           deny: [{ pkg: opencode-lsp/, desc: "these lie below task, and beside each other" }]
