@@ -41,6 +41,8 @@ func (t *Task) mentionedTerminal(ctx context.Context, rules agent.Rules, m promp
 		}
 		if output != "" {
 			b.WriteString(phrase.Tail(output, maxTerminalOutput) + "\n")
+		} else { // VS Code can miss that of a command which ends at once
+			b.WriteString("[no output was captured]\n")
 		}
 		if c.Running {
 			b.WriteString("[still running]\n")

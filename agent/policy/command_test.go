@@ -131,7 +131,7 @@ func TestAPromptSaysEachThingOnce(t *testing.T) {
 	t.Setenv(sandbox.Variable, "landlok")
 	outside := filepath.Join(t.TempDir(), "a.pem")
 	require.NoError(t, f.command(Command{Line: "cp " + outside + " " + outside, Level: sandbox.Bubblewrap}))
-	for _, line := range []string{"outside the workspace: " + outside + ".", "sensitive path " + outside + ".", "Always allow is for this exact line", `"landlok" is ignored`} {
+	for _, line := range []string{"outside the workspace: " + outside + ".", "sensitive path " + outside + ".", "Always allow is for this exact command", `"landlok" is ignored`} {
 		assert.Contains(t, f.prompts[0].Message, line)
 	}
 }

@@ -176,11 +176,21 @@ func TestSuggestionsInVSCode(t *testing.T) {
 		t.Helper()
 		eventually(t, text+" as ghost text", func() bool { return strings.Contains(strings.Join(v.do("texts", ghost), ""), text) })
 	}
+	// A slow reply from gopls opens its menu after the word has ended, and that hides a suggestion.
+	closingMenu := func(text string) {
+		t.Helper()
+		eventually(t, text+" as ghost text", func() bool {
+			if v.has(menu, "") {
+				v.do("press", "Escape")
+			}
+			return strings.Contains(strings.Join(v.do("texts", ghost), ""), text)
+		})
+	}
 	v.await(sign, "Suggestions on")
 	v.goTo(10)
 	v.do("press", "End", "Enter")
 	v.do("type", "if ")
-	awaitGhost("return -1")
+	closingMenu("return -1")
 	v.await(sign, "~$0.00")
 	v.screenshots("suggestion")
 	check := noMoreRequests(t, route, "typing what was suggested")
@@ -194,7 +204,7 @@ func TestSuggestionsInVSCode(t *testing.T) {
 	t.Log("beside the open menu")
 	v.do("press", "Enter")
 	v.do("type", "sum -= ")
-	awaitGhost("* 3")
+	closingMenu("* 3")
 	check = noMoreRequests(t, route, "the menu")
 	v.do("type", "i")
 	v.await(menu, "items")

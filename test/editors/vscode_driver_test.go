@@ -141,6 +141,9 @@ func (v *vscode) open(file string) {
 	v.do("press", "Control+p")
 	v.do("pick", filepath.Join(v.world.Dir, file), filepath.Base(file))
 	v.await(".tab.active", filepath.Base(file))
+	if filepath.Ext(file) == ".go" {
+		eventually(v.t, "the probe to copy "+file, func() bool { return v.buffer(filepath.Base(file)) != "" })
+	}
 }
 
 // screenshots leaves the window in dist/screenshots, as NAME-light.png and NAME-dark.png.

@@ -26,7 +26,10 @@ func TestVSCodeTakesImagesTheTerminalAndSpeech(t *testing.T) {
 		`"terminal.integrated.defaultProfile.linux": "bash", "terminal.integrated.gpuAcceleration": "off"`)
 	v.do("palette", "Terminal: Create New Terminal")
 	v.await(".terminal-command-decoration", "")
-	v.do("type", `printf '\e[31m%s\e[0m\n' broken; false`+"\n")
+	// VS Code may pass on no output of a command that ends at once.
+	v.do("type", `printf '\e[31m%sken\e[0m\n' bro; read -s; false`+"\n")
+	v.await(".xterm-rows", "broken")
+	v.do("press", "Enter")
 	v.await(".terminal-command-decoration.error", "")
 
 	t.Log("speech, whose recording is in sight")
@@ -60,7 +63,7 @@ func TestVSCodeTakesImagesTheTerminalAndSpeech(t *testing.T) {
 
 	route := w.Model.Handle("Why does it fail", model.Say("The page is black."))
 	v.say(" See @terminal.", "Enter")
-	awaitPrompt(t, route, 0, "broken; false\nbroken\n[exit code 1]")
+	awaitPrompt(t, route, 0, "; false\nbroken\n[exit code 1]")
 	if sent := string(route.Requests()[0].Body); strings.Count(sent, "data:image/") != 1 || !strings.Contains(sent, encoded) {
 		t.Errorf("the model did not get that one image: %s", sent)
 	}

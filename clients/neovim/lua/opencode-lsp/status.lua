@@ -209,7 +209,7 @@ function M.line()
   if status.model ~= '' then
     parts[#parts + 1] = status.model .. (#status.otherModels > 0 and (' +%d'):format(#status.otherModels) or '')
   end
-  parts[#parts + 1] = ('$%.2f'):format(status.cost)
+  parts[#parts + 1] = (status.cost > 0 and status.cost < 0.01 and '$%.4f' or '$%.2f'):format(status.cost)
   if status.suggestions.sign ~= '' then
     parts[#parts + 1] = status.suggestions.sign
   end
