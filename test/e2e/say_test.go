@@ -159,7 +159,7 @@ func TestAFollowUpsWordsAreShownIfItsConversationHasBeenClosed(t *testing.T) {
 	route := u.Script(write("shop_test.go", "package shop\n"), reply)
 	b.At("Half").Run("newChat", "test Half")
 	u.AwaitRequest(route, 1)
-	u.AwaitShown("test Half")
+	u.AwaitShown("test Half", "Wrote `shop_test.go`", "· context", "Working: thinking") // an edit on its way would open it again
 	u.Open(u.State().Shown[0]).Close()
 	b.Lenses() // so the server has seen that
 	release()

@@ -84,6 +84,17 @@ func TestNeovimKeepsAConversationsControlsInReach(t *testing.T) {
 	t.Log("a command that is sent from Insert mode shows at once what it did")
 	n.keys("i/rename Walk<C-s>")
 	n.term.Await("now called “Walk”")
+
+	t.Log("a conversation whose window was closed comes back with the model's last words")
+	last := make(chan struct{})
+	w.Model.Handle("is it safe", model.Script(model.Reply{Text: "Do not deploy", Hold: last}))
+	n.keys("iis it safe<C-s><Esc>")
+	n.term.Await("Do not deploy")
+	n.keys(":quit<CR>")
+	n.term.awaitGone("Do not deploy")
+	close(last)
+	n.term.Await("Do not deploy")
+	n.expect("vim.fn.expand('%:t')", "cart.go")
 }
 
 func TestHelixKeepsAConversationsControlsInReach(t *testing.T) {

@@ -142,9 +142,18 @@ local function conversation(uri, client)
   vim.bo[buf].modeline = false
   vim.fn.bufload(buf)
   if vim.bo[buf].buftype ~= 'nowrite' then
+    local was_busy = false
     vim.api.nvim_buf_attach(buf, false, {
       on_lines = function()
         vim.schedule(function()
+          if not vim.api.nvim_buf_is_loaded(buf) then
+            return
+          elseif was_busy and not M.is_busy(buf) and #vim.fn.win_findbuf(buf) == 0 then
+            util.when_idle(function() -- the server takes a loaded buffer for one in which the reply is being read
+              vim.api.nvim_win_set_cursor(show(buf, 'conversation'), { vim.api.nvim_buf_line_count(buf), 0 })
+            end)
+          end
+          was_busy = M.is_busy(buf)
           follow(buf)
         end)
       end,
