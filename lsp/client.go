@@ -159,6 +159,9 @@ func (c *client) Ask(ctx context.Context, q editor.Question) (answer []string, e
 	answer, err = c.prompt(ctx, protocol.MessageTypeInfo, q.Message, q.Options)
 	if errors.Is(err, jsonrpc2.ErrMethodNotFound) || q.FreeText && slices.Contains(answer, otherAnswer) {
 		return nil, editor.ErrNoPrompt
+	} else if err == nil && answer == nil && q.Unprompted && c.escapes {
+		c.Tell(editor.Info, "The question still waits. Its answers are in the code actions on its underlined line.")
+		return nil, editor.ErrPutAside
 	}
 	return answer, err
 }

@@ -35,6 +35,8 @@ type quirks struct {
 	launchers func(path string, line int) [][]string
 	// toasts: its messages take buttons without taking the keyboard, and turn [text](address) into a link.
 	toasts bool
+	// escapes: Escape closes its prompts even while the user is at work in their code.
+	escapes bool
 	// markdown: it draws all of a message as Markdown.
 	markdown bool
 	// quiet: a message for every task's end would be a nuisance there.
@@ -81,7 +83,7 @@ func quirksOf(info clientInfo, can capabilities) quirks {
 	case is("eglot"):
 		return quirks{receipt: editor.Accepted}
 	case is("zed"):
-		q := quirks{showsEdited: true, grabs: true, toasts: true, markdown: true, asksAlways: true, listsLenses: !info.since(0, 227)}
+		q := quirks{showsEdited: true, grabs: true, toasts: true, escapes: true, markdown: true, asksAlways: true, listsLenses: !info.since(0, 227)}
 		q.launchers = func(path string, line int) [][]string {
 			place := path + ":" + strconv.Itoa(line)
 			return [][]string{{"zeditor", place}, {"zed", place}} // some distributions leave "zed" to another program

@@ -64,7 +64,7 @@ func rerunAsNobody(t *testing.T) {
 	}
 	cmd := exec.Command(filepath.Join(home, "test"), "-test.v", "-test.run", "^"+t.Name()+"$")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-	cmd.Env = []string{"HOME=" + home, "PATH=" + home + ":" + os.Getenv("PATH"), alreadyBuilt + "=1"}
+	cmd.Env = []string{"HOME=" + home, "SHELL=/bin/sh", "PATH=" + home + ":" + os.Getenv("PATH"), alreadyBuilt + "=1"}
 	out, err := cmd.CombinedOutput()
 	t.Log(string(out))
 	must(t, err)
@@ -97,6 +97,17 @@ func TestZed(t *testing.T) {
 	z.GoTo(4)
 	z.Pick("Find risks")
 	awaitPrompt(t, route, 0, "List the risks.")
+	z.Read("An overflow.")
+
+	t.Log("Escape closes a question, and does not answer it")
+	route = w.Model.Handle("", model.Script(model.Shell("echo allowed"), model.Reply{Text: "It ran."}))
+	z.GoTo(lineOf(t, before, "func Label") - 1)
+	z.Type("// ai! run it")
+	z.Pick("Agent")
+	z.Find("Allow once")
+	z.Find("still waits", "Escape")
+	z.Pick("Allow once")
+	awaitPrompt(t, route, 1, "allowed\nExit code 0")
 }
 
 func (z zed) front() {
