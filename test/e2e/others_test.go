@@ -37,6 +37,7 @@ func TestFixMendsACauseInAnotherFileInOneRequestUnderTheUsersRules(t *testing.T)
 	answer(t, u, b, "edit asked.go", "Reject")
 	u.AwaitEnd()
 	require.Equal(t, call, b.Text())
+	disk["opencode.json"] = u.Disk()["opencode.json"] // 1.x adds its schema there
 	require.Equal(t, disk, u.Disk())
 
 	route := fix("list/list.go", "func depth", "func Depth")
