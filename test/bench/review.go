@@ -74,7 +74,7 @@ func (b *bench) manyHunks() {
 		most[i] = serverOf(r.User).memory("VmHWM")
 		check(r.Close())
 	}
-	row("Most memory for 2,000 hunks in 100k lines: landing, a key and undo", most[0], "a tenth of both", most[1])
+	row("Most memory for 2,000 hunks in 100k lines: the change, a key and undo", most[0], "a tenth of both", most[1])
 }
 
 // review measures the server's CPU time for each command, on a change throughout real Python.
@@ -91,7 +91,7 @@ func (b *bench) review() {
 			r.lenses() // which has the changed definitions parsed, as in an editor
 			names, spent[i] = append(names, name), append(spent[i], serverOf(r.User).spends(f))
 		}
-		measure("An agent's edit lands", func() {
+		measure("An agent's edit arrives", func() {
 			r.replace(old, now)
 			hunks[i] = r.hunks(r.Await("marks", func(s editor.State) bool { return r.hunks(s) > 0 }))
 		})
