@@ -42,7 +42,7 @@ func Version() string { return cmp.Or(os.Getenv("OPENCODE_LSP_TEST_VERSION"), "2
 // Options describe an instance.
 type Options struct {
 	ModelURL string         // a model.Server's URL; "" leaves OpenCode with no model
-	Config   map[string]any // top-level keys of the user's opencode.json, in place of the instance's own
+	Config   map[string]any // top-level keys of the user's opencode.json, in place of the instance's own; nil leaves a key out
 	Version  string         // by default, Version()
 }
 
@@ -101,6 +101,7 @@ func New(opts Options) (*Instance, error) {
 func (s *Instance) Configure(opts Options) error {
 	config := userConfig(opts.ModelURL)
 	maps.Copy(config, opts.Config)
+	maps.DeleteFunc(config, func(_ string, value any) bool { return value == nil })
 	return writeJSON(filepath.Join(s.Home, ".config", "opencode", "opencode.json"), config)
 }
 
