@@ -24,14 +24,6 @@ var errNoPrivate = errors.New("OpenCode's server did not start; run `opencode se
 
 // servePrivately starts an OpenCode that only we use. It ends with its connection, or with this process, however that ends.
 func (f *finder) servePrivately(ctx context.Context, path string, major int) (instance, error) {
-	inst, err := f.serveOnAFreePort(ctx, path, major)
-	if err != nil && ctx.Err() == nil { // another program can take the port before OpenCode has started
-		return f.serveOnAFreePort(ctx, path, major)
-	}
-	return inst, err
-}
-
-func (f *finder) serveOnAFreePort(ctx context.Context, path string, major int) (instance, error) {
 	// Left to choose, it would take the port that the user's own servers expect.
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil || free.Close() != nil {
