@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -103,14 +104,22 @@ func (p *Pool) Catalog(ctx context.Context, root string) (catalog agent.Catalog,
 	if catalog, err = a.Catalog(ctx, root); err != nil {
 		return catalog, err
 	}
-	var told []string
-	p.update(root, func(k *Known) { told, k.Catalog = k.Catalog.Notices, catalog })
+	told := p.remember(root, catalog).Notices
 	for _, notice := range catalog.Notices {
 		if !slices.Contains(told, notice) {
 			p.Display.Tell(editor.Info, notice)
 		}
 	}
 	return catalog, nil
+}
+
+// remember keeps a workspace's catalog, shows what has changed, and returns the one before.
+func (p *Pool) remember(root string, catalog agent.Catalog) (before agent.Catalog) {
+	p.update(root, func(k *Known) { before, k.Catalog = k.Catalog, catalog })
+	if !reflect.DeepEqual(before, catalog) {
+		p.Display.Refresh()
+	}
+	return before
 }
 
 // ReadCommands reads a workspace's commands again.

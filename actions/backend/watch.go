@@ -2,7 +2,6 @@ package backend
 
 import (
 	"context"
-	"reflect"
 	"time"
 
 	"opencode-lsp/agent"
@@ -27,10 +26,7 @@ func (p *Pool) Watch(ctx context.Context) {
 			if a, ok := p.Agent(root).(agent.Peeker); ok {
 				catalog := a.Peek(ctx, root)
 				catalog.Notices = known.Catalog.Notices // only Catalog tells of new ones
-				if !reflect.DeepEqual(catalog, known.Catalog) {
-					p.update(root, func(k *Known) { k.Catalog = catalog })
-					p.Display.Refresh()
-				}
+				p.remember(root, catalog)
 			}
 		}
 	}
