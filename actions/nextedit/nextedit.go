@@ -5,7 +5,6 @@ package nextedit
 import (
 	"cmp"
 	"context"
-
 	"sync"
 	"time"
 
@@ -54,7 +53,7 @@ func (p *Predictor) Edited(now document.Snapshot) {
 	mode := p.Suggester.Mode(now)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.prediction.in.Path == now.Path {
+	if in := p.prediction.in; in.Path == now.Path && in.Text != now.Text { // take may have seen this text first
 		p.prediction = prediction{}
 		defer p.Changed()
 	}

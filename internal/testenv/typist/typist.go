@@ -109,6 +109,8 @@ type display struct {
 
 func (display) Refresh() {}
 
+func (display) Open(context.Context, string, int) error { return nil }
+
 func (d display) Tell(_ editor.Level, message string, _ ...editor.Offer) {
 	d.y.see(func(s *Seen) { s.Messages = append(s.Messages, message) })
 }
