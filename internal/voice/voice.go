@@ -25,7 +25,7 @@ type Programs struct {
 // recorders are those that we know, the best first, with the arguments for raw 16-bit mono sound at 16 kHz on standard output.
 var recorders = [][2]string{
 	{"rec", "-q -t raw -r 16000 -c 1 -b 16 -e signed-integer -L -"},
-	{"sox", "-q -d -t raw -r 16000 -c 1 -b 16 -e signed-integer -L -"},
+	{"sox", "-q -r 16000 -c 1 -d -t raw -r 16000 -c 1 -b 16 -e signed-integer -L -"},
 	{"arecord", "-q -t raw -r 16000 -c 1 -f S16_LE"},
 	{"ffmpeg", "-nostdin -loglevel error " + ffmpegInput() + " -ar 16000 -ac 1 -f s16le -flush_packets 1 -"},
 }
