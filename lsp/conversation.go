@@ -50,9 +50,10 @@ func (s *server) conversationRequest(ctx context.Context, req *jsonrpc2.Request)
 	if len(req.Params()) > 0 && json.Unmarshal(req.Params(), &p, jsontext.AllowInvalidUTF8(true)) != nil {
 		return nil, jsonrpc2.ErrInvalidParams
 	}
-	method, chats := req.Method(), s.engine.Chats
+	chats := s.engine.Chats
 	jsonrpc2.Async(ctx) // each reads the disk, or asks OpenCode
-	switch method {
+
+	switch req.Method() { // a name taken before Async lies in the buffer that the next message is read into
 	case Name + "/transcript":
 		return chats.Resend(p.ID), nil
 	case Name + "/complete":

@@ -163,3 +163,12 @@ func FuzzDidChange(f *testing.F) {
 		}
 	})
 }
+
+func TestARequestIsAnsweredAsItselfWhileTheNextIsRead(t *testing.T) {
+	const times = 10000
+	pair := request(Name+"/transcript", `{"id":"none"}`) + notification("$/foo", `{"padding":"`+strings.Repeat("x", 100)+`"}`)
+	out, err := converse(t, strings.NewReader(opening+strings.Repeat(pair, times)))
+	if got := strings.Count(out, `"result":false`); err != nil || got != times {
+		t.Errorf("got %v and %d right answers, want %d", err, got, times)
+	}
+}

@@ -214,11 +214,11 @@ func (s *Server) handle(ctx context.Context, req *jsonrpc2.Request) (any, error)
 		Items         []struct{ Section string }
 		Registrations []struct{ Method string }
 	}
-	method, malformed := req.Method(), json.Unmarshal(req.Params(), &params) != nil
+	malformed := json.Unmarshal(req.Params(), &params) != nil
 	if req.IsCall() {
 		jsonrpc2.Async(ctx) // its answer may have to wait behind a long text of ours
 	}
-	switch method {
+	switch req.Method() { // a name taken before Async lies in the buffer that the next message is read into
 	case "textDocument/publishDiagnostics":
 		if !malformed {
 			s.hear(func(n *news) { n.published[pathOf(params.URI)] = params.published })
