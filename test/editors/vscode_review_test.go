@@ -151,6 +151,7 @@ func TestReviewInVSCode(t *testing.T) {
 		v.do("press", key)
 		v.awaitGone(block, "")
 		v.awaitGone(verdictItem, "Proposes")
+		v.awaitGone(lensLink, "Diff") // VS Code redraws lenses last
 		if v.has(toast, "Proposes") {
 			t.Error("a notification still offers the proposal")
 		}
