@@ -69,10 +69,12 @@ func (d *desktop) Fill(title string) {
 // AwaitTitle returns once the active window's title has some text.
 func (d *desktop) AwaitTitle(text string) {
 	d.t.Helper()
-	eventually(d.t, text+" in the title", func() bool {
-		title, _ := d.world.command(d.t, "xdotool", "getactivewindow", "getwindowname").Output() // none may be active yet
-		return strings.Contains(string(title), text)
-	})
+	eventually(d.t, text+" in the title", func() bool { return strings.Contains(d.title(), text) })
+}
+
+func (d *desktop) title() string {
+	title, _ := d.world.command(d.t, "xdotool", "getactivewindow", "getwindowname").Output() // none may be active yet
+	return string(title)
 }
 
 // Keys presses keys by their names in X, such as "Return" and "ctrl+z".

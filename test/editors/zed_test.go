@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -45,9 +46,28 @@ func startZed(t *testing.T, w *world) zed {
 	z := zed{w.desktop(t)}
 	w.Env = append(w.Env, "ZED_ALLOW_EMULATED_GPU=1", "XKB_CONFIG_ROOT=/usr/share/X11/xkb",
 		"VK_DRIVER_FILES="+filepath.Join(root, ".tools", "zed", "share", "vulkan", "icd.d", "lvp_icd.x86_64.json"))
-	z.start("zed", "--foreground", w.Dir, w.File)
+	log := filepath.Join(w.Home, "zed.log")
+	z.start("sh", "-c", `exec zed --foreground "$1" "$2" >"$3" 2>&1`, "sh", w.Dir, w.File, log)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(readFile(t, log))
+		}
+	})
 	z.Fill("cart.go")
 	z.Find("func Total")
+	// Zed may start no server for a file that it opened before it had loaded the extension.
+	eventually(t, "Zed to start the server", func() bool {
+		started := strings.Contains(readFile(t, log), `/opencode-lsp", working directory`)
+		if !started {
+			t.Log("opening cart.go again")
+			z.Keys("ctrl+w")
+			eventually(t, "cart.go to close", func() bool { return !strings.Contains(z.title(), "cart.go") })
+			z.Keys("ctrl+shift+t")
+			z.AwaitTitle("cart.go")
+			z.Find("func Total")
+		}
+		return started
+	})
 	return z
 }
 
