@@ -23,11 +23,13 @@ HOST = $(shell go env GOHOSTOS)_$(shell go env GOHOSTARCH)
 PLATFORM = $(shell node -p 'process.platform + "-" + process.arch')
 SHA256 = $(shell command -v sha256sum || echo shasum -a 256)
 VSCODE = clients/vscode
+# On two slow cores, the largest packages need most of the ten minutes that go test allows.
+LONG = -timeout 30m
 
 .DELETE_ON_ERROR:
 # Every .vsix is packed in the same folder.
 .NOTPARALLEL:
-.PHONY: build install demo test test-no-sandbox test-versions test-editors test-zed test-kate lint-zed test-voice test-dist test-windows test-arm64 lint bench bench-context bench-checks bench-next-edit soak eval replay accuracy vsix dist clean
+.PHONY: build install demo test test-no-sandbox test-versions test-v1 test-editors test-zed test-kate lint-zed test-voice test-dist test-windows test-arm64 lint bench bench-context bench-checks bench-next-edit soak eval replay accuracy vsix dist clean
 
 build:
 	go build $(LDFLAGS) -o bin/ ./cmd/opencode-lsp
@@ -40,7 +42,7 @@ demo: build $(OPENCODE)
 	go run ./test/demo
 
 test: $(OPENCODE) $(SERVERS) $(DEBUGGERS)
-	go test -race -count 1 $(TESTFLAGS) ./...
+	go test -race -count 1 $(LONG) $(TESTFLAGS) ./...
 	@go test -race -count 1 -v -run EachLevelIsThere ./internal/scratch | sed -n 's/.*\(Left out: \)/\1/p'
 
 # With a bubblewrap that fails, as it does where namespaces are forbidden.
@@ -49,12 +51,16 @@ test-no-sandbox: $(OPENCODE) $(SERVERS) $(DEBUGGERS)
 	PATH="$(CURDIR)/.tools/no-sandbox:$$PATH" OPENCODE_LSP_TEST_SANDBOX= go test -count 1 $(TESTFLAGS) -run 'Command|Proved|Verdict|AutoMode|EditorGoes|EachLevel|SensitiveText|NoServerRuns|OneServerRuns|ServersAreFound|BrokenServer|DebuggerFinds' ./actions/servers ./internal/scratch ./agent/tools ./test/e2e
 
 test-versions: $(SERVERS) $(DEBUGGERS) .tools/opencode/1.19.5/opencode .tools/opencode/2.1.2/opencode
-	OPENCODE_LSP_TEST_VERSION=1.19.5 go test -count 1 $(TESTFLAGS) ./agent/... ./test/e2e
+	OPENCODE_LSP_TEST_VERSION=1.19.5 go test -count 1 $(TESTFLAGS) ./agent/opencode
+	OPENCODE_LSP_TEST_VERSION=1.19.5 go test -count 1 $(TESTFLAGS) -run Core ./test/e2e
 	OPENCODE_LSP_TEST_VERSION=2.1.2 go test -count 1 $(TESTFLAGS) -run Core ./test/e2e
+
+test-v1: $(SERVERS) $(DEBUGGERS) .tools/opencode/1.19.5/opencode
+	OPENCODE_LSP_TEST_VERSION=1.19.5 go test -count 1 $(LONG) $(TESTFLAGS) ./agent/... ./test/e2e
 
 test-editors: vsix $(OPENCODE) .tools/editors/bin/gopls
 	@command -v chromium >/dev/null || { echo 'The VS Code tests need chromium on PATH (on Debian: apt-get install chromium).' >&2; exit 1; }
-	PATH="$(CURDIR)/.tools/editors/bin:$$PATH" go test -tags editors -count 1 $(TESTFLAGS) ./test/editors ./clients/...
+	PATH="$(CURDIR)/.tools/editors/bin:$$PATH" go test -tags editors -count 1 $(LONG) $(TESTFLAGS) ./test/editors ./clients/...
 
 # These two drive a desktop program, on Debian, and leave pictures in .tools/pictures.
 test-zed: $(OPENCODE) .tools/editors/bin/gopls .tools/zed/extension.wasm

@@ -2,7 +2,7 @@
 // one side, and the real OpenCode with a scripted model on the other.
 //
 // The tests share one OpenCode, of the version in OPENCODE_LSP_TEST_VERSION.
-// Those with Core in their name are the ones for the oldest supported release.
+// Those with Core in their name are the ones that CI also runs against older releases.
 package e2e_test
 
 import (
