@@ -147,6 +147,8 @@ func (v *vscode) open(file string) {
 	v.await(".tab.active", filepath.Base(file))
 	if filepath.Ext(file) == ".go" {
 		eventually(v.t, "the probe to copy "+file, func() bool { return v.buffer(filepath.Base(file)) != "" })
+		v.await(fmt.Sprintf(`.monaco-editor[data-uri$="/%s"]`, filepath.Base(file)), "")
+		v.do("idle")
 	}
 }
 

@@ -42,6 +42,9 @@ function steps(page: Page): Record<string, Step> {
       await page.goto(url);
       await page.locator(".monaco-workbench .statusbar-item").first().waitFor();
     },
+    // VS Code builds some parts of an editor, ghost text among them, once the page is idle or 5 s have passed,
+    // and they miss the keys before that. Callbacks run in order, so this one comes after those.
+    idle: () => page.evaluate("new Promise((done) => requestIdleCallback(done, { timeout: 5000 }))"),
     async press(...keys) {
       for (const key of keys) await page.keyboard.press(key);
     },
