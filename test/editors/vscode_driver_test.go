@@ -104,7 +104,7 @@ func (v *vscode) serve(folders []string) {
 	eventually(v.t, "code-server to listen", func() bool { v.url = address.FindString(readFile(v.t, log.Name())); return v.url != "" })
 }
 
-// browse starts the driver. A failed test logs the window's text and the server's log, and leaves a screenshot.
+// browse starts the driver. A failed test logs the window's text, its notifications and the server's log, and leaves a screenshot.
 func (v *vscode) browse(driver string) {
 	v.t.Helper()
 	cmd := v.world.command(v.t, "node", driver, tool(v.t, "chromium"), strconv.FormatInt(patience.Milliseconds(), 10))
@@ -121,6 +121,8 @@ func (v *vscode) browse(driver string) {
 			path := filepath.Join(root, "dist", "vscode-failure.png")
 			v.do("screenshot", path)
 			v.t.Logf("the window, also in %s:\n%s", path, v.do("texts", ".part.editor, .part.statusbar, .notifications-toasts, "+quickInput))
+			v.do("evaluate", `[id="status.notifications"] a`, "it.click()")
+			v.t.Logf("its notifications, hidden ones too:\n%s", v.do("texts", ".notifications-center"))
 			outputs, _ := filepath.Glob(filepath.Join(v.data, "logs", "*", "exthost*", "*", "*OpenCode*.log"))
 			for _, output := range outputs {
 				v.t.Logf("the server's log:\n%s", readFile(v.t, output))
