@@ -44,6 +44,15 @@ const (
 		"editor.quickSuggestions": {"other": "off"}, "workbench.editor.enablePreview": false, "git.enabled": false`
 )
 
+// vscodeData is code-server's folder in the user's home.
+const vscodeData = "code"
+
+// remoteSettings is for the settings of scope "machine", which code-server does not reliably take from the user's.
+func (w *world) remoteSettings(t *testing.T, members string) {
+	t.Helper()
+	writeFile(t, filepath.Join(w.Home, vscodeData, "Machine", "settings.json"), "{"+members+"}")
+}
+
 // vscode is code-server with the built extension, in a Chromium that clients/vscode/test/drive.ts controls.
 type vscode struct {
 	t       *testing.T
@@ -75,7 +84,7 @@ func startVSCode(t *testing.T, w *world, settings ...string) *vscode {
 	tool(t, "gopls")
 	w.run(t, "npm", "--prefix", client, "run", "--silent", "build:test")
 
-	v := &vscode{t: t, world: w, data: filepath.Join(w.Home, "code"), buffers: t.TempDir()}
+	v := &vscode{t: t, world: w, data: filepath.Join(w.Home, vscodeData), buffers: t.TempDir()}
 	writeFile(t, filepath.Join(v.data, "User", "settings.json"), "{"+strings.Join(append(settings, vscodeSettings), ",")+"}")
 	extensions := filepath.Join(w.Home, "extensions")
 	writeFile(t, filepath.Join(extensions, "probe", "package.json"), readFile(t, filepath.Join(client, "test", "probe", "package.json")))

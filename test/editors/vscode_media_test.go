@@ -22,8 +22,8 @@ func TestVSCodeTakesImagesTheTerminalAndSpeech(t *testing.T) {
 	recorder, whisper := filepath.Join(w.Home, "recorder"), filepath.Join(w.Home, "whisper-cli")
 	must(t, os.WriteFile(recorder, []byte("#!/bin/sh\nhead -c 32000 /dev/zero; head -c 16000 /dev/urandom; exec sleep 600\n"), 0o700))
 	must(t, os.WriteFile(whisper, []byte("#!/bin/sh\necho '[00:00:00.000 --> 00:00:02.000] Why does it fail?'\n"), 0o700))
-	v := openVSCode(t, w, "cart.go", fmt.Sprintf(`"opencode-lsp.voice": {"recorder": %q, "whisper": %q, "model": %q}`, recorder, whisper, whisper),
-		`"terminal.integrated.defaultProfile.linux": "bash", "terminal.integrated.gpuAcceleration": "off"`)
+	w.remoteSettings(t, fmt.Sprintf(`"opencode-lsp.voice": {"recorder": %q, "whisper": %q, "model": %q}`, recorder, whisper, whisper))
+	v := openVSCode(t, w, "cart.go", `"terminal.integrated.defaultProfile.linux": "bash", "terminal.integrated.gpuAcceleration": "off"`)
 	v.do("palette", "Terminal: Create New Terminal")
 	v.await(".terminal-command-decoration", "")
 	// VS Code may pass on no output of a command that ends at once.

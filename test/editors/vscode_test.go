@@ -156,7 +156,7 @@ func (v *vscode) openBridge() {
 		v.t.Errorf("the session has %q", request.Tools)
 	}
 
-	writeFile(v.t, filepath.Join(v.data, "Machine", "settings.json"), `{"opencode-lsp.bridge": true}`)
+	v.world.remoteSettings(v.t, `"opencode-lsp.bridge": true`)
 	v.load()
 	v.await(statusItem, "OpenCode")
 	// It opens with the first action.
